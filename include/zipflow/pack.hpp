@@ -1,0 +1,41 @@
+// Writing a table.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "zipflow/arrow_c.h"
+
+namespace zipflow {
+
+struct PackProgress {
+  std::uint64_t rows = 0;
+  std::uint64_t stored_bytes = 0;
+};
+
+struct PackOptions {
+  // 0 uses every core. The output is the same at any count.
+  unsigned threads = 0;
+  // A row group ends earlier once it holds 128 MiB of values.
+  std::uint64_t row_group_rows = 524288;
+  // Forced plans by column name, or by dotted path for a nested field: {"x", "rle(delta, bitpack)"}.
+  // The planner picks whatever children a plan leaves out.
+  std::map<std::string, std::string> plans;
+  bool overwrite = false;
+  // Called on the calling thread after each row group. Throwing from it cancels the pack.
+  std::function<void(const PackProgress&)> progress;
+};
+
+// Packs a stream of record batches into a .zf file, which appears whole or not at all. Memory does not grow
+// with the number of rows. The stream is released in every case.
+PackProgress pack(ArrowArrayStream* input, const std::filesystem::path& path, const PackOptions& options = {});
+
+// The same bytes, in memory.
+std::vector<std::byte> pack_to_memory(ArrowArrayStream* input, const PackOptions& options = {});
+
+}  // namespace zipflow

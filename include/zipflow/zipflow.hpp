@@ -1,0 +1,8 @@
+// All of ZipFlow's C++ interface.
+#pragma once
+
+#include "zipflow/device.hpp"
+#include "zipflow/error.hpp"
+#include "zipflow/output_file.hpp"
+#include "zipflow/pack.hpp"
+#include "zipflow/table.hpp"
