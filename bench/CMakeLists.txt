@@ -1,0 +1,56 @@
+# zipflow-bench. Its GPU suites need the CUDA runtime and nvCOMP; without them they say what is missing.
+include(ArrowLibraries)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
+
+set(host_sources host.cpp main.cpp memory_suite.cpp report.cpp summary.cpp)
+set(arrow_sources cpu_suite.cpp dataset.cpp)
+add_executable(zipflow-bench ${host_sources} ${arrow_sources})
+target_include_directories(zipflow-bench PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(zipflow-bench PRIVATE
+  zipflow zipflow::arrow CLI11::CLI11 fmt::fmt-header-only nlohmann_json::nlohmann_json Threads::Threads)
+target_compile_definitions(zipflow-bench PRIVATE ZIPFLOW_VENV_BIN="${PROJECT_SOURCE_DIR}/.venv/bin")
+# Nothing that is timed is compiled here, so build quickly: light optimisation, and heavy headers read once.
+target_compile_options(zipflow-bench PRIVATE -O1)
+set_target_properties(zipflow-bench PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+set_source_files_properties(${host_sources} PROPERTIES UNITY_GROUP host)
+set_source_files_properties(${arrow_sources} PROPERTIES UNITY_GROUP arrow)
+
+file(GLOB nvidia_wheels ${PROJECT_SOURCE_DIR}/.venv/lib/python3*/site-packages/nvidia)
+list(TRANSFORM nvidia_wheels APPEND /cu13 OUTPUT_VARIABLE cuda_wheels)
+list(TRANSFORM nvidia_wheels APPEND /libnvcomp OUTPUT_VARIABLE nvcomp_wheels)
+set(cuda_roots ${CUDAToolkit_ROOT} $ENV{CUDA_HOME} /usr/local/cuda ${cuda_wheels})
+# The runtime's headers include this one, which NVIDIA ships in a wheel of its own.
+find_path(ZIPFLOW_CUDA_CRT_INCLUDE crt/host_defines.h HINTS ${cuda_roots} PATH_SUFFIXES include)
+find_path(ZIPFLOW_CUDART_INCLUDE cuda_runtime_api.h HINTS ${cuda_roots} PATH_SUFFIXES include)
+find_library(ZIPFLOW_CUDART NAMES libcudart_static.a libcudart.so.13 NAMES_PER_DIR
+  HINTS ${cuda_roots} PATH_SUFFIXES lib64 lib)
+find_library(ZIPFLOW_NVCOMP libnvcomp.so.6 HINTS ${nvcomp_wheels} PATH_SUFFIXES lib64 lib)
+find_path(ZIPFLOW_NVCOMP_INCLUDE nvcomp.h HINTS ${nvcomp_wheels} PATH_SUFFIXES include)
+
+set(missing "")
+if(NOT ZIPFLOW_CUDART OR NOT ZIPFLOW_CUDART_INCLUDE OR NOT ZIPFLOW_CUDA_CRT_INCLUDE)
+  list(APPEND missing "the CUDA runtime (a toolkit, or the wheels nvidia-cuda-runtime and nvidia-cuda-crt)")
+endif()
+if(NOT ZIPFLOW_NVCOMP OR NOT ZIPFLOW_NVCOMP_INCLUDE)
+  list(APPEND missing "nvCOMP 6 (the wheel nvidia-libnvcomp-cu13)")
+endif()
+
+if(missing)
+  list(JOIN missing " and " missing)
+  message(STATUS "zipflow-bench gets no GPU suites without ${missing}")
+  target_sources(zipflow-bench PRIVATE gpu/missing.cpp)
+  set_property(SOURCE gpu/missing.cpp PROPERTY COMPILE_DEFINITIONS ZIPFLOW_MISSING="${missing}")
+  return()
+endif()
+
+set(gpu_sources
+  gpu/decode_suite.cpp gpu/first_load.cpp gpu/gpu.cpp gpu/load_suite.cpp gpu/suites.cpp gpu/workload.cpp
+  peer/batch.cpp peer/codecs.cpp peer/peer.cpp peer/pipeline.cpp peer/search.cpp)
+target_sources(zipflow-bench PRIVATE ${gpu_sources})
+set_source_files_properties(${gpu_sources} PROPERTIES UNITY_GROUP gpu)
+target_include_directories(zipflow-bench SYSTEM PRIVATE
+  ${ZIPFLOW_CUDART_INCLUDE} ${ZIPFLOW_CUDA_CRT_INCLUDE} ${ZIPFLOW_NVCOMP_INCLUDE})
+target_link_libraries(zipflow-bench PRIVATE ${ZIPFLOW_NVCOMP} ${ZIPFLOW_CUDART} ${CMAKE_DL_LIBS} rt)

@@ -1,0 +1,113 @@
+// Large buffers, threads, scratch folders and child processes on Linux.
+#include "host.hpp"
+
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <cstdlib>
+#include <future>
+#include <string_view>
+#include <system_error>
+#include <thread>
+
+namespace zipflow::bench {
+namespace {
+
+[[noreturn]] void fail(int error, const std::string& what) {
+  throw std::system_error(error, std::generic_category(), what);
+}
+
+std::vector<char*> as_c_array(std::vector<std::string>& strings) {
+  std::vector<char*> pointers(strings.size() + 1, nullptr);
+  std::transform(strings.begin(), strings.end(), pointers.begin(), [](auto& text) { return text.data(); });
+  return pointers;
+}
+
+void inherit_environment(std::vector<std::string>& variables) {
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view variable = *entry;
+    const auto same_name = [&](auto& set) {
+      return set.starts_with(variable.substr(0, variable.find('=') + 1));
+    };
+    if (std::none_of(variables.begin(), variables.end(), same_name)) variables.emplace_back(variable);
+  }
+}
+
+}  // namespace
+
+std::vector<Bytes> split(Bytes whole, std::size_t step) {
+  std::vector<Bytes> parts;
+  for (std::size_t start = 0; start < whole.size(); start += step) {
+    parts.push_back(whole.subspan(start, std::min(step, whole.size() - start)));
+  }
+  return parts;
+}
+
+HostBuffer::HostBuffer(std::size_t size) {
+  constexpr std::size_t huge_page = 2 * mib;
+  const std::size_t mapped = round_up(size, huge_page) + huge_page;
+  void* start = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) fail(errno, "cannot map " + std::to_string(size) + " bytes");
+  mapping_.reset(start, [mapped](void* mapping) { munmap(mapping, mapped); });
+  madvise(start, mapped, MADV_HUGEPAGE);
+  bytes_ = {reinterpret_cast<std::byte*>(round_up(reinterpret_cast<std::uintptr_t>(start), huge_page)), size};
+}
+
+unsigned core_count() {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
+  return std::max(1U, std::thread::hardware_concurrency());
+}
+
+void parallel_for(std::size_t count, const std::function<void(std::size_t)>& task, unsigned threads) {
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&] {
+    for (std::size_t index = next++; index < count; index = next++) task(index);
+  };
+  std::vector<std::future<void>> others;
+  while (others.size() + 1 < std::min<std::size_t>(count, threads)) {
+    others.push_back(std::async(std::launch::async, work));
+  }
+  work();
+  for (auto& other : others) other.get();
+}
+
+ScratchFolder::ScratchFolder(const std::filesystem::path& parent) {
+  std::string pattern = parent / "scratch-XXXXXX";
+  if (mkdtemp(pattern.data()) == nullptr) fail(errno, "cannot make a folder in " + parent.string());
+  path_ = pattern;
+}
+
+ScratchFolder::~ScratchFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+std::filesystem::path this_program() { return std::filesystem::read_symlink("/proc/self/exe"); }
+
+std::uint64_t run_program(std::vector<std::string> arguments, std::vector<std::string> variables) {
+  inherit_environment(variables);
+  const std::string& program = arguments.front();
+  pid_t child = 0;
+  const int error = posix_spawn(&child, program.c_str(), nullptr, nullptr, as_c_array(arguments).data(),
+                                as_c_array(variables).data());
+  if (error != 0) fail(error, "cannot start " + program);
+
+  int status = 0;
+  rusage usage{};
+  while (wait4(child, &status, 0, &usage) < 0) {
+    if (errno != EINTR) fail(errno, "cannot wait for " + program);
+  }
+  if (WIFSIGNALED(status))
+    throw std::runtime_error(program + " got signal " + std::to_string(WTERMSIG(status)));
+  if (status != 0) throw std::runtime_error(program + " exited with " + std::to_string(WEXITSTATUS(status)));
+  return usage.ru_maxrss * kib;
+}
+
+}  // namespace zipflow::bench

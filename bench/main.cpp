@@ -1,0 +1,127 @@
+// zipflow-bench: reads the command line and runs the suites.
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+
+#include "suites.hpp"
+
+namespace zipflow::bench {
+namespace {
+
+constexpr int exit_failure = 1;
+constexpr int exit_usage = 2;
+
+constexpr const char* suites_help = R"(Suites:
+  load     pinned host memory to decoded columns on the GPU, beside a raw copy and nvCOMP
+  decode   each lineitem column, already on the GPU, beside unfused kernels and nvCOMP
+  cpu      pack and decode on the CPU, beside pyarrow's Parquet with zstd
+  memory   the peak memory of `zipflow pack` at a tenth of the scale and at the whole
+
+Example:
+  zipflow-bench load,decode --json results.jsonl)";
+
+void add_options(CLI::App& app, Settings& settings, Names& cases, std::string& json) {
+  const Names subjects{"zipflow",
+                       "zipflow-call",
+                       "zipflow-default-pool",
+                       "zipflow-direct",
+                       "zipflow-file",
+                       "zipflow-first",
+                       "unfused",
+                       "raw",
+                       "link",
+                       "nvcomp",
+                       "nvcomp-fastest",
+                       "pyarrow"};
+  const auto add_list = [&](const char* name, auto& list, const char* help) {
+    return app.add_option(name, list, help)->delimiter(',')->allow_extra_args(false);
+  };
+  app.footer(suites_help);
+  app.add_option("suite", settings.suites, "Suites to run, separated by commas")
+      ->required()
+      ->delimiter(',')
+      ->check(CLI::IsMember({"load", "decode", "cpu", "memory"}));
+  app.add_option("--json", json, "Write a JSON object a line to this file");
+  app.add_option("--scale", settings.scale, "TPC-H scale factor (default: 1 for cpu, else 10)")
+      ->check(CLI::Range(0.001, 1e5));
+  app.add_option("--data", settings.data, "Keeps generated tables, as DIR/sfSCALE/TABLE.parquet")
+      ->type_name("DIR")
+      ->capture_default_str();
+  add_list("--cases", cases, "TPC-H tables (default: lineitem) and, for decode, lineitem columns");
+  add_list("--subjects", settings.subjects, "Measure only these")->check(CLI::IsMember(subjects));
+  app.add_option("--runs", settings.runs, "Timed runs after the warm-up")
+      ->check(CLI::Range(5, 10000))
+      ->capture_default_str();
+  add_list("--threads", settings.threads, "cpu: thread counts (default: 1, 2, 4... up to the cores)")
+      ->check(CLI::Range(1, 1024));
+  add_list("--block-threads", settings.block_threads, "decode: also try these threads a block")
+      ->check(CLI::Range(32, 1024));
+  app.add_option("--deflate-level", settings.deflate_level,
+                 "nvCOMP's highest Deflate and GDeflate level to try; above 2 they are slow to compress")
+      ->check(CLI::Range(0, 5))
+      ->capture_default_str();
+}
+
+void sort_cases(const Names& cases, Settings& settings) {
+  const Names tables{"customer", "lineitem", "nation", "orders", "part", "partsupp", "region", "supplier"};
+  for (const std::string& name : cases) {
+    if (contains(tables, name)) {
+      settings.tables.push_back(name);
+    } else if (settings.runs_suite("decode")) {
+      settings.columns.push_back(name);
+    } else {
+      throw UsageError("--cases: " + name + " is not a TPC-H table");
+    }
+  }
+  if (settings.tables.empty()) settings.tables = {"lineitem"};
+}
+
+int run(int argc, char** argv) {
+  if (argc == 3 && argv[1] == first_load_flag) {
+    run_first_load(argv[2]);
+    return 0;
+  }
+  Settings settings;
+  settings.data = std::filesystem::temp_directory_path() / ("zipflow-bench-" + std::to_string(getuid()));
+  Names cases;
+  std::string json;
+  CLI::App app("Measures ZipFlow beside its peers on TPC-H data, and verifies the outputs.", "zipflow-bench");
+  add_options(app, settings, cases, json);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& help) {
+    return app.exit(help);
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(error.what());
+  }
+  sort_cases(cases, settings);
+
+  Report report(json);
+  if (settings.runs_suite("memory")) run_memory_suite(settings, report);
+  if (settings.runs_suite("cpu")) run_cpu_suite(settings, report);
+  if (settings.runs_suite("load") || settings.runs_suite("decode")) run_gpu_suites(settings, report);
+  print_summary(report.records());
+  if (report.failures() > 0)
+    throw std::runtime_error(std::to_string(report.failures()) + " measurements failed");
+  return 0;
+}
+
+int complain(const std::exception& error, int status) {
+  std::fflush(stdout);
+  std::fprintf(stderr, "zipflow-bench: %s\n", error.what());
+  return status;
+}
+
+}  // namespace
+}  // namespace zipflow::bench
+
+int main(int argc, char** argv) {
+  using namespace zipflow::bench;
+  try {
+    return run(argc, argv);
+  } catch (const UsageError& error) {
+    return complain(error, exit_usage);
+  } catch (const std::exception& error) {
+    return complain(error, exit_failure);
+  }
+}

@@ -1,0 +1,50 @@
+// nvCOMP's batched codecs behind one interface, and the configurations that are worth trying.
+#pragma once
+
+#include <nvcomp.h>
+
+#include <cstddef>
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace zipflow::bench {
+
+// Enough for every codec's input and output, in both directions.
+constexpr std::size_t chunk_alignment = 16;
+
+// The arguments of one batched call. The arrays are on the GPU.
+struct ChunkArrays {
+  std::size_t count = 0;
+  void* const* inputs = nullptr;
+  const std::size_t* input_sizes = nullptr;
+  void* const* outputs = nullptr;
+  const std::size_t* output_capacities = nullptr;
+  std::size_t* output_sizes = nullptr;
+  nvcompStatus_t* statuses = nullptr;
+};
+
+// A codec with its options and chunk size. The functions throw on any status but success.
+struct Codec {
+  using ScratchSize = std::function<std::size_t(std::size_t chunks, cudaStream_t)>;
+  using Launch =
+      std::function<void(const ChunkArrays&, void* scratch, std::size_t scratch_bytes, cudaStream_t)>;
+
+  std::string name;
+  std::size_t chunk_bytes = 0;
+  bool blocks_host = false;  // decompressing waits for the stream
+  std::function<std::size_t()> max_compressed_bytes;
+  ScratchSize compress_scratch;
+  ScratchSize decompress_scratch;
+  Launch compress;
+  Launch decompress;
+};
+
+// Every configuration for elements of `width` bytes, with Deflate and GDeflate up to `deflate_level`.
+std::vector<Codec> codecs_for(unsigned width, int deflate_level);
+
+void must(nvcompStatus_t status);
+
+std::string nvcomp_version();
+
+}  // namespace zipflow::bench

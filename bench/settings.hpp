@@ -1,0 +1,41 @@
+// What the command line asked for.
+#pragma once
+
+#include <algorithm>
+#include <filesystem>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace zipflow::bench {
+
+// Bad usage that shows only once the data is known.
+struct UsageError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+using Names = std::vector<std::string>;
+
+inline bool contains(const Names& names, std::string_view name) {
+  return std::find(names.begin(), names.end(), name) != names.end();
+}
+
+struct Settings {
+  Names suites;
+  Names tables;    // never empty
+  Names columns;   // of lineitem, for `decode`; empty for all
+  Names subjects;  // empty for all
+  std::optional<double> scale;
+  std::filesystem::path data;
+  unsigned runs = 7;
+  std::vector<unsigned> threads;        // for `cpu`; empty for powers of two up to the core count
+  std::vector<unsigned> block_threads;  // for `decode`, beside the default
+  int deflate_level = 5;
+
+  bool runs_suite(std::string_view suite) const { return contains(suites, suite); }
+  bool wants(std::string_view subject) const { return subjects.empty() || contains(subjects, subject); }
+};
+
+}  // namespace zipflow::bench

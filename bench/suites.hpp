@@ -1,0 +1,24 @@
+// The suites' entry points.
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+#include "report.hpp"
+#include "settings.hpp"
+
+namespace zipflow::bench {
+
+void run_cpu_suite(const Settings& settings, Report& report);
+
+// Must run while this process is still small: a child's peak memory starts from its parent's.
+void run_memory_suite(const Settings& settings, Report& report);
+
+// `load` and `decode`, which share the data, the packed table and nvCOMP's picks.
+void run_gpu_suites(const Settings& settings, Report& report);
+
+// `load` starts this program again with the flag and a folder, to time a process's first load.
+constexpr std::string_view first_load_flag = "--first-load";
+void run_first_load(const std::filesystem::path& folder);
+
+}  // namespace zipflow::bench

@@ -1,0 +1,106 @@
+// The ratios that ZipFlow is judged by. Above 1 always means that ZipFlow is ahead, except for peak memory.
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "report.hpp"
+
+namespace zipflow::bench {
+namespace {
+
+using Records = std::vector<Record>;
+
+const Result* find(const Records& records, const Label& label) {
+  for (const Record& record : records) {
+    if (record.label == label && record.result.verified) return &record.result;
+  }
+  return nullptr;
+}
+
+// ZipFlow's own verified record of each case in a suite.
+Records cases_of(const Records& records, const std::string& suite) {
+  Records ours;
+  for (const Record& record : records) {
+    const auto& [label, result] = record;
+    if (label.suite == suite && label.subject == "zipflow" && result.verified) ours.push_back(record);
+  }
+  return ours;
+}
+
+// The other subject's time over ours; 0 if it was not measured.
+double gain(const Records& records, const Record& ours, const std::string& subject) {
+  const Result* other = find(records, {ours.label.suite, ours.label.name, subject});
+  return other == nullptr ? 0 : other->timing.median_ms / ours.result.timing.median_ms;
+}
+
+std::string as_times(double ratio) { return ratio == 0 ? "-" : fmt::format("{:.2f}x", ratio); }
+std::string as_share(double ratio) { return ratio == 0 ? "-" : fmt::format("{:.0f}%", 100 * ratio); }
+
+void summarize_load(const Records& records) {
+  for (const Record& ours : cases_of(records, "load")) {
+    fmt::print("load {}: {} of the link, {} a raw copy, {} nvCOMP\n", ours.label.name,
+               as_share(gain(records, ours, "link")), as_times(gain(records, ours, "raw")),
+               as_times(gain(records, ours, "nvcomp")));
+  }
+  for (const auto& [label, result] : records) {
+    const auto extra = result.fields.find("extra_ms");
+    if (extra == result.fields.end() || !result.verified) continue;
+    fmt::print("load {}: {} takes {:.1f} ms extra\n", label.name, label.subject,
+               std::get<double>(extra->second));
+  }
+}
+
+void summarize_decode(const Records& records) {
+  const Records columns = cases_of(records, "decode");
+  if (columns.empty()) return;
+  const Result* write = find(records, {"decode", "ceiling", "write"});
+  constexpr auto row = "{:17}{:>9}{:>11}{:>12}{:>12}  {:.60}\n";
+  fmt::print(row, "decode", "of write", "vs nvCOMP", "vs fastest", "vs unfused", "plan");
+  double log_sum = 0;
+  unsigned nested = 0;
+  for (const Record& ours : columns) {
+    const double fusion = gain(records, ours, "unfused");
+    fmt::print(row, ours.label.name,
+               as_share(write == nullptr ? 0 : ours.result.gb_per_s() / write->gb_per_s()),
+               as_times(gain(records, ours, "nvcomp")), as_times(gain(records, ours, "nvcomp-fastest")),
+               as_times(fusion), std::get<std::string>(ours.result.fields.at("plan")));
+    if (fusion > 0 && std::get<std::uint64_t>(ours.result.fields.at("stages")) > 1) {
+      log_sum += std::log(fusion);
+      ++nested;
+    }
+  }
+  if (nested > 0) {
+    fmt::print("fusion: {} over {} nested plans (geometric mean)\n", as_times(std::exp(log_sum / nested)),
+               nested);
+  }
+}
+
+void summarize_cpu(const Records& records) {
+  for (const Record& ours : cases_of(records, "cpu")) {
+    fmt::print("cpu {}: {} pyarrow\n", ours.label.name, as_times(gain(records, ours, "pyarrow")));
+  }
+}
+
+void summarize_memory(const Records& records) {
+  for (const auto& [label, result] : cases_of(records, "memory")) {
+    fmt::print("memory {}: {:.0f} MiB at the peak", label.name,
+               std::get<std::uint64_t>(result.fields.at("peak_bytes")) / 0x1p20);
+    const auto growth = result.fields.find("growth");
+    if (growth != result.fields.end()) {
+      fmt::print(", {} that at a tenth of the scale", as_times(std::get<double>(growth->second)));
+    }
+    fmt::print("\n");
+  }
+}
+
+}  // namespace
+
+void print_summary(const Records& records) {
+  if (!records.empty()) fmt::print("\n");
+  summarize_memory(records);
+  summarize_cpu(records);
+  summarize_decode(records);
+  summarize_load(records);
+}
+
+}  // namespace zipflow::bench
