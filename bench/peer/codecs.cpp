@@ -147,11 +147,10 @@ void add_lz4(Codecs& codecs, unsigned width) {
              fmt::format("lz4 int{}{}", 8 * element, shuffle == NVCOMP_BITSHUFFLE_NONE ? "" : " bitshuffle"),
              {16, 64}, packing, unpacking);
   };
-  for (const unsigned element : {1, 4, 8}) {
-    if (element > width) break;
-    if (element <= 4) add(element, NVCOMP_BITSHUFFLE_NONE);
-    if (element > 1 || width == 1) add(element, NVCOMP_BITSHUFFLE_LSB_FIRST);
-  }
+  const unsigned widest = std::min(width, 4U);  // it refuses 8-byte elements
+  add(widest, NVCOMP_BITSHUFFLE_NONE);
+  add(widest, NVCOMP_BITSHUFFLE_LSB_FIRST);
+  if (widest > 1) add(1, NVCOMP_BITSHUFFLE_NONE);
 }
 
 // Their chunks may not exceed 64 KiB, and level 3 is level 2.
