@@ -1,0 +1,53 @@
+// The subcommands and their arguments. Each prints its result, and throws if it fails.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "csv/options.hpp"
+#include "zipflow/pack.hpp"
+#include "zipflow/table.hpp"
+
+namespace zipflow::cli {
+
+struct PackArguments {
+  std::vector<std::string> inputs;
+  std::string output;
+  PackOptions options;
+  csv::Options csv;
+};
+
+struct UnpackArguments {
+  std::string input;
+  std::string output;
+  LoadOptions options;
+  bool overwrite = false;
+};
+
+struct InspectArguments {
+  std::string input;
+  std::optional<std::vector<std::string>> columns;
+  std::size_t row_group = 0;
+  bool json = false;
+  bool stages = false;
+  bool source = false;
+};
+
+struct LoadArguments {
+  std::string input;
+  LoadOptions options;
+  unsigned repeat = 0;
+  bool pin = false;
+  bool verify = false;
+  bool json = false;
+};
+
+void run_pack(const PackArguments& arguments);
+void run_unpack(const UnpackArguments& arguments);
+void run_inspect(const InspectArguments& arguments);
+void run_load(const LoadArguments& arguments);
+void run_doctor(bool json);
+
+}  // namespace zipflow::cli

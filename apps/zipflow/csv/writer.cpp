@@ -1,0 +1,133 @@
+// Writing record batches as CSV that reads back as the same values. Text is always quoted and nothing else
+// is, which keeps "" apart from null and "007" from 7. Arrow formats the values; its own writer is not used
+// because it prints 1.0 as 1 and needs a time zone database.
+#include "csv/writer.hpp"
+
+#include <arrow/array/array_binary.h>
+#include <arrow/array/array_dict.h>
+#include <arrow/compute/cast.h>
+#include <arrow/io/interfaces.h>
+
+#include <algorithm>
+
+#include "text.hpp"
+
+namespace zipflow::cli::csv {
+namespace {
+
+constexpr std::int64_t rows_a_write = 8192;
+
+enum class Style { plain, text, floating, utc };
+
+// What a column's values are, under extensions and dictionaries.
+TypePtr value_type(const TypePtr& type) {
+  TypePtr stored = storage_type(type);
+  if (stored->id() != arrow::Type::DICTIONARY) return stored;
+  return value_type(static_cast<const arrow::DictionaryType&>(*stored).value_type());
+}
+
+Style choose_style(const arrow::Field& field) {
+  const TypePtr type = value_type(field.type());
+  const arrow::Type::type id = type->id();
+  if (arrow::is_string(id) || id == arrow::Type::STRING_VIEW) return Style::text;
+  if (arrow::is_floating(id)) return Style::floating;
+  if (id == arrow::Type::TIMESTAMP) {
+    return static_cast<const arrow::TimestampType&>(*type).timezone().empty() ? Style::plain : Style::utc;
+  }
+  if (id == arrow::Type::NA || arrow::is_decimal(id) ||
+      (arrow::is_primitive(id) && !arrow::is_interval(id))) {
+    return Style::plain;
+  }
+  fail("column {} of type {} cannot be written as CSV; leave it out with --columns, or write .arrow",
+       in_quotes(field.name()), field.type()->ToString());
+}
+
+std::shared_ptr<arrow::LargeStringArray> format_values(ArrayPtr array) {
+  for (const TypePtr values = value_type(array->type()); !array->type()->Equals(values);) {
+    array = array->type_id() == arrow::Type::EXTENSION
+                ? static_cast<const arrow::ExtensionArray&>(*array).storage()
+                : unwrap(arrow::compute::Cast(
+                      *array, static_cast<const arrow::DictionaryType&>(*array->type()).value_type()));
+  }
+  if (array->type_id() == arrow::Type::TIMESTAMP) {
+    array = unwrap(
+        array->View(arrow::timestamp(static_cast<const arrow::TimestampType&>(*array->type()).unit())));
+  }
+  return std::static_pointer_cast<arrow::LargeStringArray>(
+      unwrap(arrow::compute::Cast(*array, arrow::large_utf8())));
+}
+
+void append_quoted(std::string& line, std::string_view text) {
+  line += '"';
+  for (auto quote = text.find('"'); quote != std::string_view::npos; quote = text.find('"')) {
+    line.append(text.substr(0, quote + 1)) += '"';
+    text.remove_prefix(quote + 1);
+  }
+  line.append(text) += '"';
+}
+
+void append_value(std::string& line, std::string_view text, Style style, const arrow::Field& field) {
+  if (style == Style::text) return append_quoted(line, text);
+  if (text.starts_with('<')) fail("column {} cannot be written as CSV: {}", in_quotes(field.name()), text);
+  line += text;
+  if (style == Style::floating && text.find_first_not_of("-0123456789") == std::string_view::npos)
+    line += ".0";
+  if (style == Style::utc) line += 'Z';
+}
+
+// The reader trusts quotes in a file that has both quoted and bare fields. So the names are quoted, unless
+// the values all are.
+std::string format_header(const arrow::Schema& schema, const std::vector<Style>& styles) {
+  const bool all_text =
+      std::all_of(styles.begin(), styles.end(), [](Style style) { return style == Style::text; });
+  std::string line;
+  for (const std::string& name : schema.field_names()) {
+    const std::string lower = lowercase(name);
+    const bool is_word =
+        lower.find_first_not_of("abcdefghijklmnopqrstuvwxyz_0123456789 ") == std::string::npos &&
+        lower >= "_" && !lower.ends_with(' ');
+    if (all_text && is_word) {
+      line += name;
+    } else {
+      append_quoted(line, name);
+    }
+    line += ',';
+  }
+  line.back() = '\n';
+  return line;
+}
+
+std::string format_rows(const arrow::RecordBatch& batch, const std::vector<Style>& styles) {
+  std::vector<std::shared_ptr<arrow::LargeStringArray>> columns;
+  columns.reserve(batch.num_columns());
+  for (int i = 0; i < batch.num_columns(); ++i) {
+    columns.push_back(at_place("column " + in_quotes(batch.column_name(i)),
+                               [&] { return format_values(batch.column(i)); }));
+  }
+  const arrow::FieldVector& fields = batch.schema()->fields();
+  std::string text;
+  for (std::int64_t row = 0; row < batch.num_rows(); ++row) {
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      if (columns[i]->IsValid(row)) append_value(text, columns[i]->GetView(row), styles[i], *fields[i]);
+      text += ',';
+    }
+    text.back() = '\n';
+  }
+  return text;
+}
+
+}  // namespace
+
+void write(const BatchSource& source, const std::shared_ptr<arrow::io::OutputStream>& output) {
+  if (source.schema->num_fields() == 0) fail("a table with no columns cannot be written as CSV");
+  std::vector<Style> styles;
+  for (const auto& field : source.schema->fields()) styles.push_back(choose_style(*field));
+  check(output->Write(format_header(*source.schema, styles)));
+  while (const BatchPtr batch = source.next()) {
+    for (std::int64_t row = 0; row < batch->num_rows(); row += rows_a_write) {
+      check(output->Write(format_rows(*batch->Slice(row, rows_a_write), styles)));
+    }
+  }
+}
+
+}  // namespace zipflow::cli::csv

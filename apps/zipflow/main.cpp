@@ -1,0 +1,282 @@
+// The `zipflow` command line: its flags, its help and its exit status.
+#include <CLI/CLI.hpp>
+#include <cerrno>
+#include <charconv>
+#include <csignal>
+#include <cstdio>
+#include <cstring>
+
+#include "commands.hpp"
+#include "errors.hpp"
+#include "process.hpp"
+#include "text.hpp"
+#include "zipflow/error.hpp"
+
+namespace zipflow::cli {
+namespace {
+
+constexpr int exit_failure = 1;
+constexpr int exit_usage = 2;
+constexpr std::uint64_t unlimited = UINT64_MAX;
+
+[[noreturn]] void refuse(std::string_view text, std::string_view expected) {
+  throw UsageError(fmt::format("expected {}, not {}", expected, in_quotes(text)));
+}
+
+std::uint64_t parse_count(std::string_view text, std::uint64_t least, std::uint64_t most) {
+  std::uint64_t count = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (error != std::errc() || end != text.data() + text.size() || count < least || count > most) {
+    refuse(text, most == unlimited ? fmt::format("a whole number from {} up", least)
+                                   : fmt::format("a whole number from {} to {}", least, most));
+  }
+  return count;
+}
+
+std::uint64_t parse_size(const std::string& text) {
+  static const std::map<std::string, double> units{
+      {"", 1},         {"b", 1},        {"kb", 1e3},     {"mb", 1e6},    {"gb", 1e9},
+      {"tb", 1e12},    {"k", 0x1p10},   {"m", 0x1p20},   {"g", 0x1p30},  {"t", 0x1p40},
+      {"kib", 0x1p10}, {"mib", 0x1p20}, {"gib", 0x1p30}, {"tib", 0x1p40}};
+  char* end = nullptr;
+  const double number = std::strtod(text.c_str(), &end);
+  const auto unit = units.find(lowercase(end));
+  const double bytes = unit == units.end() ? 0 : number * unit->second;
+  if (bytes >= 1 && bytes < 0x1p63) return static_cast<std::uint64_t>(bytes);
+  refuse(text, "a size such as 500MB or 2GiB");
+}
+
+std::vector<std::string> split_list(std::string_view text) {
+  std::vector<std::string> items(1);
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == ',') {
+      items.emplace_back();
+    } else {
+      items.back() += text.substr(i).starts_with("\\,") ? text[++i] : text[i];
+    }
+  }
+  return items;
+}
+
+// A plan has '=' only inside its parentheses, and a column's name may have both.
+std::pair<std::string, std::string> parse_plan(const std::string& text) {
+  int depth = 0;
+  for (std::size_t i = text.size(); i-- > 0;) {
+    depth += (text[i] == ')') - (text[i] == '(');
+    if (text[i] == '=' && depth <= 0 && i + 1 < text.size()) return {text.substr(0, i), text.substr(i + 1)};
+  }
+  refuse(text, "COLUMN=PLAN with matching parentheses");
+}
+
+// An option that takes one value each time it is given. Whatever `use` throws is bad usage.
+CLI::Option* add_value(CLI::App& command, const std::string& flag, const std::string& value_name,
+                       const std::string& help, std::function<void(const std::string&)> use) {
+  const auto use_each = [flag, use = std::move(use)](const CLI::results_t& values) {
+    try {
+      for (const std::string& value : values) use(value);
+    } catch (const std::runtime_error& error) {
+      throw UsageError(fmt::format("{}: {}", flag, error.what()));
+    }
+    return true;
+  };
+  return command.add_option(flag, use_each, help)
+      ->type_name(value_name)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+}
+
+void add_threads(CLI::App& command, unsigned& threads) {
+  add_value(command, "--threads", "N", "Threads to use (default: one for each core)",
+            [&](const std::string& text) { threads = parse_count(text, 0, 4096); });
+}
+
+void add_columns(CLI::App& command, std::optional<std::vector<std::string>>& columns) {
+  add_value(command, "--columns", "a,b", "Only these columns, in this order", [&](const std::string& text) {
+    if (!columns) columns.emplace();
+    for (std::string& name : split_list(text)) columns->push_back(std::move(name));
+  });
+}
+
+void add_csv_options(CLI::App& command, csv::Options& options) {
+  const std::string group = "CSV options, for what cannot be detected";
+  add_value(command, "--delimiter", "CHAR", "Between fields: one character, or 'tab'",
+            [&](const std::string& text) {
+              const std::string delimiter = text == "tab" || text == "\\t" ? "\t" : text;
+              if (delimiter.size() != 1 || delimiter.find_first_of("\"\r\n") == 0)
+                refuse(text, "one character or 'tab'");
+              options.delimiter = delimiter[0];
+            })
+      ->group(group);
+  add_value(command, "--decimal-mark", "CHAR", "'.' or ','", [&](const std::string& text) {
+    if (text != "." && text != ",") refuse(text, "'.' or ','");
+    options.decimal_mark = text[0];
+  })->group(group);
+  add_value(command, "--encoding", "NAME", "As `iconv -l` names it, such as windows-1251",
+            [&](const std::string& text) { options.encoding = text; })
+      ->group(group);
+  add_value(command, "--header-line", "N", "The line that has the column names; 0 if none has",
+            [&](const std::string& text) { options.header_line = parse_count(text, 0, unlimited); })
+      ->group(group);
+  add_value(command, "--text", "a,b", "Keep these columns as text", [&](const std::string& text) {
+    for (std::string& name : split_list(text)) options.text_columns.push_back(std::move(name));
+  })->group(group);
+  command.add_flag("--keep-blank-rows", options.keep_blank_rows, "Read a row of empty fields as nulls")
+      ->group(group);
+}
+
+void add_pack(CLI::App& app, PackArguments& arguments) {
+  CLI::App& command =
+      *app.add_subcommand("pack", "Pack Parquet, Arrow IPC, ORC or CSV files into one .zf table");
+  PackOptions& options = arguments.options;
+  command.add_option("INPUT", arguments.inputs, "Files with the same columns")->type_name("")->required();
+  command.add_option("-o,--output", arguments.output, "The file to write")->type_name("T.zf")->required();
+  command.add_flag("--force", options.overwrite, "Replace the output if it exists");
+  add_threads(command, options.threads);
+  add_value(command, "--plan", "COLUMN=PLAN", "Force a column's encoding; may be repeated",
+            [&](const std::string& text) {
+              const auto [column, plan] = parse_plan(text);
+              options.plans[column] = plan;
+            });
+  add_value(command, "--row-group-rows", "N",
+            fmt::format("The most rows in a row group (default: {})", options.row_group_rows),
+            [&](const std::string& text) { options.row_group_rows = parse_count(text, 1, unlimited); });
+  add_csv_options(command, arguments.csv);
+  command.footer(R"(Examples:
+  zipflow pack lineitem.parquet -o lineitem.zf
+  zipflow pack 2023.csv.gz 2024.csv.gz -o sales.zf --text postcode
+  zipflow pack events.arrow -o events.zf --plan 'id=rle(delta, bitpack)')");
+  command.callback([&] { run_pack(arguments); });
+}
+
+void add_unpack(CLI::App& app, UnpackArguments& arguments) {
+  CLI::App& command = *app.add_subcommand("unpack", "Write a .zf table as Parquet, Arrow IPC or CSV");
+  command.add_option("FILE", arguments.input, "A .zf table")->type_name("")->required();
+  command.add_option("-o,--output", arguments.output, "The file to write: .parquet, .arrow or .csv")
+      ->type_name("OUT")
+      ->required();
+  command.add_flag("--force", arguments.overwrite, "Replace the output if it exists");
+  add_columns(command, arguments.options.columns);
+  add_threads(command, arguments.options.threads);
+  command.footer(R"(Examples:
+  zipflow unpack lineitem.zf -o lineitem.parquet
+  zipflow unpack sales.zf -o prices.csv --columns day,price)");
+  command.callback([&] { run_unpack(arguments); });
+}
+
+void add_inspect(CLI::App& app, InspectArguments& arguments) {
+  CLI::App& command =
+      *app.add_subcommand("inspect", "Show a table's columns, plans and sizes, or its kernels");
+  command.add_option("FILE", arguments.input, "A .zf table")->type_name("")->required();
+  add_columns(command, arguments.columns);
+  command.add_flag("--stages", arguments.stages, "Show the stages that each kernel fuses");
+  command.add_flag("--source", arguments.source, "Show each kernel's CUDA source");
+  const CLI::Option* row_group =
+      add_value(command, "--row-group", "N", "The row group for --stages and --source (default: 0)",
+                [&](const std::string& text) { arguments.row_group = parse_count(text, 0, unlimited); });
+  command.add_flag("--json", arguments.json, "Print JSON");
+  command.footer(R"(Examples:
+  zipflow inspect sales.zf
+  zipflow inspect sales.zf --stages --columns price --row-group 3)");
+  command.callback([&arguments, row_group] {
+    if (!row_group->empty() && !arguments.stages && !arguments.source) {
+      throw UsageError("--row-group needs --stages or --source");
+    }
+    run_inspect(arguments);
+  });
+}
+
+void add_load(CLI::App& app, LoadArguments& arguments) {
+  CLI::App& command = *app.add_subcommand("load", "Load a table onto a GPU or the CPU, and time it");
+  LoadOptions& options = arguments.options;
+  command.add_option("FILE", arguments.input, "A .zf table")->type_name("")->required();
+  add_value(command, "--device", "DEVICE", "auto, cpu or cuda:N (default: auto, a GPU if there is one)",
+            [&](const std::string& text) { options.device = Device::parse(text); });
+  add_columns(command, options.columns);
+  add_value(command, "--row-groups", "0,1", "Only these row groups, in this order",
+            [&](const std::string& text) {
+              if (!options.row_groups) options.row_groups.emplace();
+              for (const std::string& item : split_list(text))
+                options.row_groups->push_back(parse_count(item, 0, unlimited));
+            });
+  add_value(command, "--memory-limit", "SIZE", "Load in batches that each fit, such as 500MB or 2GiB",
+            [&](const std::string& text) { options.memory_limit = parse_size(text); });
+  command.add_flag("--narrow-decimals", options.narrow_decimals, "Load decimals as 8 bytes where they fit");
+  command.add_flag("--views-as-offsets", options.views_as_offsets, "Load string views as offsets and bytes");
+  command.add_flag("--pin", arguments.pin, "Read the file into (pinned) memory first, and load from there");
+  add_value(command, "--repeat", "N", "Load N more times and report their median",
+            [&](const std::string& text) { arguments.repeat = parse_count(text, 0, 1000000); });
+  add_threads(command, options.threads);
+  command.add_flag("--verify", arguments.verify, "Validate the arrays, and compare a GPU's with the CPU's");
+  command.add_flag("--json", arguments.json, "Print JSON");
+  command.footer(R"(Examples:
+  zipflow load sales.zf --verify
+  zipflow load sales.zf --device cuda:0 --columns day,price --pin --repeat 5
+  zipflow load huge.zf --memory-limit 2GiB)");
+  command.callback([&] { run_load(arguments); });
+}
+
+void add_doctor(CLI::App& app, bool& json) {
+  CLI::App& command =
+      *app.add_subcommand("doctor", "Show the driver, NVRTC, GPUs and link speed that were found");
+  command.add_flag("--json", json, "Print JSON");
+  command.footer("Examples:\n  zipflow doctor");
+  command.callback([&] { run_doctor(json); });
+}
+
+void run(int argc, char** argv) {
+  CLI::App app("Packs tables so that they reach a GPU faster than a raw copy.", "zipflow");
+  app.set_version_flag("--version", fmt::format("zipflow {}", version()), "Print the version and exit");
+  app.require_subcommand(0, 1);
+  PackArguments pack;
+  UnpackArguments unpack;
+  InspectArguments inspect;
+  LoadArguments load;
+  bool doctor_json = false;
+  add_pack(app, pack);
+  add_unpack(app, unpack);
+  add_inspect(app, inspect);
+  add_load(app, load);
+  add_doctor(app, doctor_json);
+  app.footer(R"(Examples:
+  zipflow pack sales.parquet -o sales.zf
+  zipflow load sales.zf --verify
+  zipflow pack --help
+
+Exit status: 0 on success, 1 on bad data or a failed operation, 2 on bad usage.)");
+  try {
+    app.parse(argc, argv);
+    if (app.get_subcommands().empty()) throw CLI::RequiredError("A subcommand");
+  } catch (const CLI::Success& request) {
+    app.exit(request);  // prints the help or the version
+  } catch (const CLI::ParseError& error) {
+    const auto chosen = app.get_subcommands();
+    throw UsageError(fmt::format("{}; see zipflow {}--help", error.what(),
+                                 chosen.empty() ? "" : chosen[0]->get_name() + " "));
+  }
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) fail("standard output: {}", std::strerror(errno));
+}
+
+int report(const char* message, int status) {
+  std::fprintf(stderr, "zipflow: %s\n", printable(message).c_str());
+  return status;
+}
+
+}  // namespace
+}  // namespace zipflow::cli
+
+int main(int argc, char** argv) {
+  using namespace zipflow::cli;
+  std::signal(SIGXFSZ, SIG_IGN);  // a file size limit is then an error like a full disk
+  try {
+    run(argc, argv);
+    return 0;
+  } catch (const Interrupted& interrupt) {
+    std::raise(interrupt.signal);  // so that the shell sees why we ended
+    return exit_failure;
+  } catch (const UsageError& error) {
+    return report(error.what(), exit_usage);
+  } catch (const std::bad_alloc&) {
+    return report("out of memory", exit_failure);
+  } catch (const std::exception& error) {
+    return report(error.what(), exit_failure);
+  }
+}

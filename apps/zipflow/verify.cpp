@@ -1,0 +1,107 @@
+// Checking Arrow arrays: that they are well formed, and that a GPU's are the CPU's to the bit.
+#include "verify.hpp"
+
+#include <arrow/array/array_base.h>
+
+#include "text.hpp"
+
+namespace zipflow::cli {
+namespace {
+
+TypePtr floats_as_integers(const TypePtr& type);
+
+arrow::FieldVector floats_as_integers(arrow::FieldVector fields) {
+  for (auto& field : fields) field = field->WithType(floats_as_integers(field->type()));
+  return fields;
+}
+
+// A type of the same layout under which equal means the same bits, for NaN payloads and -0.0 too.
+TypePtr floats_as_integers(const TypePtr& type) {
+  const arrow::FieldVector fields = floats_as_integers(type->fields());
+  switch (type->id()) {
+    case arrow::Type::HALF_FLOAT:
+      return arrow::uint16();
+    case arrow::Type::FLOAT:
+      return arrow::uint32();
+    case arrow::Type::DOUBLE:
+      return arrow::uint64();
+    case arrow::Type::EXTENSION:
+      return floats_as_integers(storage_type(type));
+    case arrow::Type::STRUCT:
+      return arrow::struct_(fields);
+    case arrow::Type::LIST:
+    case arrow::Type::MAP:
+      return arrow::list(fields[0]);
+    case arrow::Type::LARGE_LIST:
+      return arrow::large_list(fields[0]);
+    case arrow::Type::FIXED_SIZE_LIST:
+      return arrow::fixed_size_list(fields[0],
+                                    static_cast<const arrow::FixedSizeListType&>(*type).list_size());
+    case arrow::Type::DICTIONARY: {
+      const auto& dictionary = static_cast<const arrow::DictionaryType&>(*type);
+      return arrow::dictionary(dictionary.index_type(), floats_as_integers(dictionary.value_type()));
+    }
+    default:
+      return type;
+  }
+}
+
+BatchPtr import_bits(const Batch& batch) {
+  return import_batch(batch, arrow::schema(floats_as_integers(import_schema(batch)->fields())));
+}
+
+// Returns the batch in host memory.
+Batch validated_copy(const Batch& batch) {
+  Batch copy = batch.to_cpu();
+  validate(*import_batch(copy, import_schema(copy)));
+  return copy;
+}
+
+// Compares `expected` with as many rows of `actual`, from `offset` on.
+void compare_bits(const Batch& actual, std::uint64_t offset, const Batch& expected) {
+  const BatchPtr ours = import_bits(actual)->Slice(offset, expected.rows());
+  const BatchPtr theirs = import_bits(expected);
+  if (ours->num_rows() != theirs->num_rows()) fail("the GPU gave fewer rows than the CPU");
+  for (int i = 0; i < theirs->num_columns(); ++i) {
+    if (!ours->column(i)->Equals(theirs->column(i))) {
+      fail("column {}: the GPU's values differ from the CPU's", in_quotes(theirs->column_name(i)));
+    }
+  }
+}
+
+}  // namespace
+
+void validate(const arrow::RecordBatch& batch) {
+  check(batch.Validate());
+  for (int i = 0; i < batch.num_columns(); ++i) {
+    at_place("column " + in_quotes(batch.column_name(i)), [&] { check(batch.column(i)->ValidateFull()); });
+  }
+}
+
+void verify_load(const Table& table, const LoadOptions& options) {
+  const bool compare = options.device.kind == Device::Kind::cuda;
+  LoadOptions on_cpu = options;
+  on_cpu.device = Device::cpu();
+  on_cpu.memory_limit = 0;
+
+  if (options.memory_limit == 0) {
+    const Batch actual = validated_copy(table.load(options));
+    if (compare) compare_bits(actual, 0, table.load(on_cpu));
+    return;
+  }
+  // A limit cuts batches at other rows on another device, but always between row groups.
+  BatchReader batches = table.batches(options);
+  BatchReader row_groups = table.batches(on_cpu);
+  while (const std::optional<Batch> batch = batches.next()) {
+    const Batch actual = validated_copy(*batch);
+    for (std::uint64_t offset = 0; compare && offset < actual.rows();) {
+      const std::optional<Batch> expected = row_groups.next();
+      if (!expected) fail("the GPU gave more rows than the CPU");
+      compare_bits(actual, offset, *expected);
+      offset += expected->rows();
+    }
+  }
+  if (compare && row_groups.next()) fail("the GPU gave fewer rows than the CPU");
+}
+
+}  // namespace zipflow::cli

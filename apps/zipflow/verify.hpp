@@ -1,0 +1,14 @@
+// Checking Arrow arrays: that they are well formed, and that a GPU's are the CPU's to the bit.
+#pragma once
+
+#include "arrow_bridge.hpp"
+
+namespace zipflow::cli {
+
+// Arrow's full validation. The error names the column.
+void validate(const arrow::RecordBatch& batch);
+
+// Loads `table` again, validates every batch and, on a GPU, compares it with a load on the CPU.
+void verify_load(const Table& table, const LoadOptions& options);
+
+}  // namespace zipflow::cli
