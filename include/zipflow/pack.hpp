@@ -33,7 +33,8 @@ struct PackOptions {
 
 // Packs a stream of record batches into a .zf file, which appears whole or not at all. Memory does not grow
 // with the number of rows. The stream is released in every case.
-PackProgress pack(ArrowArrayStream* input, const std::filesystem::path& path, const PackOptions& options = {});
+PackProgress pack(ArrowArrayStream* input, const std::filesystem::path& path,
+                  const PackOptions& options = {});
 
 // The same bytes, in memory.
 std::vector<std::byte> pack_to_memory(ArrowArrayStream* input, const PackOptions& options = {});

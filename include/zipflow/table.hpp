@@ -30,8 +30,8 @@ struct LoadOptions {
   bool narrow_decimals = false;
   // String and binary views arrive as offsets and bytes.
   bool views_as_offsets = false;
-  // The most memory that one batch may take on its device, working space included. 0 sets no limit for `load`,
-  // and gives `batches` a batch for each row group.
+  // The most memory that one batch may take on its device, working space included. 0 sets no limit for
+  // `load`, and gives `batches` a batch for each row group.
   std::uint64_t memory_limit = 0;
   // For reading, checking, compiling and CPU decoding. 0 uses every core.
   unsigned threads = 0;
@@ -110,11 +110,12 @@ class Table {
  public:
   // Reads the footer. Each load reads and checks the bytes that it needs.
   static Table open(const std::filesystem::path& path);
-  // Checks all of `bytes` now. They are not copied: they must stay unchanged while the table lives, and `owner`
-  // is kept for that long.
+  // Checks all of `bytes` now. They are not copied: they must stay unchanged while the table lives, and
+  // `owner` is kept for that long.
   static Table open(std::span<const std::byte> bytes, std::shared_ptr<const void> owner = nullptr);
 
-  // A checked copy of the packed bytes in host memory, pinned if `device` is a GPU: the fastest source for a load.
+  // A checked copy of the packed bytes in host memory, pinned if `device` is a GPU: the fastest source for a
+  // load.
   Table pin(Device device = {}) const;
   // A checked copy of the packed bytes in a GPU's memory. Loads to that GPU then only decode.
   Table upload(Device device = Device::cuda()) const;

@@ -1,0 +1,24 @@
+find_package(fmt REQUIRED)
+find_package(hwy REQUIRED)
+find_package(Threads REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE device_headers CONFIGURE_DEPENDS *.cuh)
+
+set(embedded ${CMAKE_CURRENT_BINARY_DIR}/device_headers.cpp)
+set(embed_script ${PROJECT_SOURCE_DIR}/cmake/EmbedHeaders.cmake)
+add_custom_command(
+  OUTPUT ${embedded}
+  COMMAND ${CMAKE_COMMAND} -DROOT=${CMAKE_CURRENT_SOURCE_DIR} -DOUTPUT=${embedded} -P ${embed_script}
+  DEPENDS ${device_headers} ${embed_script})
+
+add_library(zipflow STATIC ${sources} ${embedded})
+add_library(zipflow::zipflow ALIAS zipflow)
+target_compile_features(zipflow PUBLIC cxx_std_20)
+target_include_directories(zipflow PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE . ${XXHASH_INCLUDE_DIR})
+target_link_libraries(zipflow PRIVATE fmt::fmt hwy::hwy Threads::Threads ${CMAKE_DL_LIBS})
+# A fused multiply-add would make the packed bytes depend on the processor.
+target_compile_options(zipflow PRIVATE -ffp-contract=off)
+set_property(SOURCE api/device.cpp PROPERTY COMPILE_DEFINITIONS ZIPFLOW_VERSION="${PROJECT_VERSION}")
+set_property(SOURCE device/nvrtc.cpp PROPERTY COMPILE_DEFINITIONS ZIPFLOW_VIRTUAL_ENV="${PROJECT_SOURCE_DIR}/.venv")

@@ -1,0 +1,20 @@
+// What the public handles hold.
+#pragma once
+
+#include "base/error.hpp"
+#include "runtime/loader.hpp"
+
+namespace zipflow::detail {
+
+struct ReaderState {
+  Loader loader;
+  std::size_t loaded_groups = 0;
+};
+
+// Errors name the table's file.
+template <class Action>
+decltype(auto) in_table(const Source& source, Action&& action) {
+  return at_place([&] { return source.name(); }, action);
+}
+
+}  // namespace zipflow::detail

@@ -1,0 +1,58 @@
+#include "zipflow/table.hpp"
+
+#include "api/state.hpp"
+#include "format/container.hpp"
+
+namespace zipflow {
+
+using namespace detail;
+
+Table Table::open(const std::filesystem::path& path) { return Table(Source::open(path)); }
+
+Table Table::open(std::span<const std::byte> bytes, std::shared_ptr<const void> owner) {
+  return Table(Source::open({reinterpret_cast<const u8*>(bytes.data()), bytes.size()}, std::move(owner)));
+}
+
+Table Table::pin(Device device) const {
+  return Table(in_table(*source_, [&] { return source_->pin(card_for(device)); }));
+}
+
+Table Table::upload(Device device) const {
+  return Table(in_table(*source_, [&] {
+    if (device.kind == Device::Kind::cpu)
+      fail(ErrorCode::invalid_argument, "a table can only be uploaded to a GPU");
+    return source_->upload(card_for(Device::cuda(device.index)));
+  }));
+}
+
+std::uint32_t Table::format_version() const { return detail::format_version; }
+std::size_t Table::row_groups() const { return source_->footer().row_groups.size(); }
+std::uint64_t Table::stored_bytes() const { return source_->size(); }
+void Table::export_schema(ArrowSchema* out) const { detail::export_schema(source_->footer().schema, out); }
+
+std::uint64_t Table::rows() const {
+  u64 rows = 0;
+  for (const RowGroup& group : source_->footer().row_groups) rows += group.rows;
+  return rows;
+}
+
+std::vector<std::string> Table::column_names() const {
+  std::vector<std::string> names;
+  for (const Field& column : source_->footer().schema.children) names.push_back(column.name);
+  return names;
+}
+
+Batch Table::load(const LoadOptions& options) const {
+  return in_table(*source_, [&] {
+    const Loader loader(source_, options);
+    return Batch(std::make_shared<const BatchState>(loader.load(loader.selection().row_groups)));
+  });
+}
+
+BatchReader Table::batches(const LoadOptions& options) const {
+  return in_table(*source_, [&] {
+    return BatchReader(std::make_shared<ReaderState>(ReaderState{Loader(source_, options)}));
+  });
+}
+
+}  // namespace zipflow

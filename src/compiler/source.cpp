@@ -1,0 +1,96 @@
+#include "compiler/source.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+namespace zipflow::detail {
+namespace {
+
+std::string step_type(const Stage& stage) {
+  std::string parameters;
+  if (stage.lane != Lane::none) parameters = stage.lane == Lane::word32 ? "u32" : "u64";
+  if (stage.constant != 0) parameters += fmt::format("{}{}", parameters.empty() ? "" : ", ", stage.constant);
+  return parameters.empty() ? std::string(stage.step->name)
+                            : fmt::format("{}<{}>", stage.step->name, parameters);
+}
+
+// Such a stage calls its inputs' functions at once, so they must have passed their checks.
+bool evaluates_inputs(const Stage& stage) {
+  return stage.step->pattern == Pattern::grouped || stage.step->writes;
+}
+
+std::string emit_domain(const Domain& domain, std::size_t id) {
+  const u32 first = domain.first_argument;
+  if (domain.parent == no_id) {
+    return fmt::format(
+        "  const Tile tile{0} = Block::whole_tile(block[{1}]);\n  if (tile{0}.count == 0) return;\n", id,
+        first);
+  }
+  return fmt::format("  const Tile tile{} = block.group_tile(tile{}, block[{}], block[{}]);\n", id,
+                     domain.parent, first, first + 1);
+}
+
+std::string emit_stage(const Stage& stage, std::size_t id) {
+  const std::string type = step_type(stage);
+  std::string text;
+  std::string call = fmt::format("{}::make(block, tile{}", type, stage.domain);
+  if (stage.groups != no_id) call += fmt::format(", tile{}", stage.groups);
+  if (evaluates_inputs(stage)) text += "  if (block.stop()) return;\n";
+  if (stage.step->pattern == Pattern::grouped) {
+    text += fmt::format("  ZF_SHARED {0}::Shared shared{1};\n  static_assert(sizeof shared{1} <= {2});\n",
+                        type, id, stage.shared_bytes());
+    call += fmt::format(", shared{}", id);
+  }
+  for (u32 i = 0; i < stage.argument_count; ++i) call += fmt::format(", block[{}]", stage.first_argument + i);
+  for (const StageId input : stage.inputs) {
+    if (input != no_id) call += fmt::format(", stage{}", input);
+  }
+  return text + (stage.lane == Lane::none ? fmt::format("  {});\n", call)
+                                          : fmt::format("  const auto stage{} = {});\n", id, call));
+}
+
+}  // namespace
+
+std::string emit_source(const Shape& kernel, const Schedule& schedule) {
+  std::string text = fmt::format(
+      "namespace zf {{\nconstexpr unsigned block_threads = {};\nconstexpr unsigned scan_values = {};\n}}\n\n",
+      schedule.threads, schedule.scan_values);
+  std::set<std::string_view> headers;
+  for (const Stage& stage : kernel.stages) headers.insert(stage.step->header);
+  for (const std::string_view header : headers) text += fmt::format("#include \"{}\"\n", header);
+  text += fmt::format(
+      "\nusing namespace zf;\n\nZF_KERNEL void {}(const u64* arguments, u32* status) {{\n"
+      "  Block block(arguments, {}, status);\n",
+      kernel_name, kernel.argument_count);
+  for (std::size_t id = 0; id < kernel.domains.size(); ++id) text += emit_domain(kernel.domains[id], id);
+
+  // Stages that wait on no barrier come first, so that their loads from global memory overlap.
+  std::vector<bool> waits;
+  std::string later;
+  for (const Stage& stage : kernel.stages) {
+    const bool after_barrier =
+        std::ranges::any_of(stage.inputs, [&](StageId input) { return input != no_id && waits[input]; });
+    waits.push_back(after_barrier || evaluates_inputs(stage));
+    (waits.back() ? later : text) += emit_stage(stage, waits.size() - 1);
+  }
+  return text + later + "  block.finish();\n}\n";
+}
+
+std::string describe_stages(const Shape& kernel, const Schedule& schedule) {
+  std::string text = fmt::format("{} threads a block, {} values a thread in scans\n", schedule.threads,
+                                 schedule.scan_values);
+  for (std::size_t id = 0; id < kernel.stages.size(); ++id) {
+    const Stage& stage = kernel.stages[id];
+    std::string inputs;
+    for (const StageId input : stage.inputs) {
+      if (input != no_id) inputs += fmt::format("{}stage{}", inputs.empty() ? "" : ", ", input);
+    }
+    text += fmt::format("stage{:<3}{:<10}{}({})\n", id,
+                        stage.step->pattern == Pattern::grouped ? "grouped" : "parallel", step_type(stage),
+                        inputs);
+  }
+  return text;
+}
+
+}  // namespace zipflow::detail

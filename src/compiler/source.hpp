@@ -1,0 +1,26 @@
+// Writes a kernel as CUDA source. It is made of the steps' names and of small numbers: no text from a file.
+#pragma once
+
+#include <string>
+
+#include "compiler/schedule.hpp"
+
+namespace zipflow::detail {
+
+// Every kernel is `void decode(const u64* arguments, u32* status)`. Block (x, y) decodes tile x of the chunk
+// whose row of arguments is y, and writes that row's tag to `status` if the chunk is damaged.
+inline constexpr const char* kernel_name = "decode";
+
+std::string emit_source(const Shape& kernel, const Schedule& schedule);
+// A line for each stage, for people.
+std::string describe_stages(const Shape& kernel, const Schedule& schedule);
+
+struct DeviceHeader {
+  const char* name;
+  const char* text;
+};
+
+// Every .cuh file, embedded by the build.
+std::span<const DeviceHeader> device_headers();
+
+}  // namespace zipflow::detail

@@ -1,0 +1,68 @@
+#include "device/card.hpp"
+
+#include "device/cuda.hpp"
+
+namespace zipflow::detail {
+namespace {
+
+constexpr u64 smallest_pinned = 4 * kibibyte;
+constexpr u64 most_idle_pinned = 1024 * mebibyte;
+
+// Never destroyed, so that no CUDA call is made while the process exits.
+struct OpenCards {
+  std::mutex mutex;
+  std::map<int, std::shared_ptr<Card>> cards;
+
+  static OpenCards& get() {
+    static OpenCards& open = *new OpenCards;
+    return open;
+  }
+};
+
+}  // namespace
+
+std::shared_ptr<Card> Card::open(int index) {
+  OpenCards& open = OpenCards::get();
+  const std::lock_guard lock(open.mutex);
+  std::shared_ptr<Card>& card = open.cards[index];
+  if (!card) card = std::make_shared<Card>(open_cuda_gpu(index), default_cache_folder());
+  return card;
+}
+
+void Card::substitute(int index, std::shared_ptr<Card> card) {
+  OpenCards& open = OpenCards::get();
+  const std::lock_guard lock(open.mutex);
+  open.cards[index] = std::move(card);
+}
+
+Memory Card::allocate(u64 bytes, Stream stream) {
+  return {static_cast<u8*>(gpu_->allocate(bytes, stream)),
+          [card = shared_from_this(), stream](u8* block) { card->gpu_->deallocate(block, stream); }};
+}
+
+Memory Card::allocate_pinned(u64 bytes) {
+  Memory block = gpu_->allocate_pinned(bytes);
+  return {block.get(), [card = shared_from_this(), block](u8*) mutable { block.reset(); }};
+}
+
+Memory Card::borrow_pinned(u64 bytes) {
+  const u64 size = std::bit_ceil(std::max(bytes, smallest_pinned));
+  Memory block;
+  {
+    const std::lock_guard lock(mutex_);
+    if (auto idle = idle_pinned_.extract(size)) {
+      block = std::move(idle.mapped());
+      idle_bytes_ -= size;
+    }
+  }
+  if (!block) block = gpu_->allocate_pinned(size);
+  return {block.get(), [card = shared_from_this(), block, size](u8*) mutable {
+            Memory returned = std::move(block);
+            const std::lock_guard lock(card->mutex_);
+            if (card->idle_bytes_ + size > most_idle_pinned) return;
+            card->idle_pinned_.emplace(size, std::move(returned));
+            card->idle_bytes_ += size;
+          }};
+}
+
+}  // namespace zipflow::detail

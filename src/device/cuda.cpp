@@ -1,0 +1,205 @@
+#include "device/cuda.hpp"
+
+#include <array>
+
+#include "compiler/source.hpp"
+#include "device/driver.hpp"
+#include "device/nvrtc.hpp"
+
+namespace zipflow::detail {
+namespace {
+
+constexpr int oldest_architecture = 80;
+constexpr int oldest_cuda = 12000;
+
+const Driver* open_driver() {
+  void* library = dlopen("libcuda.so.1", RTLD_LAZY);
+  if (library == nullptr) fail(ErrorCode::no_device, "no NVIDIA driver: libcuda.so.1 was not found");
+  auto driver = std::make_unique<Driver>(Driver{library});
+  try {
+    driver->check(driver->init(0), "cannot start the NVIDIA driver");
+  } catch (const Error& error) {
+    throw Error(ErrorCode::no_device, error.what());
+  }
+  return driver.release();
+}
+
+int attribute(int device, int which) {
+  int value = 0;
+  Driver::get().check(Driver::get().device_attribute(&value, which, device), "cannot query the GPU");
+  return value;
+}
+
+int device_at(int index) {
+  int device = 0;
+  Driver::get().check(Driver::get().device_get(&device, index), "cannot query the GPU");
+  return device;
+}
+
+class CudaGpu final : public Gpu {
+ public:
+  explicit CudaGpu(GpuInfo info)
+      : info_(std::move(info)),
+        nvrtc_(Nvrtc::find(cuda_version() / 1000)),
+        has_pools_(attribute(device_at(info_.index), Driver::memory_pools_supported) != 0),
+        can_register_(attribute(device_at(info_.index), Driver::can_use_registered_host_pointer) != 0) {
+    driver_.check(driver_.context_retain(&context_, device_at(info_.index)), "cannot open the GPU");
+  }
+
+  GpuInfo info() const override { return info_; }
+
+  void* allocate(u64 bytes, Stream stream) override {
+    void* block = nullptr;
+    const int result = has_pools_ ? call(driver_.allocate_async, &block, bytes, stream)
+                                  : call(driver_.allocate, &block, bytes);
+    if (result != 0) driver_.check(result, fmt::format("cannot allocate {} bytes on the GPU", bytes).c_str());
+    return block;
+  }
+
+  void deallocate(void* block, Stream stream) noexcept override {
+    has_pools_ ? call(driver_.free_async, block, stream) : call(driver_.free, block);
+  }
+
+  // Registering huge pages is about ten times faster than having the driver allocate.
+  Memory allocate_pinned(u64 bytes) override {
+    if (can_register_ && bytes >= 2 * mebibyte) {
+      const Memory pages = map_pages(bytes);
+      if (call(driver_.host_register, pages.get(), bytes, Driver::host_portable_and_mapped) == 0) {
+        return {pages.get(), [this, pages](u8* block) { call(driver_.host_unregister, block); }};
+      }
+    }
+    void* block = nullptr;
+    driver_.check(call(driver_.host_allocate, &block, bytes, Driver::host_portable_and_mapped),
+                  "cannot pin host memory");
+    return {static_cast<u8*>(block), [this](u8* pinned) { call(driver_.host_free, pinned); }};
+  }
+
+  Stream create_stream() override {
+    Stream stream = nullptr;
+    driver_.check(call(driver_.stream_create, &stream, Driver::stream_non_blocking),
+                  "cannot create a stream");
+    return stream;
+  }
+
+  Event record(Stream stream) override {
+    Event event = nullptr;
+    driver_.check(call(driver_.event_create, &event, Driver::event_without_timing), "cannot create an event");
+    const int result = call(driver_.event_record, event, stream);
+    if (result != 0) destroy_event(event);
+    driver_.check(result, "cannot record an event");
+    return event;
+  }
+
+  void destroy_stream(Stream stream) noexcept override { call(driver_.stream_destroy, stream); }
+  void destroy_event(Event event) noexcept override { call(driver_.event_destroy, event); }
+  void wait(Stream stream, Event event) override {
+    driver_.check(call(driver_.stream_wait, stream, event, 0U), "cannot order streams");
+  }
+  void finish_event(Event event) override {
+    driver_.check(call(driver_.event_synchronize, event), "the GPU failed");
+  }
+  void finish_stream(Stream stream) override {
+    driver_.check(call(driver_.stream_synchronize, stream), "the GPU failed");
+  }
+
+  void copy(void* to, const void* from, u64 bytes, Stream stream) override {
+    driver_.check(call(driver_.copy, to, from, bytes, stream), "cannot copy");
+  }
+  void clear(void* block, u64 bytes, Stream stream) override {
+    driver_.check(call(driver_.fill, block, u8{0}, bytes, stream), "cannot clear memory");
+  }
+
+  std::string compiler_identity() override { return nvrtc_.identity(info_.architecture); }
+  std::string compile(const std::string& source) override {
+    return nvrtc_.compile(source, info_.architecture);
+  }
+
+  Function load(const std::string& image) override {
+    void* module = nullptr;
+    Function function = nullptr;
+    driver_.check(call(driver_.module_load, &module, image.data()), "cannot load a kernel");
+    driver_.check(call(driver_.module_function, &function, module, kernel_name), "cannot load a kernel");
+    return function;
+  }
+
+  void launch(Function function, Grid grid, const u64* arguments, u32* status, Stream stream) override {
+    std::array<void*, 2> parameters{&arguments, &status};
+    driver_.check(call(driver_.launch, function, grid.columns, grid.rows, 1U, grid.threads, 1U, 1U, 0U,
+                       stream, parameters.data(), nullptr),
+                  "cannot launch a kernel");
+  }
+
+ private:
+  // Leaves the calling thread's current context as it was.
+  template <class Call, class... Arguments>
+  int call(Call function, Arguments... arguments) const noexcept {
+    if (const int failure = driver_.context_push(context_)) return failure;
+    const int result = function(arguments...);
+    void* popped = nullptr;
+    driver_.context_pop(&popped);
+    return result;
+  }
+
+  const Driver& driver_ = Driver::get();
+  GpuInfo info_;
+  const Nvrtc& nvrtc_;
+  bool has_pools_;
+  bool can_register_;
+  void* context_ =
+      nullptr;  // never released: the driver may be gone by the time that static objects are destroyed
+};
+
+}  // namespace
+
+const Driver& Driver::get() {
+  static const Driver* const driver = open_driver();
+  return *driver;
+}
+
+void Driver::check(int result, const char* action) const {
+  if (result == 0) return;
+  const char* text = nullptr;
+  error_text(result, &text);
+  fail(result == out_of_memory ? ErrorCode::out_of_memory : ErrorCode::device, "{}: {} (CUDA error {})",
+       action, text != nullptr ? text : "unknown", result);
+}
+
+int cuda_version() {
+  int version = 0;
+  Driver::get().check(Driver::get().version(&version), "cannot query the driver");
+  return version;
+}
+
+std::vector<GpuInfo> list_gpus() {
+  const Driver& driver = Driver::get();
+  int count = 0;
+  driver.check(driver.device_count(&count), "cannot count GPUs");
+  std::vector<GpuInfo> gpus;
+  for (int index = 0; index < count; ++index) {
+    const int device = device_at(index);
+    std::array<char, 256> name{};
+    std::size_t memory = 0;
+    driver.check(driver.device_name(name.data(), name.size() - 1, device), "cannot query the GPU");
+    driver.check(driver.device_memory(&memory, device), "cannot query the GPU");
+    const int architecture = 10 * attribute(device, Driver::compute_capability_major) +
+                             attribute(device, Driver::compute_capability_minor);
+    gpus.push_back({index, name.data(), architecture, memory});
+  }
+  return gpus;
+}
+
+std::unique_ptr<Gpu> open_cuda_gpu(int index) {
+  if (cuda_version() < oldest_cuda)
+    fail(ErrorCode::no_device, "the NVIDIA driver is too old: CUDA 12 or later is needed");
+  const std::vector<GpuInfo> gpus = list_gpus();
+  if (index < 0 || index >= static_cast<int>(gpus.size())) {
+    fail(ErrorCode::no_device, "there is no GPU {}; the driver sees {}", index, gpus.size());
+  }
+  if (gpus[index].architecture < oldest_architecture) {
+    fail(ErrorCode::no_device, "{} is sm_{}; sm_{} or later is needed", gpus[index].name,
+         gpus[index].architecture, oldest_architecture);
+  }
+  return std::make_unique<CudaGpu>(gpus[index]);
+}
+
+}  // namespace zipflow::detail

@@ -1,0 +1,15 @@
+// Real GPUs, through the driver's primary contexts. Each of these throws `no_device` with the reason.
+#pragma once
+
+#include <vector>
+
+#include "device/gpu.hpp"
+
+namespace zipflow::detail {
+
+// Of CUDA, as the driver supports it: 13000 for 13.0.
+int cuda_version();
+std::vector<GpuInfo> list_gpus();
+std::unique_ptr<Gpu> open_cuda_gpu(int index);
+
+}  // namespace zipflow::detail

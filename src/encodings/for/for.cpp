@@ -1,0 +1,128 @@
+#include <numeric>
+
+#include "encodings/encoding.hpp"
+#include "simd/simd.hpp"
+
+namespace zipflow::detail {
+namespace {
+
+constexpr Step step{"Frame", "encodings/for/for.cuh"};
+
+// Divides multiples of a factor, and tells them from other numbers, by multiplying.
+template <class T>
+class ExactDivisor {
+ public:
+  explicit ExactDivisor(T factor) : shift_(std::countr_zero(factor)), limit_(~T{0} / factor) {
+    const T odd = factor >> shift_;
+    inverse_ = odd;
+    // Each step of Newton's method doubles the correct low bits, from three.
+    for (int bits = 3; bits < 64; bits *= 2) inverse_ *= 2 - odd * inverse_;
+  }
+
+  T quotient(T multiple) const { return std::rotr(static_cast<T>(multiple * inverse_), shift_); }
+  bool divides(T value) const { return quotient(value) <= limit_; }
+
+ private:
+  int shift_;
+  T limit_;
+  T inverse_;
+};
+
+// Values wrap, so a tile may be closer together as signed numbers than as unsigned ones.
+template <class T>
+simd::Range<T> tightest_range(std::span<const T> tile) {
+  if (tile.empty()) return {0, 0};
+  const auto range = simd::loops<T>().range;
+  const simd::Range<T> plain = range(tile.data(), tile.size(), 0);
+  if (((plain.low ^ plain.high) & simd::sign_bit<T>) == 0) return plain;
+  const simd::Range<T> flipped = range(tile.data(), tile.size(), simd::sign_bit<T>);
+  return flipped.high - flipped.low < plain.high - plain.low ? flipped : plain;
+}
+
+template <class T>
+T common_factor(const Numbers<T>& input, const Array<T>& bases) {
+  T factor = 0;
+  ExactDivisor<T> divisor(1);
+  for (u32 index = 0; index < input.tiles(); ++index) {
+    for (const T value : input.tile(index)) {
+      const T distance = value - bases[index];
+      if (factor == 0 ? distance == 0 : divisor.divides(distance)) continue;
+      factor = std::gcd(factor, distance);
+      if (factor == 1) return 1;
+      divisor = ExactDivisor<T>(factor);
+    }
+  }
+  return std::max(factor, T{1});
+}
+
+template <class Word, class T>
+Plan encode_steps(const Numbers<T>& input, const Array<T>& bases, T factor, ChildEncoder& children) {
+  const ExactDivisor<T> divisor(factor);
+  Array<Word> steps(input.values.size());
+  for (u32 index = 0; index < input.tiles(); ++index) {
+    const T base = bases[index];
+    Word* out = steps.data() + input.start(index);
+    if (factor == 1) {
+      std::ranges::transform(input.tile(index), out, [=](T value) { return value - base; });
+    } else {
+      std::ranges::transform(input.tile(index), out, [=](T value) { return divisor.quotient(value - base); });
+    }
+  }
+  return children.encode(0, input.alongside(steps));
+}
+
+struct Frame {
+  template <class T>
+  static bool suits(const Numbers<T>&) {
+    return true;
+  }
+
+  template <class T>
+  static Plan encode(const Numbers<T>& input, ChildEncoder& children) {
+    Array<T> bases(input.tiles());
+    u64 widest = 0;
+    for (u32 index = 0; index < input.tiles(); ++index) {
+      const simd::Range<T> range = tightest_range(input.tile(index));
+      bases[index] = range.low;
+      widest = std::max<u64>(widest, static_cast<T>(range.high - range.low));
+    }
+    const T factor = common_factor(input, bases);
+    Plan plan{.parameters = {factor}};
+    plan.buffers.emplace_back(to_bytes(bases));
+    plan.children.push_back(widest / factor >> 32 == 0 ? encode_steps<u32>(input, bases, factor, children)
+                                                       : encode_steps<T>(input, bases, factor, children));
+    return plan;
+  }
+
+  static void validate(const Plan& plan, u32 tiles) {
+    require_size(plan.buffers[0], tiles * word_size(plan));
+  }
+
+  template <class T>
+  static TileDecoder<T> decoder(const Plan& plan, const u8* chunk) {
+    return [steps = make_decoder<T>(plan.children[0], chunk), bases = contents<T>(plan.buffers[0], chunk),
+            factor = static_cast<T>(plan.parameters[0])](Tile tile, T* out) {
+      steps(tile, out);
+      simd::loops<T>().scale(bases[tile.index], factor, tile.count, out);
+    };
+  }
+
+  static StageId lower(const Plan& plan, DomainId domain, Graph& graph) {
+    return graph.add({&step, lane_of(plan.kind), domain}, {plan.buffers[0], plan.parameters[0]},
+                     {lower_numbers(plan.children[0], domain, graph)});
+  }
+};
+
+}  // namespace
+
+Encoding frame_encoding() {
+  return number_encoding<Frame>({.id = 4,
+                                 .name = "for",
+                                 .rank = Rank::shift,
+                                 .decode_bits = 0.02,
+                                 .parameters = 1,
+                                 .buffers = 1,
+                                 .children = {{"steps"}}});
+}
+
+}  // namespace zipflow::detail

@@ -1,0 +1,144 @@
+#include "encodings/registry.hpp"
+
+#include "simd/simd.hpp"
+
+namespace zipflow::detail {
+
+// Each line names a function NAME_encoding in the encoding's folder. The planner breaks ties in this order.
+#define ZIPFLOW_ENCODINGS(X) \
+  X(constant)                \
+  X(plain)                   \
+  X(bitpack)                 \
+  X(frame)                   \
+  X(zigzag)                  \
+  X(patches)                 \
+  X(delta)                   \
+  X(rle)                     \
+  X(ramp)                    \
+  X(dict)                    \
+  X(alp)                     \
+  X(lengths)                 \
+  X(plain_strings)           \
+  X(dict_strings)            \
+  X(tokens)
+
+#define ZIPFLOW_DECLARE(name) Encoding name##_encoding();
+#define ZIPFLOW_CALL(name) name##_encoding(),
+
+ZIPFLOW_ENCODINGS(ZIPFLOW_DECLARE)
+
+namespace {
+
+// About what a node takes in the footer.
+constexpr double node_bytes = 12;
+
+Family family_of(Kind kind) {
+  if (is_word(kind)) return Family::numbers;
+  return kind == Kind::offsets ? Family::offsets : Family::strings;
+}
+
+bool fits(const Plan& child, const Child& slot, const Plan& parent) {
+  if (family_of(child.kind) != slot.family()) return false;
+  if (child.kind == Kind::word64 && (slot.holds == Child::indices || parent.kind != Kind::word64))
+    return false;
+  if (slot.tiling == Child::rows) {
+    return child.count == parent.count && (is_word(child.kind) || child.total == parent.total);
+  }
+  return slot.tiling == Child::table ||
+         (child.count <= parent.count && child.count == parent.children.back().count);
+}
+
+void validate_node(const Plan& plan, u32 tiles) {
+  const Encoding& encoding = encoding_of(plan);
+  require_intact(family_of(plan.kind) == encoding.family && plan.parameters.size() == encoding.parameters &&
+                     plan.buffers.size() == encoding.buffers &&
+                     plan.children.size() == encoding.children.size() && (plan.count > 0 || plan.total == 0),
+                 "a plan does not fit its encoding");
+  for (std::size_t slot = 0; slot < plan.children.size(); ++slot) {
+    const Plan& child = plan.children[slot];
+    const Child::Tiling tiling = encoding.children[slot].tiling;
+    require_intact(fits(child, encoding.children[slot], plan), "a plan does not fit its parent");
+    if (tiling == Child::groups) require_size(plan.buffers[0], (tiles + u64{1}) * sizeof(u32));
+    validate_node(child, tiling == Child::table ? tile_count(child.count) : tiles);
+  }
+  encoding.validate(plan, tiles);
+}
+
+}  // namespace
+
+std::span<const Encoding> all_encodings() {
+  static const auto* const encodings = new std::vector<Encoding>{ZIPFLOW_ENCODINGS(ZIPFLOW_CALL)};
+  return *encodings;
+}
+
+const Encoding& encoding_of(const Plan& plan) {
+  for (const Encoding& encoding : all_encodings()) {
+    if (encoding.id == plan.encoding) return encoding;
+  }
+  fail(ErrorCode::unsupported, "encoding {} is unknown; the file needs a newer ZipFlow", plan.encoding);
+}
+
+const Encoding* find_encoding(std::string_view name, Family family) {
+  for (const Encoding& encoding : all_encodings()) {
+    if (encoding.name == name && encoding.family == family) return &encoding;
+  }
+  return nullptr;
+}
+
+void validate_plan(const Plan& plan) { validate_node(plan, tile_count(plan.count)); }
+
+std::string plan_text(const Plan& plan) {
+  const Encoding& encoding = encoding_of(plan);
+  std::string text(encoding.name);
+  for (std::size_t slot = 0; slot < plan.children.size(); ++slot) {
+    text += slot == 0 ? "(" : ", ";
+    if (plan.children.size() > 1) text += fmt::format("{}=", encoding.children[slot].name);
+    text += plan_text(plan.children[slot]);
+  }
+  return plan.children.empty() ? text : text + ")";
+}
+
+double cost(const Plan& plan) {
+  double bytes = node_bytes + encoding_of(plan).decode_bits * static_cast<double>(plan.count) / 8;
+  for (const Buffer& buffer : plan.buffers) bytes += static_cast<double>(buffer.size);
+  for (const Plan& child : plan.children) bytes += cost(child);
+  return bytes;
+}
+
+template <class T>
+TileDecoder<T> make_decoder(const Plan& plan, const u8* chunk) {
+  if (plan.kind == word_kind<T>) return encoding_of(plan).numbers<T>().decoder(plan, chunk);
+  return [narrow = encoding_of(plan).numbers<u32>().decoder(plan, chunk)](Tile tile, T* out) {
+    TileArray<u32> values;
+    narrow(tile, values.data());
+    simd::loops<T>().widen(values.data(), tile.count, out);
+  };
+}
+
+template <class T>
+void decode_numbers(const Plan& plan, const u8* chunk, T* out) {
+  const TileDecoder<T> decode = make_decoder<T>(plan, chunk);
+  for (u32 index = 0; index < tile_count(plan.count); ++index) {
+    const Tile tile = tile_at(index, plan.count);
+    decode(tile, out + tile.start);
+  }
+}
+
+template TileDecoder<u32> make_decoder(const Plan&, const u8*);
+template TileDecoder<u64> make_decoder(const Plan&, const u8*);
+template void decode_numbers(const Plan&, const u8*, u32*);
+template void decode_numbers(const Plan&, const u8*, u64*);
+
+void decode_ranges(const Plan& plan, const u8* chunk, RangeOutput out) {
+  encoding_of(plan).ranges.decode(plan, chunk, out);
+}
+
+StageId lower_numbers(const Plan& plan, DomainId domain, Graph& graph) {
+  return encoding_of(plan).lower(plan, domain, graph);
+}
+
+LoweredRanges lower_ranges(const Plan& plan, std::optional<Argument> out, Graph& graph) {
+  return encoding_of(plan).ranges.lower(plan, out, graph);
+}
+
+}  // namespace zipflow::detail

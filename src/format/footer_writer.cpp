@@ -1,0 +1,105 @@
+#include "base/checksum.hpp"
+#include "format/footer.hpp"
+
+namespace zipflow::detail {
+namespace {
+
+void move_buffers(Plan& plan, Bytes& out) {
+  for (Buffer& buffer : plan.buffers) {
+    buffer.offset = out.size();
+    out.append(buffer.bytes);
+    const u64 padding = align_up(buffer.size, buffer_alignment) - buffer.size;
+    std::fill_n(out.extend(padding), padding, 0);
+    buffer.bytes = {};
+  }
+  for (Plan& child : plan.children) move_buffers(child, out);
+}
+
+class FooterWriter {
+ public:
+  Bytes write(const Footer& footer) && {
+    field(footer.schema);
+    number(footer.row_groups.size());
+    for (const RowGroup& group : footer.row_groups) {
+      number(group.rows);
+      for (const Chunk& column : group.columns) chunk(column);
+    }
+    for (const Chunk& dictionary : footer.dictionaries) chunk(dictionary);
+    return std::move(out_);
+  }
+
+ private:
+  void number(u64 value) {
+    for (; value >= 0x80; value >>= 7) out_.push_back(value | 0x80);
+    out_.push_back(value);
+  }
+
+  void text(const std::string& value) {
+    number(value.size());
+    out_.append({reinterpret_cast<const u8*>(value.data()), value.size()});
+  }
+
+  void field(const Field& value) {
+    text(value.name);
+    text(value.format);
+    text(value.metadata);
+    number(value.flags);
+    number(value.children.size());
+    for (const Field& child : value.children) field(child);
+    number(value.dictionary.size());
+    for (const Field& values : value.dictionary) field(values);
+  }
+
+  void plan(const Plan& value) {
+    number(value.encoding);
+    number(static_cast<u64>(value.kind));
+    number(value.count);
+    if (!is_word(value.kind)) number(value.total);
+    number(value.parameters.size());
+    for (const u64 parameter : value.parameters) number(parameter);
+    number(value.buffers.size());
+    for (const Buffer& buffer : value.buffers) number(buffer.size);
+    number(value.children.size());
+    for (const Plan& child : value.children) plan(child);
+  }
+
+  void array(const ArrayPlan& value) {
+    number(value.length);
+    number(value.nulls);
+    number(value.bounds ? 1 : 0);
+    if (value.bounds) {
+      number(value.bounds->min);
+      number(value.bounds->max);
+    }
+    if (value.validity) plan(*value.validity);
+    number(value.values.size());
+    for (const Plan& values : value.values) plan(values);
+    for (const ArrayPlan& child : value.children) array(child);
+  }
+
+  void chunk(const Chunk& value) {
+    number(value.size);
+    store_at(out_.extend(sizeof(u64)), value.checksum);
+    array(value.array);
+  }
+
+  Bytes out_;
+};
+
+}  // namespace
+
+Bytes lay_out(Chunk& chunk) {
+  u64 used = 0;
+  for_each_plan(chunk.array, [&](const Plan& plan) { used += stored_bytes(plan); });
+  chunk.size = align_up(used, chunk_alignment);
+  Bytes bytes;
+  bytes.reserve(chunk.size);
+  for_each_plan(chunk.array, [&](Plan& plan) { move_buffers(plan, bytes); });
+  std::fill_n(bytes.extend(chunk.size - used), chunk.size - used, 0);
+  chunk.checksum = checksum(bytes);
+  return bytes;
+}
+
+Bytes write_footer(const Footer& footer) { return FooterWriter().write(footer); }
+
+}  // namespace zipflow::detail

@@ -1,0 +1,55 @@
+// The table's Arrow schema, kept as the C Data interface spells it, with the layout that each format implies.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/numbers.hpp"
+#include "zipflow/arrow_c.h"
+
+namespace zipflow::detail {
+
+inline constexpr u32 max_nesting = 64;
+
+enum class Layout { null, boolean, number, fixed_binary, binary, view, list, fixed_list, structure };
+
+enum class NumberClass { signed_integer, unsigned_integer, floating, decimal };
+
+struct Type {
+  Layout layout = Layout::null;
+  // Bytes of a number, an offset or a fixed-size binary value; items of a fixed-size list.
+  u32 width = 0;
+  NumberClass number = NumberClass::signed_integer;
+  int precision = 0;
+  int scale = 0;
+};
+
+// Throws `unsupported` for types that cannot be packed.
+Type parse_type(std::string_view format);
+
+struct Field {
+  std::string name;
+  std::string format;
+  std::string metadata;  // in the interface's binary form; empty if there is none
+  i64 flags = 0;
+  std::vector<Field> children;
+  std::vector<Field> dictionary;  // the values' field, if this one holds indices
+
+  Type type;
+  u32 dictionary_index = 0;  // into the table's dictionaries
+
+  bool has_dictionary() const { return !dictionary.empty(); }
+  void set_format(std::string text);
+};
+
+// Checks every field of a schema whose root is a struct, and fills in types and dictionary indices.
+void finish_schema(Field& root);
+// The dictionaries' value fields, by index. A dictionary comes after those within its values.
+std::vector<const Field*> dictionary_fields(const Field& root);
+
+Field import_schema(const ArrowSchema& schema);
+void export_schema(const Field& field, ArrowSchema* out);
+
+}  // namespace zipflow::detail

@@ -1,0 +1,201 @@
+#include "runtime/cpu_executor.hpp"
+
+#include <atomic>
+#include <numeric>
+
+#include "base/thread_pool.hpp"
+#include "encodings/concatenate.hpp"
+#include "encodings/registry.hpp"
+#include "ir/memory.hpp"
+
+namespace zipflow::detail {
+namespace {
+
+using Form = Part::Form;
+
+// Less than this decodes sooner than a thread starts.
+constexpr u64 output_bytes_per_thread = 256 * kibibyte;
+
+template <class T, class Store>
+void for_each_tile(const Plan& plan, const u8* chunk, const Store& store) {
+  const TileDecoder<T> decode = make_decoder<T>(plan, chunk);
+  TileArray<T> values;
+  for (u32 index = 0; index < tile_count(plan.count); ++index) {
+    const Tile tile = tile_at(index, plan.count);
+    decode(tile, values.data());
+    store(u64{tile.start}, std::span<const T>(values.data(), tile.count));
+  }
+}
+
+// Other threads fill the chunks on either side, which may share a word.
+void decode_bits(const Part& part, const u8* chunk) {
+  auto* words = reinterpret_cast<u32*>(part.out);
+  for_each_tile<u32>(*part.plan, chunk, [&](u64 start, std::span<const u32> values) {
+    for (u64 bit = part.first + start; !values.empty();) {
+      const u32 count = std::min<u64>(32 - bit % 32, values.size());
+      u32 word = 0;
+      for (u32 i = 0; i < count; ++i) word |= (values[i] & 1) << i;
+      if (count == 32) {
+        words[bit / 32] = word;
+      } else {
+        std::atomic_ref(words[bit / 32]).fetch_or(word << bit % 32, std::memory_order_relaxed);
+      }
+      bit += count;
+      values = values.subspan(count);
+    }
+  });
+}
+
+template <class Word>
+void decode_narrow(const Part& part, const u8* chunk) {
+  for_each_tile<u32>(*part.plan, chunk, [&](u64 start, std::span<const u32> values) {
+    if (part.limit != 0) require_codes(values, part.limit);
+    std::ranges::copy(values, reinterpret_cast<Word*>(part.out) + start);
+  });
+}
+
+template <u32 Words>
+void decode_wide(const Part& part, const u8* chunk) {
+  for_each_tile<u64>(*part.plan, chunk, [&](u64 start, std::span<const u64> values) {
+    u64* out = reinterpret_cast<u64*>(part.out) + start * Words;
+    if (part.form == Form::word) {
+      for (std::size_t i = 0; i < values.size(); ++i) out[i * Words] = values[i];
+      return;
+    }
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      out[i * Words] = values[i];
+      std::fill_n(out + i * Words + 1, Words - 1, u64{0} - (values[i] >> 63));
+    }
+  });
+}
+
+void decode_words(const Part& part, const u8* chunk) {
+  const bool direct = part.limit == 0;
+  switch (part.width) {
+    case 1:
+      return decode_narrow<u8>(part, chunk);
+    case 2:
+      return decode_narrow<u16>(part, chunk);
+    case 4:
+      return direct ? decode_numbers(*part.plan, chunk, reinterpret_cast<u32*>(part.out))
+                    : decode_narrow<u32>(part, chunk);
+    case 8:
+      return direct ? decode_numbers(*part.plan, chunk, reinterpret_cast<u64*>(part.out))
+                    : decode_narrow<u64>(part, chunk);
+    case 16:
+      return decode_wide<2>(part, chunk);
+    default:
+      return decode_wide<4>(part, chunk);
+  }
+}
+
+void write_views(const Part& part, std::span<const u32> ends) {
+  u32 begin = 0;
+  u8* view = part.out;
+  for (const u32 end : ends) {
+    const u32 length = end - begin;
+    std::array<u8, view_bytes> text{};
+    if (part.plan->total - begin >= view_inline_bytes) {
+      std::memcpy(text.data(), part.bytes + begin, view_inline_bytes);  // a fixed size needs no call
+    } else {
+      std::copy_n(part.bytes + begin, length, text.data());
+    }
+    // Branch-free, since short and long strings often alternate.
+    const auto first_bytes = [](u64 word, u32 count) {
+      return count >= 8 ? word : word & ((u64{1} << 8 * count) - 1);
+    };
+    const u64 prefix = first_bytes(load_at<u32>(text.data()), length);
+    const u64 rest = first_bytes(load_at<u64>(text.data() + 4), std::max(length, 4U) - 4);
+    store_at(view, length | prefix << 32);
+    store_at(view + sizeof(u64), length <= view_inline_bytes ? rest : part.first | u64{begin} << 32);
+    view += view_bytes;
+    begin = end;
+  }
+}
+
+bool decodes_in_place(const Part& part) { return part.form == Form::offsets && part.width == sizeof(u32); }
+
+void decode_strings(const Part& part, const u8* chunk) {
+  if (decodes_in_place(part)) {
+    return decode_ranges(*part.plan, chunk,
+                         {reinterpret_cast<u32*>(part.out) + 1, static_cast<u32>(part.first), part.bytes});
+  }
+  Array<u32> ends(part.plan->count);
+  decode_ranges(*part.plan, chunk, {ends.data(), 0, part.bytes});
+  if (part.form == Form::views) write_views(part, ends);
+  if (part.form == Form::offsets) {
+    std::ranges::transform(ends, reinterpret_cast<u64*>(part.out) + 1,
+                           [&](u32 end) { return part.first + end; });
+  }
+}
+
+bool is_readable_in_place(const Source& source, const Chunk& chunk) {
+  return (source.place() == Source::Place::host || source.place() == Source::Place::pinned) &&
+         reinterpret_cast<u64>(source.address(chunk)) % buffer_alignment == 0;
+}
+
+void run_task(const Source& source, const ChunkTask& task) {
+  const bool in_place = is_readable_in_place(source, task.chunk());
+  Bytes copy(in_place ? 0 : task.chunk().size);
+  if (!in_place) source.read(task.chunk(), copy.data());
+  const u8* chunk = in_place ? source.address(task.chunk()) : copy.data();
+  for (const Part& part : task.parts) {
+    if (part.form == Form::bits) {
+      decode_bits(part, chunk);
+    } else if (is_word(part.plan->kind)) {
+      decode_words(part, chunk);
+    } else {
+      decode_strings(part, chunk);
+    }
+  }
+}
+
+u64 table_bytes(const Plan& plan) {
+  u64 bytes = 0;
+  for (std::size_t slot = 0; slot < plan.children.size(); ++slot) {
+    const Plan& child = plan.children[slot];
+    const Child& role = encoding_of(plan).children[slot];
+    if (role.tiling == Child::table && role.holds != Child::indices)
+      bytes += child.count * sizeof(u64) + child.total;
+    bytes += table_bytes(child);
+  }
+  return bytes;
+}
+
+unsigned useful_threads(const Work& work, unsigned threads) {
+  return std::min<u64>(thread_count(threads), 1 + work.allocated_bytes / output_bytes_per_thread);
+}
+
+}  // namespace
+
+void run_on_cpu(const Source& source, const Work& work, unsigned threads) {
+  for (const std::span<u8> block : work.to_clear) std::ranges::fill(block, 0);
+  // A chunk writes where its values end. The first start is the only one that is no other value's end.
+  for (const ChunkTask& task : work.tasks) {
+    for (const Part& part : task.parts) {
+      if (part.form == Form::offsets && part.first == 0) std::fill_n(part.out, part.width, 0);
+    }
+  }
+
+  ThreadPool pool(useful_threads(work, threads));
+  pool.run(work.tasks.size(),
+           [&](std::size_t i) { at_place(work.tasks[i].place, [&] { run_task(source, work.tasks[i]); }); });
+}
+
+u64 cpu_working_bytes(const Source& source, const Work& work, unsigned threads) {
+  std::vector<u64> needs;
+  for (const ChunkTask& task : work.tasks) {
+    u64 largest = 0;
+    for (const Part& part : task.parts) {
+      const u64 ends =
+          is_word(part.plan->kind) || decodes_in_place(part) ? 0 : part.plan->count * sizeof(u32);
+      largest = std::max(largest, ends + table_bytes(*part.plan));
+    }
+    needs.push_back(largest + (is_readable_in_place(source, task.chunk()) ? 0 : task.chunk().size));
+  }
+  std::ranges::sort(needs, std::greater());
+  needs.resize(std::min<std::size_t>(needs.size(), useful_threads(work, threads)));
+  return std::reduce(needs.begin(), needs.end());
+}
+
+}  // namespace zipflow::detail

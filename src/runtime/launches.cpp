@@ -1,0 +1,147 @@
+#include "runtime/launches.hpp"
+
+#include "encodings/encoding.hpp"
+#include "ir/memory.hpp"
+
+namespace zipflow::detail {
+namespace {
+
+using Form = Part::Form;
+
+constexpr u32 max_grid_rows = 65535;
+// A launch is as wide as its longest chunk, so very long ones go apart from short ones.
+constexpr u32 tiles_always_together = 1024;
+
+void lower_number_part(const Part& part, Graph& graph) {
+  const DomainId domain = graph.whole_tiles(part.plan->count);
+  StageId values = lower_numbers(*part.plan, domain, graph);
+  if (part.limit != 0) values = graph.add({&below_step, Lane::word32, domain}, {part.limit}, {values});
+  if (part.form == Form::bits) {
+    graph.add({.step = &store_bits_step, .domain = domain}, {part.out, part.first}, {values});
+    return;
+  }
+  const Step& whole = part.width > sizeof(u64) ? store_extended_step : store_step;
+  graph.add(
+      {.step = part.form == Form::word ? &store_word_step : &whole, .domain = domain, .constant = part.width},
+      {part.out}, {values});
+}
+
+void lower_range_part(const Part& part, Graph& graph) {
+  const LoweredRanges strings = lower_ranges(*part.plan, Argument(part.bytes), graph);
+  if (part.form == Form::views) store_views(graph, strings, part.plan->total, part.first, part.out);
+  if (part.form == Form::offsets) {
+    graph.add({.step = &store_offsets_step, .domain = strings.domain, .constant = part.width},
+              {part.out, part.first}, {strings.ranges});
+  }
+}
+
+}  // namespace
+
+void lower_part(const Part& part, Graph& graph) {
+  is_word(part.plan->kind) ? lower_number_part(part, graph) : lower_range_part(part, graph);
+}
+
+Launches::Launches(const Work& work, std::span<const TaskRange> batches, const Tuning& tuning) : work_(work) {
+  Graph graph;
+  for (const TaskRange& batch : batches) {
+    const std::size_t first_row = rows_.size();
+    u64 scratch = 0;
+    for (std::size_t task = batch.first; task < batch.end; ++task) {
+      for (const Part& part : work.tasks[task].parts) {
+        if (part.plan->count == 0) continue;
+        graph.clear();
+        lower_part(part, graph);
+        add_rows(graph, task, scratch, tuning);
+        scratch += graph.scratch_bytes();
+      }
+    }
+    scratch_bytes_ = std::max(scratch_bytes_, scratch);
+    group_rows(first_row);
+  }
+}
+
+const std::vector<u32>& Launches::kernels_of(const std::shared_ptr<const GeneratedProgram>& program) {
+  const auto [entry, is_new] = programs_.try_emplace(program);
+  for (std::size_t i = 0; is_new && i < program->sources.size(); ++i) {
+    const std::size_t kernel = std::ranges::find(sources_, program->sources[i]) - sources_.begin();
+    if (kernel == sources_.size()) {
+      sources_.emplace_back(program->sources[i]);
+      block_threads_.push_back(program->schedules[i].threads);
+    }
+    entry->second.push_back(kernel);
+  }
+  return entry->second;
+}
+
+void Launches::add_rows(Graph& graph, u32 task, u64 scratch_offset, const Tuning& tuning) {
+  const std::shared_ptr<const GeneratedProgram> program = generate(graph.shape(), tuning);
+  const std::vector<u32>& kernels = kernels_of(program);
+  const std::vector<Argument>& own = graph.arguments();
+  std::vector<Argument> temporaries;
+  for (const Temporary& temporary : program->temporaries) {
+    temporaries.push_back(graph.scratch(own[temporary.count_argument].value * temporary.width));
+  }
+  for (std::size_t i = 0; i < kernels.size(); ++i) {
+    const Kernel& kernel = program->kernels[i];
+    const u32 tiles = tile_count(own[kernel.arguments[kernel.shape.domains[0].first_argument]].value);
+    if (tiles == 0) continue;
+    rows_.push_back({kernel.level, kernels[i], tiles, task, static_cast<u32>(arguments_.size()),
+                     kernel.shape.argument_count});
+    for (const u32 index : kernel.arguments) {
+      Argument& argument =
+          arguments_.emplace_back(index < own.size() ? own[index] : temporaries[index - own.size()]);
+      if (argument.base == Argument::Base::scratch) argument.value += scratch_offset;
+    }
+  }
+}
+
+void Launches::group_rows(std::size_t first_row) {
+  const auto key = [](const Row& row) {
+    return std::tuple(row.level, row.kernel, std::bit_width(row.tiles / tiles_always_together));
+  };
+  const std::span<Row> rows = std::span(rows_).subspan(first_row);
+  std::ranges::stable_sort(rows, {}, key);
+  std::vector<Launch>& launches = batches_.emplace_back();
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (i == 0 || key(rows[i]) != key(rows[i - 1]) || launches.back().grid.rows == max_grid_rows) {
+      launches.push_back({rows[i].kernel, {0, 0, block_threads_[rows[i].kernel]}, table_words_});
+    }
+    Grid& grid = launches.back().grid;
+    grid.columns = std::max(grid.columns, rows[i].tiles);
+    ++grid.rows;
+    table_words_ += 1 + rows[i].argument_count;
+  }
+}
+
+void Launches::prepare(Card& card, std::span<const u8* const> inputs, u8* table, u8* scratch,
+                       unsigned threads, Stream stream) {
+  gpu_ = &card.gpu();
+  functions_ = card.kernels().get(sources_, threads);
+  pinned_ = card.borrow_pinned(memory_alignment + table_bytes());
+  store_at(pinned_.get(), u32{0});
+  table_ = reinterpret_cast<const u64*>(table);
+
+  auto* word = reinterpret_cast<u64*>(pinned_.get() + memory_alignment);
+  for (const Row& row : rows_) {
+    const std::array bases{u64{0}, reinterpret_cast<u64>(inputs[row.task]), reinterpret_cast<u64>(scratch)};
+    *word++ = row.task + 1;
+    for (const Argument& argument : std::span(arguments_).subspan(row.first_argument, row.argument_count)) {
+      *word++ = bases[static_cast<std::size_t>(argument.base)] + argument.value;
+    }
+  }
+  if (!rows_.empty()) gpu_->copy(table, pinned_.get() + memory_alignment, table_bytes(), stream);
+}
+
+void Launches::launch(std::size_t batch, Stream stream) const {
+  for (const Launch& launch : batches_[batch]) {
+    gpu_->launch(functions_[launch.kernel], launch.grid, table_ + launch.table_offset,
+                 reinterpret_cast<u32*>(pinned_.get()), stream);
+  }
+}
+
+void Launches::check() const {
+  const auto tag = load_at<u32>(pinned_.get());
+  if (tag != 0) at_place(work_.tasks[tag - 1].place, [] { fail_corrupt("a tile does not fit its plan"); });
+}
+
+}  // namespace zipflow::detail

@@ -1,0 +1,71 @@
+// Turns chunk tasks into kernel launches. Chunks that need the same kernel share one launch, with a row of
+// arguments each.
+#pragma once
+
+#include "compiler/compiler.hpp"
+#include "runtime/work.hpp"
+
+namespace zipflow::detail {
+
+// The part's plan, and the stages that write it in its form.
+void lower_part(const Part& part, Graph& graph);
+
+// Tasks [first, end), decoded together once all their bytes are on the GPU.
+struct TaskRange {
+  std::size_t first = 0;
+  std::size_t end = 0;
+};
+
+class Launches {
+ public:
+  // Batches run one after another, so they share their scratch memory.
+  Launches(const Work& work, std::span<const TaskRange> batches, const Tuning& tuning);
+
+  u64 scratch_bytes() const { return scratch_bytes_; }
+  u64 table_bytes() const { return (arguments_.size() + rows_.size()) * sizeof(u64); }
+
+  // Gets the kernels, and queues the upload of the arguments on `stream`.
+  // `inputs` has the device address of each task's chunk.
+  void prepare(Card& card, std::span<const u8* const> inputs, u8* table, u8* scratch, unsigned threads,
+               Stream stream);
+  void launch(std::size_t batch, Stream stream) const;
+  // Once all launches have finished: throws if a kernel found damaged data.
+  void check() const;
+
+ private:
+  struct Row {
+    u32 level;
+    u32 kernel;
+    u32 tiles;
+    u32 task;
+    u32 first_argument;
+    u32 argument_count;
+  };
+
+  struct Launch {
+    u32 kernel;
+    Grid grid;
+    u64 table_offset;
+  };
+
+  void add_rows(Graph& graph, u32 task, u64 scratch_offset, const Tuning& tuning);
+  const std::vector<u32>& kernels_of(const std::shared_ptr<const GeneratedProgram>& program);
+  void group_rows(std::size_t first_row);
+
+  const Work& work_;
+  std::map<std::shared_ptr<const GeneratedProgram>, std::vector<u32>> programs_;
+  std::vector<std::string_view> sources_;
+  std::vector<u32> block_threads_;
+  std::vector<Argument> arguments_;
+  std::vector<Row> rows_;
+  std::vector<std::vector<Launch>> batches_;
+  u64 table_words_ = 0;
+  u64 scratch_bytes_ = 0;
+
+  Gpu* gpu_ = nullptr;
+  std::vector<Function> functions_;
+  Memory pinned_;  // the status word, then the table
+  const u64* table_ = nullptr;
+};
+
+}  // namespace zipflow::detail

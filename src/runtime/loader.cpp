@@ -1,0 +1,119 @@
+#include "runtime/loader.hpp"
+
+#include "base/error.hpp"
+#include "runtime/cpu_executor.hpp"
+#include "runtime/gpu_executor.hpp"
+
+namespace zipflow::detail {
+namespace {
+
+Memory allocate_from(const std::shared_ptr<Allocator>& allocator, u64 bytes, Stream stream) {
+  auto* block = static_cast<u8*>(allocator->allocate(bytes, stream));
+  if (block == nullptr) fail(ErrorCode::out_of_memory, "the allocator refused {} bytes", bytes);
+  Memory memory(block,
+                [allocator, bytes, stream](u8* address) { allocator->deallocate(address, bytes, stream); });
+  if (reinterpret_cast<u64>(block) % buffer_alignment != 0) {
+    fail(ErrorCode::invalid_argument, "the allocator's blocks must be aligned to {} bytes", buffer_alignment);
+  }
+  return memory;
+}
+
+}  // namespace
+
+std::shared_ptr<Card> card_for(Device device) {
+  if (device.kind == Device::Kind::cpu) return nullptr;
+  if (device.kind == Device::Kind::cuda)
+    return at_place([&] { return device.name(); }, [&] { return Card::open(device.index); });
+  try {
+    return Card::open(0);
+  } catch (const Error&) {
+    return nullptr;
+  }
+}
+
+OutputMemory output_memory(const std::shared_ptr<Card>& card, const LoadOptions& options) {
+  OutputMemory memory{allocate_host, allocate_host};
+  if (card) {
+    memory.on_device = [card, stream = options.stream](u64 bytes) { return card->allocate(bytes, stream); };
+    memory.on_host_too = [card](u64 bytes) { return card->borrow_pinned(bytes); };
+  }
+  if (options.allocator) {
+    memory.on_device = [allocator = options.allocator, stream = options.stream](u64 bytes) {
+      return allocate_from(allocator, bytes, stream);
+    };
+  }
+  return memory;
+}
+
+BatchState copy_to_cpu(const BatchState& batch) {
+  const std::shared_ptr<Card> card = card_for(batch.device);
+  BatchState copy{batch.schema, batch.array, batch.stored_bytes, Device::cpu()};
+  StreamGuard copying(card->gpu(), batch.stream);
+  for_each_buffer(copy.array, [&](OutputBuffer& buffer) {
+    if (!buffer.memory) return;
+    const Memory original = std::exchange(buffer.memory, allocate_host(buffer.size));
+    if (buffer.size > 0) card->gpu().copy(buffer.memory.get(), original.get(), buffer.size, batch.stream);
+  });
+  copying.finish();
+  return copy;
+}
+
+Loader::Loader(std::shared_ptr<const Source> source, LoadOptions options)
+    : source_(std::move(source)),
+      options_(std::move(options)),
+      selection_(select(source_->footer(), options_)),
+      card_(card_for(options_.device)) {
+  if (options_.device.kind == Device::Kind::automatic)
+    options_.device = card_ ? Device::cuda() : Device::cpu();
+}
+
+Selection Loader::narrowed_to(std::span<const u32> row_groups) const {
+  return {selection_.schema, selection_.columns, {row_groups.begin(), row_groups.end()}};
+}
+
+u64 Loader::footprint(const Work& sketch) const {
+  return sketch.allocated_bytes + (card_ ? gpu_working_bytes(*source_, sketch, *card_, options_.memory_limit)
+                                         : cpu_working_bytes(*source_, sketch, options_.threads));
+}
+
+BatchState Loader::load(std::span<const u32> row_groups) const {
+  const Selection selection = narrowed_to(row_groups);
+  if (options_.memory_limit != 0) {
+    const u64 needed = footprint(sketch_work(source_->footer(), selection));
+    if (needed > options_.memory_limit) {
+      fail(ErrorCode::out_of_memory, "{} {} bytes, over the memory limit of {}; {}",
+           row_groups.size() == 1 ? fmt::format("row group {} needs", row_groups[0]) : "the load needs",
+           needed, options_.memory_limit,
+           row_groups.size() > 1 ? "load it in batches" : "load fewer columns, or pack smaller row groups");
+    }
+  }
+
+  const OutputMemory memory = output_memory(card_, options_);
+  Work work = lay_out_work(source_->footer(), selection, memory);
+  if (work.overflowing_column != nullptr) {
+    fail(ErrorCode::unsupported,
+         "column {}: its maps have too many entries for one array; load it in batches",
+         in_quotes(work.overflowing_column->name));
+  }
+  card_ ? run_on_gpu(*source_, work, *card_, memory, options_) : run_on_cpu(*source_, work, options_.threads);
+  return {std::move(work.schema), std::move(work.output), work.stored_bytes, options_.device,
+          options_.stream};
+}
+
+// Doubles and then bisects, so that the cost follows the batch and not the table.
+std::size_t Loader::batch_size(std::span<const u32> row_groups) const {
+  if (options_.memory_limit == 0) return 1;
+  const auto fits = [&](std::size_t count) {
+    if (count > row_groups.size()) return false;
+    const Work sketch = sketch_work(source_->footer(), narrowed_to(row_groups.first(count)));
+    return !sketch.widened && footprint(sketch) <= options_.memory_limit;
+  };
+  std::size_t size = 1;
+  while (fits(2 * size)) size *= 2;
+  for (std::size_t step = size / 2; step > 0; step /= 2) {
+    if (fits(size + step)) size += step;
+  }
+  return size;
+}
+
+}  // namespace zipflow::detail

@@ -1,0 +1,43 @@
+// One load's options made concrete: the device, its memory, and how many row groups fit the limit.
+#pragma once
+
+#include "runtime/work.hpp"
+
+namespace zipflow::detail {
+
+struct BatchState {
+  Field schema;
+  OutputArray array;
+  u64 stored_bytes = 0;
+  Device device;
+  Stream stream = nullptr;
+};
+
+// Null for the CPU.
+std::shared_ptr<Card> card_for(Device device);
+OutputMemory output_memory(const std::shared_ptr<Card>& card, const LoadOptions& options);
+BatchState copy_to_cpu(const BatchState& batch);
+
+class Loader {
+ public:
+  Loader(std::shared_ptr<const Source> source, LoadOptions options);
+
+  const Source& source() const { return *source_; }
+  const Selection& selection() const { return selection_; }
+  Device device() const { return options_.device; }
+
+  BatchState load(std::span<const u32> row_groups) const;
+  // How many of `row_groups`, from the first, make one batch of the selection's schema; at least one.
+  std::size_t batch_size(std::span<const u32> row_groups) const;
+
+ private:
+  Selection narrowed_to(std::span<const u32> row_groups) const;
+  u64 footprint(const Work& sketch) const;
+
+  std::shared_ptr<const Source> source_;
+  LoadOptions options_;
+  Selection selection_;
+  std::shared_ptr<Card> card_;
+};
+
+}  // namespace zipflow::detail

@@ -1,0 +1,57 @@
+#include "runtime/prepared_load.hpp"
+
+#include "runtime/loader.hpp"
+
+namespace zipflow::detail {
+
+PreparedLoad::PreparedLoad(std::span<const std::byte> packed, const LoadOptions& options,
+                           const Tuning& tuning)
+    : source_(Source::open({reinterpret_cast<const u8*>(packed.data()), packed.size()}, nullptr)),
+      card_(card_for(Device::cuda(options.device.index))),
+      stream_(options.stream),
+      memory_(output_memory(card_, options)),
+      work_(lay_out_work(source_->footer(), select(source_->footer(), options), memory_)),
+      launches_(work_, std::array{TaskRange{0, work_.tasks.size()}}, tuning),
+      table_(memory_.on_device(launches_.table_bytes() + memory_alignment)),
+      scratch_(memory_.on_device(launches_.scratch_bytes() + memory_alignment)) {
+  const u64 size = work_.stored_bytes + memory_alignment;
+  const Memory pinned = tuning.read_host_directly ? card_->allocate_pinned(size) : card_->borrow_pinned(size);
+  input_ = tuning.read_host_directly ? pinned : memory_.on_device(size);
+  std::vector<const u8*> inputs;
+  u64 offset = 0;
+  for (const ChunkTask& task : work_.tasks) {
+    source_->read(task.chunk(), pinned.get() + offset);
+    inputs.push_back(input_.get() + offset);
+    offset += task.chunk().size;
+  }
+  StreamGuard uploading(card_->gpu(), stream_);
+  if (input_ != pinned) card_->gpu().copy(input_.get(), pinned.get(), size, stream_);
+  launches_.prepare(*card_, inputs, table_.get(), scratch_.get(), options.threads, stream_);
+  uploading.finish();
+}
+
+void PreparedLoad::launch() {
+  for (const std::span<u8> block : work_.to_clear) {
+    if (!block.empty()) card_->gpu().clear(block.data(), block.size(), stream_);
+  }
+  launches_.launch(0, stream_);
+}
+
+void PreparedLoad::check() {
+  card_->gpu().finish_stream(stream_);
+  launches_.check();
+}
+
+void PreparedLoad::export_array(ArrowDeviceArray* out) const {
+  detail::export_array(work_.output, ARROW_DEVICE_CUDA, card_->gpu().info().index, out);
+}
+
+std::size_t PreparedLoad::stages() const {
+  Graph graph;
+  if (!work_.tasks.empty() && !work_.tasks[0].parts.empty()) lower_part(work_.tasks[0].parts.back(), graph);
+  return std::ranges::count_if(graph.shape().stages, [](const Stage& stage) {
+    return !stage.step->trivial && (stage.lane != Lane::none || stage.step->pattern == Pattern::grouped);
+  });
+}
+
+}  // namespace zipflow::detail

@@ -1,0 +1,129 @@
+#include "runtime/source.hpp"
+
+#include "base/thread_pool.hpp"
+#include "encodings/registry.hpp"
+#include "format/container.hpp"
+
+namespace zipflow::detail {
+namespace {
+
+constexpr u64 upload_window = 64 * mebibyte;
+// Less than this is checked or copied sooner than threads start.
+constexpr u64 least_threaded_bytes = 4 * mebibyte;
+
+void for_each_chunk(std::span<const ChunkPlace> chunks, const std::function<void(const Chunk&)>& work) {
+  u64 bytes = 0;
+  for (const ChunkPlace& place : chunks) bytes += place.chunk->size;
+  ThreadPool(bytes < least_threaded_bytes ? 1 : 0).run(chunks.size(), [&](std::size_t i) {
+    at_place(chunks[i], [&] { work(*chunks[i].chunk); });
+  });
+}
+
+}  // namespace
+
+std::string ChunkPlace::operator()() const {
+  if (row_group == dictionary) return "the dictionary of column " + in_quotes(column->name);
+  return fmt::format("column {}, row group {}", in_quotes(column->name), row_group);
+}
+
+// In the order of the file.
+std::vector<ChunkPlace> Source::chunks() const {
+  const std::vector<Field>& columns = footer_->schema.children;
+  std::vector<ChunkPlace> places;
+  for (u32 group = 0; group < footer_->row_groups.size(); ++group) {
+    for (std::size_t i = 0; i < columns.size(); ++i)
+      places.push_back({&footer_->row_groups[group].columns[i], &columns[i], group});
+  }
+  const Chunk* dictionary = footer_->dictionaries.data();
+  for (const Field& column : columns) {
+    for (std::size_t left = dictionary_fields(column).size(); left > 0; --left)
+      places.push_back({dictionary++, &column});
+  }
+  return places;
+}
+
+void Source::read_footer(const ReadAt& read) {
+  footer_ = std::make_shared<const Footer>(read_container(size_, read));
+  for (const ChunkPlace& place : chunks())
+    at_place(place, [&] { for_each_plan(place.chunk->array, validate_plan); });
+}
+
+std::shared_ptr<const Source> Source::open(const std::filesystem::path& path) {
+  const auto source = std::make_shared<Source>();
+  source->name_ = printable(path.string());
+  at_place([&] { return source->name_; },
+           [&] {
+             source->file_ = std::make_shared<const InputFile>(path);
+             source->size_ = source->file_->size();
+             source->read_footer([&](u64 offset, std::span<u8> out) { source->file_->read(offset, out); });
+           });
+  return source;
+}
+
+std::shared_ptr<const Source> Source::open(std::span<const u8> bytes, std::shared_ptr<const void> owner) {
+  const auto source = std::make_shared<Source>();
+  source->name_ = "table in memory";
+  source->size_ = bytes.size();
+  source->place_ = Place::host;
+  source->bytes_ = bytes.data();
+  source->owner_ = std::move(owner);
+  at_place([&] { return source->name_; },
+           [&] {
+             source->read_footer([&](u64 offset, std::span<u8> out) {
+               std::copy_n(bytes.data() + offset, out.size(), out.data());
+             });
+             for_each_chunk(source->chunks(),
+                            [&](const Chunk& chunk) { verify_chunk(chunk, source->address(chunk)); });
+           });
+  return source;
+}
+
+void Source::read(const Chunk& chunk, u8* out) const {
+  if (place_ == Place::file) {
+    file_->read(chunk.offset, {out, chunk.size});
+    verify_chunk(chunk, out);
+  } else if (place_ != Place::gpu) {
+    std::copy_n(address(chunk), chunk.size, out);
+  } else if (chunk.size > 0) {
+    const OwnedStream stream = make_stream(card_->gpu());
+    card_->gpu().copy(out, address(chunk), chunk.size, stream.get());
+    card_->gpu().finish_stream(stream.get());
+  }
+}
+
+std::shared_ptr<Source> Source::copy_at(Place place, const Memory& bytes,
+                                        const std::shared_ptr<Card>& card) const {
+  const auto copy = std::make_shared<Source>(*this);
+  copy->place_ = place;
+  copy->file_ = nullptr;
+  copy->bytes_ = bytes.get();
+  copy->owner_ = bytes;
+  copy->card_ = card;
+  return copy;
+}
+
+std::shared_ptr<const Source> Source::pin(const std::shared_ptr<Card>& card) const {
+  const Memory bytes = card ? card->allocate_pinned(size_) : allocate_host(size_);
+  for_each_chunk(chunks(), [&](const Chunk& chunk) { read(chunk, bytes.get() + chunk.offset); });
+  return copy_at(card ? Place::pinned : Place::host, bytes, card);
+}
+
+std::shared_ptr<const Source> Source::upload(const std::shared_ptr<Card>& card) const {
+  const Memory bytes = card->allocate(size_, nullptr);
+  const std::vector<ChunkPlace> all = chunks();
+  for (std::size_t first = 0, end = 0; first < all.size(); first = end) {
+    const u64 start = all[first].chunk->offset;
+    u64 size = 0;
+    while (end < all.size() && (size == 0 || size + all[end].chunk->size <= upload_window))
+      size += all[end++].chunk->size;
+    const Memory window = card->borrow_pinned(size);
+    for_each_chunk(std::span(all).subspan(first, end - first),
+                   [&](const Chunk& chunk) { read(chunk, window.get() + (chunk.offset - start)); });
+    StreamGuard copying(card->gpu(), nullptr);
+    if (size > 0) card->gpu().copy(bytes.get() + start, window.get(), size, nullptr);
+    copying.finish();
+  }
+  return copy_at(Place::gpu, bytes, card);
+}
+
+}  // namespace zipflow::detail

@@ -1,0 +1,210 @@
+#include "runtime/work.hpp"
+
+#include "encodings/registry.hpp"
+#include "ir/memory.hpp"
+
+namespace zipflow::detail {
+namespace {
+
+using Form = Part::Form;
+
+// An array of one chunk, and where it starts in the array that joins them.
+struct Member {
+  const ArrayPlan* array;
+  std::size_t task;
+  u64 start = 0;
+};
+
+using Members = std::vector<Member>;
+
+class WorkBuilder {
+ public:
+  WorkBuilder(const Footer& footer, const OutputMemory& memory) : footer_(footer), memory_(memory) {}
+
+  Work build(const Selection& selection) && {
+    work_.schema = selection.schema;
+    work_.output.buffers.resize(1);
+    const std::size_t columns = selection.columns.size();
+    work_.tasks.reserve(selection.row_groups.size() * columns);
+    for (const u32 group : selection.row_groups) {
+      work_.output.length += footer_.row_groups[group].rows;
+      for (const u32 column : selection.columns) {
+        add_task({&footer_.row_groups[group].columns[column], &footer_.schema.children[column], group});
+      }
+    }
+    for (std::size_t i = 0; i < columns; ++i) {
+      column_ = &footer_.schema.children[selection.columns[i]];
+      Members members;
+      for (std::size_t task = i; task < selection.row_groups.size() * columns; task += columns) {
+        members.push_back({&work_.tasks[task].chunk().array, task});
+      }
+      work_.output.children.push_back(join(work_.schema.children[i], std::move(members)));
+    }
+    return std::move(work_);
+  }
+
+ private:
+  std::size_t add_task(const ChunkPlace& place) {
+    work_.tasks.push_back({place});
+    work_.stored_bytes += place.chunk->size;
+    return work_.tasks.size() - 1;
+  }
+
+  void add_part(const Member& member, const Part& part) {
+    ChunkTask& task = work_.tasks[member.task];
+    task.parts.push_back(part);
+    task.output_bytes += part.plan->count * part.width + part.plan->total;
+  }
+
+  // Kernels read whole words, and Arrow recommends this padding.
+  OutputBuffer allocate(u64 size) {
+    const u64 padded = align_up(std::max<u64>(size, 1), memory_alignment);
+    work_.allocated_bytes += padded;
+    return {memory_.on_device(padded), size};
+  }
+
+  u8* add_buffer(OutputArray& out, u64 size) { return out.buffers.emplace_back(allocate(size)).memory.get(); }
+
+  u8* add_bitmap(OutputArray& out) {
+    u8* bitmap = add_buffer(out, divide_up(out.length, 8));
+    work_.to_clear.emplace_back(bitmap, align_up(out.buffers.back().size, sizeof(u32)));
+    return bitmap;
+  }
+
+  OutputArray join(Field& field, Members members) {
+    OutputArray out;
+    for (Member& member : members) {
+      member.start = std::exchange(out.length, out.length + member.array->length);
+      out.nulls += member.array->nulls;
+    }
+    const Layout layout = field.type.layout;
+    if (layout != Layout::null) join_validity(out, members);
+    if (layout == Layout::boolean) {
+      u8* bitmap = add_bitmap(out);
+      for (const Member& member : members)
+        add_part(member, {member.array->values.data(), Form::bits, 0, bitmap, member.start});
+    } else if (layout == Layout::number) {
+      join_numbers(out, field, members);
+    } else if (layout == Layout::fixed_binary) {
+      u8* bytes = add_buffer(out, out.length * field.type.width);
+      for (const Member& member : members) {
+        add_part(member, {.plan = member.array->values.data(),
+                          .form = Form::bytes,
+                          .bytes = bytes + member.start * field.type.width});
+      }
+    } else if (layout == Layout::binary || layout == Layout::list) {
+      join_offsets(out, field, members);
+    } else if (layout == Layout::view) {
+      join_views(out, members);
+    }
+
+    for (std::size_t i = 0; i < field.children.size(); ++i) {
+      Members children = members;
+      for (Member& child : children) child.array = &child.array->children[i];
+      out.children.push_back(join(field.children[i], std::move(children)));
+    }
+    for (Field& values : field.dictionary) {
+      const Chunk& chunk = footer_.dictionaries[field.dictionary_index];
+      out.dictionary.push_back(join(values, {{&chunk.array, add_task({&chunk, column_})}}));
+    }
+    return out;
+  }
+
+  void join_validity(OutputArray& out, const Members& members) {
+    if (out.nulls == 0) {
+      out.buffers.emplace_back();
+      return;
+    }
+    u8* bitmap = add_bitmap(out);
+    const u32 constant = find_encoding("constant", Family::numbers)->id;
+    for (const Member& member : members) {
+      const ArrayPlan& array = *member.array;
+      const Plan& plan =
+          array.validity ? *array.validity
+                         : work_.all_valid.emplace_back(Plan{constant, Kind::word32, array.length, 0, {1}});
+      add_part(member, {&plan, Form::bits, 0, bitmap, member.start});
+    }
+  }
+
+  void join_numbers(OutputArray& out, const Field& field, const Members& members) {
+    const u32 width = field.type.width;
+    u8* values = add_buffer(out, out.length * width);
+    // Nulls hold index 0 even where the dictionary is empty.
+    const u64 limit = field.has_dictionary()
+                          ? std::max<u64>(footer_.dictionaries[field.dictionary_index].array.length, 1)
+                          : 0;
+    for (const Member& member : members) {
+      const std::vector<Plan>& words = member.array->values;
+      for (std::size_t word = 0; word < words.size(); ++word) {
+        add_part(member, {.plan = &words[word],
+                          .form = words.size() == 1 ? Form::numbers : Form::word,
+                          .width = width,
+                          .out = values + member.start * width + word * sizeof(u64),
+                          .limit = limit});
+      }
+    }
+  }
+
+  void widen_offsets(Field& field) {
+    work_.widened = true;
+    if (field.format == "+m") {
+      work_.overflowing_column = column_;
+    } else {
+      field.set_format(field.format == "+l" ? "+L" : field.format == "u" ? "U" : "Z");
+    }
+  }
+
+  void join_offsets(OutputArray& out, Field& field, const Members& members) {
+    u64 total = 0;
+    for (const Member& member : members) total += member.array->values[0].total;
+    if (total > max_count && field.type.width == sizeof(u32)) widen_offsets(field);
+    const u32 width = field.type.width;
+    u8* offsets = add_buffer(out, (out.length + 1) * width);
+    if (out.length == 0) work_.to_clear.emplace_back(offsets, width);
+    u8* bytes = field.type.layout == Layout::binary ? add_buffer(out, total) : nullptr;
+    u64 base = 0;
+    for (const Member& member : members) {
+      const Plan& plan = member.array->values[0];
+      add_part(member, {&plan, Form::offsets, width, offsets + member.start * width, base,
+                        bytes != nullptr ? bytes + base : nullptr});
+      base += plan.total;
+    }
+  }
+
+  // Each chunk's bytes are a data buffer, and all of those are one block.
+  void join_views(OutputArray& out, const Members& members) {
+    u8* views = add_buffer(out, out.length * view_bytes);
+    u64 total = 0;
+    for (const Member& member : members) total += align_up(member.array->values[0].total, memory_alignment);
+    const Memory block = allocate(total).memory;
+    const u64 sizes_bytes = members.size() * sizeof(u64);
+    const Memory sizes = memory_.on_host_too(std::max<u64>(sizes_bytes, 1));
+    u8* bytes = block.get();
+    for (std::size_t i = 0; i < members.size(); ++i) {
+      const Plan& plan = members[i].array->values[0];
+      add_part(members[i], {&plan, Form::views, view_bytes, views + members[i].start * view_bytes, i, bytes});
+      out.buffers.push_back({Memory(block, bytes), plan.total});
+      store_at(sizes.get() + i * sizeof(u64), plan.total);
+      bytes += align_up(plan.total, memory_alignment);
+    }
+    out.buffers.push_back({sizes, sizes_bytes});
+  }
+
+  const Footer& footer_;
+  const OutputMemory& memory_;
+  const Field* column_ = nullptr;
+  Work work_;
+};
+
+}  // namespace
+
+Work lay_out_work(const Footer& footer, const Selection& selection, const OutputMemory& memory) {
+  return WorkBuilder(footer, memory).build(selection);
+}
+
+Work sketch_work(const Footer& footer, const Selection& selection) {
+  const auto nowhere = [](u64) { return Memory(Memory(), reinterpret_cast<u8*>(memory_alignment)); };
+  return lay_out_work(footer, selection, {nowhere, allocate_host});
+}
+
+}  // namespace zipflow::detail

@@ -1,0 +1,63 @@
+// Lays out a load: allocates one Arrow array a column, and says where each plan of each chunk decodes to.
+// The CPU and the GPU carry out the same work, and write the same bytes.
+#pragma once
+
+#include <deque>
+#include <functional>
+
+#include "runtime/output.hpp"
+#include "runtime/selection.hpp"
+#include "runtime/source.hpp"
+
+namespace zipflow::detail {
+
+struct Part {
+  enum class Form {
+    bits,     // `out` is a cleared bitmap, and `first` the bit to start at
+    numbers,  // truncated or sign-extended to `width`
+    word,     // 64 bits of each value of `width` bytes
+    offsets,  // of `width` bytes, starting at `first`
+    views,    // into data buffer number `first`
+    bytes,    // strings of a fixed size
+  };
+
+  const Plan* plan = nullptr;
+  Form form = Form::numbers;
+  u32 width = 0;
+  u8* out = nullptr;
+  u64 first = 0;
+  u8* bytes = nullptr;  // where strings go
+  u64 limit = 0;        // of dictionary indices; 0 for other numbers
+};
+
+struct ChunkTask {
+  ChunkPlace place;
+  std::vector<Part> parts;
+  u64 output_bytes = 0;
+
+  const Chunk& chunk() const { return *place.chunk; }
+};
+
+struct Work {
+  Field schema;
+  OutputArray output;
+  std::vector<ChunkTask> tasks;  // by row group and column, then the dictionaries
+  std::vector<std::span<u8>> to_clear;
+  u64 allocated_bytes = 0;
+  u64 stored_bytes = 0;
+  bool widened = false;                       // 32-bit offsets would have overflowed
+  const Field* overflowing_column = nullptr;  // and this one has no wider type
+  std::deque<Plan> all_valid;                 // stand in for the validity of chunks that have no nulls
+};
+
+struct OutputMemory {
+  std::function<Memory(u64)> on_device;
+  // For the sizes of a view's data buffers, which consumers read from either side.
+  std::function<Memory(u64)> on_host_too;
+};
+
+Work lay_out_work(const Footer& footer, const Selection& selection, const OutputMemory& memory);
+// The same with no memory behind it, for its sizes and shapes.
+Work sketch_work(const Footer& footer, const Selection& selection);
+
+}  // namespace zipflow::detail

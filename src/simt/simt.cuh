@@ -1,0 +1,66 @@
+// All that device code knows of the GPU. The tests give this one header a second body that runs on the CPU.
+#pragma once
+
+#include "simt/types.cuh"
+
+#define ZF_KERNEL extern "C" __global__ __launch_bounds__(zf::block_threads)
+#define ZF_SHARED __shared__
+#define ZF_INLINE __forceinline__
+#define ZF_UNROLL _Pragma("unroll")
+#define ZF_NO_UNROLL _Pragma("unroll 1")
+
+namespace zf {
+
+constexpr u32 whole_warp = 0xffffffff;
+
+ZF_INLINE u32 thread_index() {
+  __builtin_assume(threadIdx.x < block_threads);
+  return threadIdx.x;
+}
+ZF_INLINE u32 block_column() { return blockIdx.x; }
+ZF_INLINE u32 block_row() { return blockIdx.y; }
+
+// Every thread of the block, or of the warp, must reach these.
+ZF_INLINE void barrier() { __syncthreads(); }
+ZF_INLINE bool barrier_any(bool vote) { return __syncthreads_or(vote) != 0; }
+ZF_INLINE u32 ballot(bool vote) { return __ballot_sync(whole_warp, vote); }
+template <class T>
+ZF_INLINE T shuffle_up(T value, u32 lanes) {
+  return __shfl_up_sync(whole_warp, value, lanes);
+}
+
+ZF_INLINE void atomic_or(u32* address, u32 bits) { atomicOr(address, bits); }
+
+// Global memory, naturally aligned. A kernel never loads what it stores.
+template <class T>
+ZF_INLINE T load(const T* address) {
+  return __ldg(address);
+}
+ZF_INLINE Unit load(const Unit* address) {
+  const uint4 value = __ldg(reinterpret_cast<const uint4*>(address));
+  return {{value.x, value.y, value.z, value.w}};
+}
+template <class T>
+ZF_INLINE void store(T* address, T value) {
+  __stcs(address, value);
+}
+ZF_INLINE void store(Unit* address, Unit value) {
+  __stcs(reinterpret_cast<uint4*>(address),
+         uint4{value.words[0], value.words[1], value.words[2], value.words[3]});
+}
+ZF_INLINE void prefetch(const void* address) { asm volatile("prefetch.global.L1 [%0];" ::"l"(address)); }
+
+// The low and the high word of `high:low` shifted by `bits` modulo 32.
+ZF_INLINE u32 funnel_right(u32 low, u32 high, u32 bits) { return __funnelshift_r(low, high, bits); }
+ZF_INLINE u32 funnel_left(u32 low, u32 high, u32 bits) { return __funnelshift_l(low, high, bits); }
+// A mask of the low `bits`, or of all 32 if there are more.
+ZF_INLINE u32 low_mask(u32 bits) { return __funnelshift_lc(~0U, 0, bits); }
+ZF_INLINE u32 count_ones(u32 bits) { return __popc(bits); }
+
+// Rounded to nearest, as on the CPU.
+ZF_INLINE double divide(double dividend, double divisor) { return __ddiv_rn(dividend, divisor); }
+ZF_INLINE u64 bits_of(double value) { return __double_as_longlong(value); }
+ZF_INLINE u32 bits_of(float value) { return __float_as_uint(value); }
+ZF_INLINE double double_of(u64 bits) { return __longlong_as_double(bits); }
+
+}  // namespace zf

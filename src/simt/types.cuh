@@ -1,0 +1,33 @@
+// The types of device code, which has no standard library.
+// Generated source defines `block_threads` and `scan_values`, its schedule, before it includes anything.
+#pragma once
+
+namespace zf {
+
+using u8 = unsigned char;
+using u16 = unsigned short;
+using u32 = unsigned int;
+using u64 = unsigned long long;
+using i32 = int;
+using i64 = long long;
+
+constexpr u32 warp_size = 32;
+constexpr u32 block_warps = block_threads / warp_size;
+
+// The widest access that a thread can make.
+constexpr u32 unit_bytes = 16;
+struct alignas(unit_bytes) Unit {
+  u32 words[4];
+};
+
+template <class T>
+T lesser(T a, T b) {
+  return a < b ? a : b;
+}
+
+template <class T>
+T greater(T a, T b) {
+  return a < b ? b : a;
+}
+
+}  // namespace zf

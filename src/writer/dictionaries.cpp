@@ -1,0 +1,93 @@
+#include "writer/dictionaries.hpp"
+
+#include <numeric>
+
+namespace zipflow::detail {
+namespace {
+
+std::string key_of(const Column& column, u64 row) {
+  std::string key;
+  column.append_key(row, key);
+  return key;
+}
+
+u64 most_entries(const Type& indices) {
+  return u64{1} << std::min(32U, 8 * indices.width - (indices.number == NumberClass::signed_integer ? 1 : 0));
+}
+
+}  // namespace
+
+Dictionaries::Dictionaries(const Field& schema) {
+  for (const Field* values : dictionary_fields(schema)) dictionaries_.push_back({Column(*values)});
+  remaps_.resize(dictionaries_.size());
+}
+
+Remaps Dictionaries::merge(const Field& schema, const std::shared_ptr<const ArrowArray>& batch) {
+  if (dictionaries_.empty()) return {};
+  for (std::size_t i = 0; i < schema.children.size(); ++i) {
+    const ArrayReader before = ArrayReader(schema, previous_ ? *previous_ : *batch).child(i);
+    at_place([&] { return "column " + in_quotes(schema.children[i].name); },
+             [&] { merge_within(ArrayReader(schema, *batch).child(i), previous_ ? &before : nullptr); });
+  }
+  previous_ = batch;
+  return remaps_;
+}
+
+void Dictionaries::merge_within(const ArrayReader& array, const ArrayReader* previous) {
+  const Field& field = array.field();
+  const ArrayReader& earlier = previous != nullptr ? *previous : array;
+  for (std::size_t i = 0; i < field.children.size(); ++i) {
+    const ArrayReader before = earlier.child(i);
+    merge_within(array.child(i), previous != nullptr ? &before : nullptr);
+  }
+  if (!field.has_dictionary() || (previous != nullptr && array.dictionary().same_as(earlier.dictionary())))
+    return;
+  merge_within(array.dictionary(), nullptr);
+  remaps_[field.dictionary_index] = merge_values(field, array.dictionary());
+}
+
+std::shared_ptr<const Array<u32>> Dictionaries::merge_values(const Field& field, const ArrayReader& values) {
+  Dictionary& table = dictionaries_[field.dictionary_index];
+  const Rows all{0, values.length()};
+  auto remap = std::make_shared<Array<u32>>(all.size());
+  if (table.values.length() == 0) {
+    table.values.append(values, all, remaps_);
+    std::iota(remap->begin(), remap->end(), 0);
+    return remap;
+  }
+
+  for (; table.indexed < table.values.length(); ++table.indexed) {
+    table.positions.emplace(key_of(table.values, table.indexed), table.indexed);
+  }
+  Column incoming(values.field());
+  incoming.append(values, all, remaps_);
+  for (u64 entry = 0; entry < all.size(); ++entry) {
+    const std::string key = key_of(incoming, entry);
+    const auto [found, is_new] = table.positions.emplace(key, table.values.length());
+    if (is_new && table.values.length() >= most_entries(field.type)) {
+      fail(ErrorCode::unsupported,
+           "the batches' dictionaries together hold more than the {} values that its indices can number; "
+           "widen the indices",
+           most_entries(field.type));
+    }
+    if (is_new) table.values.append(values, {entry, entry + 1}, remaps_);
+    // An entry that is where it was keeps its index, even if it repeats an earlier one.
+    const bool unmoved =
+        found->second != entry && entry < table.values.length() && key == key_of(table.values, entry);
+    (*remap)[entry] = unmoved ? entry : found->second;
+  }
+  table.indexed = table.values.length();
+  if ((field.flags & ARROW_FLAG_DICTIONARY_ORDERED) != 0 && !std::is_sorted(remap->begin(), remap->end())) {
+    fail(ErrorCode::unsupported, "the batches' ordered dictionaries disagree on the order; unify them first");
+  }
+  return remap;
+}
+
+std::vector<Column> Dictionaries::finish() && {
+  std::vector<Column> columns;
+  columns.reserve(dictionaries_.size());
+  for (Dictionary& dictionary : dictionaries_) columns.push_back(std::move(dictionary.values));
+  return columns;
+}
+
+}  // namespace zipflow::detail
