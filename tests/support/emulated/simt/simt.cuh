@@ -1,0 +1,60 @@
+// The CPU's body for src/simt/simt.cuh. With this folder first on the include path, generated source compiles
+// unchanged into a library that the emulator runs, a fiber for each thread and one block at a time.
+#pragma once
+
+#include "simt/types.cuh"
+#include "support/emulator_calls.hpp"
+
+#define ZF_KERNEL extern "C" __attribute__((visibility("default")))
+#define ZF_SHARED static
+#define ZF_INLINE inline
+#define ZF_UNROLL
+#define ZF_NO_UNROLL
+
+namespace zf {
+
+inline u32 thread_index() { return zf_emulator_place()->thread; }
+inline u32 block_column() { return zf_emulator_place()->column; }
+inline u32 block_row() { return zf_emulator_place()->row; }
+
+inline void barrier() { zf_emulator_barrier(false); }
+inline bool barrier_any(bool vote) { return zf_emulator_barrier(vote); }
+
+inline u32 ballot(bool vote) {
+  const u64* votes = zf_emulator_exchange(vote ? 1 : 0);
+  u32 bits = 0;
+  for (u32 lane = 0; lane < warp_size; ++lane) bits |= votes[lane] << lane;
+  return bits;
+}
+
+template <class T>
+T shuffle_up(T value, u32 lanes) {
+  const u64* values = zf_emulator_exchange(value);
+  const u32 lane = thread_index() % warp_size;
+  return lane >= lanes ? static_cast<T>(values[lane - lanes]) : value;
+}
+
+inline void atomic_or(u32* address, u32 bits) { *address |= bits; }
+
+// The sanitizers check bounds and alignment.
+template <class T>
+T load(const T* address) {
+  return *address;
+}
+template <class T>
+void store(T* address, T value) {
+  *address = value;
+}
+inline void prefetch(const void* address) { static_cast<void>(*static_cast<const volatile u8*>(address)); }
+
+inline u32 funnel_right(u32 low, u32 high, u32 bits) { return (u64{high} << 32 | low) >> bits % 32; }
+inline u32 funnel_left(u32 low, u32 high, u32 bits) { return (u64{high} << 32 | low) << bits % 32 >> 32; }
+inline u32 low_mask(u32 bits) { return bits >= 32 ? ~0U : (1U << bits) - 1; }
+inline u32 count_ones(u32 bits) { return __builtin_popcount(bits); }
+
+inline double divide(double dividend, double divisor) { return dividend / divisor; }
+inline u64 bits_of(double value) { return __builtin_bit_cast(u64, value); }
+inline u32 bits_of(float value) { return __builtin_bit_cast(u32, value); }
+inline double double_of(u64 bits) { return __builtin_bit_cast(double, bits); }
+
+}  // namespace zf

@@ -1,0 +1,175 @@
+#include "support/fake_gpu.hpp"
+
+#include <sanitizer/asan_interface.h>
+
+#include "base/error.hpp"
+#include "support/emulator.hpp"
+
+namespace zipflow::testing {
+
+using namespace detail;
+
+namespace {
+
+constexpr int junk = 0xa5;
+constexpr u32 max_grid_rows = 65535;
+
+u8* allocate_junk(u64 bytes) {
+  void* block = nullptr;
+  if (posix_memalign(&block, memory_alignment, bytes) != 0)
+    fail(ErrorCode::out_of_memory, "the fake GPU is out of memory");
+  return static_cast<u8*>(std::memset(block, junk, bytes));
+}
+
+}  // namespace
+
+FakeGpu::~FakeGpu() {
+  while (step()) {
+  }
+}
+
+std::unique_lock<std::mutex> FakeGpu::enter() {
+  std::unique_lock lock(mutex_);
+  if (++counters.calls == failing_call) fail(ErrorCode::device, "the fake GPU failed call {}", failing_call);
+  return lock;
+}
+
+void FakeGpu::enqueue(Stream stream, Operation operation) {
+  queues_[stream].push_back(std::move(operation));
+  if (random_() % 8 == 0) step();
+}
+
+// Runs a burst from one stream that is free to go, so that a stream can get far ahead of another.
+bool FakeGpu::step() {
+  const auto is_ready = [](const std::deque<Operation>& queue) {
+    return !queue.empty() && (!queue.front().needs || *queue.front().needs);
+  };
+  std::vector<std::deque<Operation>*> ready;
+  for (auto& [stream, queue] : queues_) {
+    if (is_ready(queue)) ready.push_back(&queue);
+  }
+  if (ready.empty()) return false;
+  std::deque<Operation>& queue = *ready[random_() % ready.size()];
+  for (u64 left = u64{1} << random_() % 7; left > 0 && is_ready(queue); --left) {
+    if (queue.front().run) queue.front().run();
+    queue.pop_front();
+  }
+  return true;
+}
+
+void FakeGpu::run_until(const std::function<bool()>& done) {
+  while (!done()) {
+    if (!step()) throw std::logic_error("the fake GPU is deadlocked");
+  }
+}
+
+void* FakeGpu::allocate(u64 bytes, Stream stream) {
+  const auto lock = enter();
+  if (bytes > memory_cap - counters.device_bytes)
+    fail(ErrorCode::out_of_memory, "the fake GPU is out of memory");
+  u8* block = allocate_junk(bytes);
+  ASAN_POISON_MEMORY_REGION(block, bytes);
+  enqueue(stream, {[=] { ASAN_UNPOISON_MEMORY_REGION(block, bytes); }});
+  sizes_[block] = bytes;
+  counters.device_bytes += bytes;
+  counters.peak_device_bytes = std::max(counters.peak_device_bytes, counters.device_bytes);
+  return block;
+}
+
+void FakeGpu::deallocate(void* block, Stream stream) noexcept {
+  const std::lock_guard lock(mutex_);
+  counters.device_bytes -= sizes_.extract(block).mapped();
+  enqueue(stream, {[=] { std::free(block); }});
+}
+
+Memory FakeGpu::allocate_pinned(u64 bytes) {
+  const auto lock = enter();
+  ++counters.pinned_allocations;
+  return {allocate_junk(bytes), [](u8* block) { std::free(block); }};
+}
+
+Stream FakeGpu::create_stream() {
+  const auto lock = enter();
+  ++counters.open_streams;
+  return reinterpret_cast<Stream>(++streams_made_);
+}
+
+void FakeGpu::destroy_stream(Stream) noexcept {
+  const std::lock_guard lock(mutex_);
+  --counters.open_streams;
+}
+
+Event FakeGpu::record(Stream stream) {
+  const auto lock = enter();
+  const Flag reached = std::make_shared<bool>(false);
+  enqueue(stream, {[reached] { *reached = true; }});
+  ++counters.open_events;
+  return new Flag(reached);
+}
+
+void FakeGpu::destroy_event(Event event) noexcept {
+  const std::lock_guard lock(mutex_);
+  --counters.open_events;
+  delete static_cast<Flag*>(event);
+}
+
+void FakeGpu::wait(Stream stream, Event event) {
+  const auto lock = enter();
+  enqueue(stream, {nullptr, *static_cast<Flag*>(event)});
+}
+
+void FakeGpu::finish_event(Event event) {
+  const auto lock = enter();
+  run_until([&] { return **static_cast<Flag*>(event); });
+}
+
+// As with CUDA, a wait that reports an error has still waited.
+void FakeGpu::finish_stream(Stream stream) {
+  {
+    const std::lock_guard lock(mutex_);
+    run_until([&] { return queues_[stream].empty(); });
+  }
+  enter();
+}
+
+void FakeGpu::copy(void* to, const void* from, u64 bytes, Stream stream) {
+  const auto lock = enter();
+  counters.copied_bytes += bytes;
+  enqueue(stream, {[=] { std::memcpy(to, from, bytes); }});
+}
+
+void FakeGpu::clear(void* block, u64 bytes, Stream stream) {
+  const auto lock = enter();
+  enqueue(stream, {[=] { std::memset(block, 0, bytes); }});
+}
+
+std::string FakeGpu::compiler_identity() { return emulator_identity(); }
+
+std::string FakeGpu::compile(const std::string& source) {
+  {
+    const auto lock = enter();
+    ++counters.compiles;
+  }
+  return compile_for_emulator(source);
+}
+
+Function FakeGpu::load(const std::string& image) {
+  const auto lock = enter();
+  return load_into_emulator(image);
+}
+
+void FakeGpu::launch(Function function, Grid grid, const u64* arguments, u32* status, Stream stream) {
+  const auto lock = enter();
+  if (grid.columns == 0 || grid.rows == 0 || grid.rows > max_grid_rows)
+    fail(ErrorCode::device, "CUDA would refuse this grid");
+  ++counters.launches;
+  enqueue(stream, {[=, this] { emulate(function, grid, arguments, status, random_); }});
+}
+
+FakeCard::FakeCard(u64 seed, const std::filesystem::path& cache) {
+  auto gpu = std::make_unique<FakeGpu>(seed);
+  gpu_ = gpu.get();
+  Card::substitute(0, std::make_shared<Card>(std::move(gpu), cache));
+}
+
+}  // namespace zipflow::testing

@@ -1,0 +1,95 @@
+// A GPU made of host memory and the emulator, as unhelpful as CUDA allows: work runs late, streams interleave
+// at random, new memory holds junk, and memory is usable only between its allocation and its release in
+// stream order.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <random>
+
+#include "device/card.hpp"
+
+namespace zipflow::testing {
+
+struct FakeCounters {
+  detail::u64 calls = 0;  // that can fail
+  detail::u64 device_bytes = 0;
+  detail::u64 peak_device_bytes = 0;
+  detail::u64 pinned_allocations = 0;
+  detail::u64 copied_bytes = 0;
+  detail::u64 compiles = 0;
+  detail::u64 launches = 0;
+  int open_streams = 0;
+  int open_events = 0;
+};
+
+class FakeGpu final : public detail::Gpu {
+ public:
+  using u64 = detail::u64;
+
+  explicit FakeGpu(u64 seed) : random_(seed) {}
+  ~FakeGpu() override;
+
+  // Tests may change these between calls into the library.
+  FakeCounters counters;
+  u64 memory_cap = ~u64{0};
+  u64 failing_call = 0;  // the call that throws when `counters.calls` reaches it
+
+  GpuInfo info() const override { return {0, "fake", 90, memory_cap}; }
+  void* allocate(u64 bytes, Stream stream) override;
+  void deallocate(void* block, Stream stream) noexcept override;
+  detail::Memory allocate_pinned(u64 bytes) override;
+  Stream create_stream() override;
+  void destroy_stream(Stream stream) noexcept override;
+  detail::Event record(Stream stream) override;
+  void destroy_event(detail::Event event) noexcept override;
+  void wait(Stream stream, detail::Event event) override;
+  void finish_event(detail::Event event) override;
+  void finish_stream(Stream stream) override;
+  void copy(void* to, const void* from, u64 bytes, Stream stream) override;
+  void clear(void* block, u64 bytes, Stream stream) override;
+  std::string compiler_identity() override;
+  std::string compile(const std::string& source) override;
+  detail::Function load(const std::string& image) override;
+  void launch(detail::Function function, detail::Grid grid, const u64* arguments, detail::u32* status,
+              Stream stream) override;
+
+ private:
+  using Flag = std::shared_ptr<bool>;
+
+  struct Operation {
+    std::function<void()> run;
+    Flag needs;
+  };
+
+  // Counts the call, and fails it if its turn has come.
+  std::unique_lock<std::mutex> enter();
+  void enqueue(Stream stream, Operation operation);
+  bool step();
+  void run_until(const std::function<bool()>& done);
+
+  std::mutex mutex_;
+  std::mt19937_64 random_;
+  std::map<Stream, std::deque<Operation>> queues_;
+  std::map<void*, u64> sizes_;
+  u64 streams_made_ = 0;
+};
+
+// Makes a fake GPU device 0 while it lives. Emulated kernels are kept in the build folder unless `cache` says
+// otherwise.
+class FakeCard {
+ public:
+  explicit FakeCard(detail::u64 seed = 1, const std::filesystem::path& cache = ZIPFLOW_EMULATOR_CACHE);
+  ~FakeCard() { detail::Card::substitute(0, nullptr); }
+  FakeCard(const FakeCard&) = delete;
+  FakeCard& operator=(const FakeCard&) = delete;
+
+  FakeGpu* operator->() const { return gpu_; }
+
+ private:
+  FakeGpu* gpu_;
+};
+
+}  // namespace zipflow::testing
