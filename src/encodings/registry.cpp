@@ -29,8 +29,11 @@ ZIPFLOW_ENCODINGS(ZIPFLOW_DECLARE)
 
 namespace {
 
-// About what a node takes in the footer.
-constexpr double node_bytes = 12;
+// What a node must save to earn its place: its footer entry, and one more way for chunks to need different
+// kernels.
+constexpr double node_bytes = 96;
+// A tile with few runs or patches still pays for a stage's loads and barriers.
+constexpr u64 least_values_charged = tile_size / 2;
 
 Family family_of(Kind kind) {
   if (is_word(kind)) return Family::numbers;
@@ -99,7 +102,8 @@ std::string plan_text(const Plan& plan) {
 }
 
 double cost(const Plan& plan) {
-  double bytes = node_bytes + encoding_of(plan).decode_bits * static_cast<double>(plan.count) / 8;
+  const u64 charged = std::max(plan.count, plan.tiles * least_values_charged);
+  double bytes = node_bytes + encoding_of(plan).decode_bits * static_cast<double>(charged) / 8;
   for (const Buffer& buffer : plan.buffers) bytes += static_cast<double>(buffer.size);
   for (const Plan& child : plan.children) bytes += cost(child);
   return bytes;

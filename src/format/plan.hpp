@@ -47,6 +47,7 @@ struct Plan {
   std::vector<u64> parameters;
   std::vector<Buffer> buffers;
   std::vector<Plan> children;
+  u32 tiles = 0;  // known only while packing
 };
 
 // The bytes of the buffers of a whole tree, padding included.

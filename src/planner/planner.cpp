@@ -76,6 +76,7 @@ Plan apply(const Encoding& encoding, const Numbers<T>& input, const Request& req
   plan.encoding = encoding.id;
   plan.kind = word_kind<T>;
   plan.count = input.values.size();
+  plan.tiles = input.tiles();
   return plan;
 }
 

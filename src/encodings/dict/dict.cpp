@@ -68,11 +68,13 @@ struct Dict {
   template <class T>
   static double extrapolate(const Plan& trial, const Numbers<T>& sample, u64 count) {
     const DistinctEstimate<T> distinct = count_distinct(sample);
-    const double growth = distinct.among(count) / static_cast<double>(distinct.seen());
+    const auto seen = static_cast<double>(distinct.seen());
+    const double growth = distinct.among(count) / seen;
+    const auto code_bits = [](double entries) { return std::ceil(std::log2(entries)); };
     const double values = cost(trial.children[values_child]);
     const auto rows = static_cast<double>(count);
     return values * growth + (cost(trial) - values) * rows / static_cast<double>(trial.count) +
-           rows * std::log2(growth) / 8;
+           rows * (code_bits(seen * growth) - code_bits(seen)) / 8;
   }
 
   // Sorted values pack well, and keep codes as close together as the values were.
