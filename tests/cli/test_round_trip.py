@@ -39,8 +39,9 @@ def test_every_type(rows):
 
 
 def test_every_type_to_parquet():
-    # Arrow cannot read a null fixed-size list back from Parquet.
-    table = random_table([kind for kind in arrow_types.ALL if "fixed_size_list" not in str(kind)], 2500)
+    # Arrow's own writer, the reference here, cannot take nested views or null fixed-size lists.
+    left_out = [kind for kind in arrow_types.NESTED if "view" in str(kind) or "fixed_size_list" in str(kind)]
+    table = random_table([kind for kind in arrow_types.ALL if kind not in left_out], 2500)
     pack_table(table, "--row-group-rows", 1000)
     succeed("unpack", "t.zf", "-o", "out.parquet")
     pq.write_table(table, "expected.parquet")
@@ -48,6 +49,13 @@ def test_every_type_to_parquet():
         pq.read_table("out.parquet", page_checksum_verification=True), pq.read_table("expected.parquet")
     )
     assert_same(round_trip("expected.parquet"), pq.read_table("expected.parquet"))
+
+
+def test_nested_views_to_parquet():
+    table = random_table([kind for kind in arrow_types.NESTED if "view" in str(kind)], 2500)
+    pack_table(table)
+    succeed("unpack", "t.zf", "-o", "out.parquet")
+    assert pq.read_table("out.parquet").equals(table)
 
 
 def test_float_bits_survive():
