@@ -51,7 +51,9 @@ PackProgress pack_files(const PackArguments& arguments, std::vector<std::string>
     return pack(&stream, arguments.output, options);
   } catch (const Error& error) {
     reader->rethrow_failure();
-    throw;
+    if (error.code() == ErrorCode::io) throw;  // it names the output
+    // The library sees only a stream. A column that it refuses is in every input.
+    fail("{}: {}", arguments.inputs.front(), error.what());
   }
 }
 

@@ -112,9 +112,9 @@ def test_inputs_with_different_schemas():
     assert "2.arrow: column 1 is 'x' of type double, but in 1.arrow it is 'x' of type int64" in message
 
 
-@pytest.mark.parametrize("plan", ["id=nonsense", "nope=bitpack"])
+@pytest.mark.parametrize("plan", ["id=nope", "nope=bitpack"])
 def test_bad_plan(sales, plan):
-    assert "no" in refuse("pack", "in.arrow", "-o", "u.zf", "--plan", plan)
+    assert "'nope'" in refuse("pack", "in.arrow", "-o", "u.zf", "--plan", plan)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,10 @@ from arrow_types import random_table
 from command import ROOT, assert_same, pack_table, read_ipc, refuse, round_trip, succeed, unpack, write_ipc
 
 SAMPLES = ROOT.parent / "shared/data"
-REFUSED = {"union.arrow": "sparse_1", "datapage_v1-corrupt-checksum.parquet": "checksum"}
+REFUSED = {
+    "union.arrow": "column 'sparse_1'",
+    "datapage_v1-corrupt-checksum.parquet": "row group 0: could not verify",
+}
 
 
 def sample_files():
@@ -23,7 +26,7 @@ def sample_files():
 @pytest.mark.parametrize("path", sample_files())
 def test_public_sample(path):
     if path.name in REFUSED:
-        assert REFUSED[path.name] in refuse("pack", path, "-o", "t.zf")
+        assert f"{path}: {REFUSED[path.name]}" in refuse("pack", path, "-o", "t.zf")
         return
     expected = pq.read_table(path) if path.suffix == ".parquet" else read_ipc(path)
     assert_same(round_trip(path), expected)
