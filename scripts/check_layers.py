@@ -16,6 +16,7 @@ LAYERS = [
     ["codecs"],
     ["encodings"],
     ["planner"],
+    ["writer"],
     ["compiler"],
     ["device"],
     ["runtime"],
