@@ -13,10 +13,9 @@ constexpr u32 most_round_values = 1024;
 }  // namespace
 
 Schedule pick_schedule(const Shape& kernel, const Tuning& tuning) {
-  const bool joins_strings = std::ranges::any_of(kernel.stages, [](const Stage& stage) {
-    return stage.step->writes && stage.step->pattern == Pattern::grouped;
-  });
-  Schedule schedule{128, joins_strings ? 4U : 8U};
+  // A grouped sink stages its output in shared memory, which comes out of the L1 cache that its table needs.
+  const Step& sink = *kernel.stages.back().step;
+  Schedule schedule{128, sink.pattern == Pattern::grouped ? 4U : 8U};
   if (tuning.threads != 0) schedule.threads = tuning.threads;
   if (tuning.scan_values != 0) schedule.scan_values = tuning.scan_values;
   if (!std::has_single_bit(schedule.threads) || !std::has_single_bit(schedule.scan_values) ||

@@ -7,7 +7,9 @@ namespace zipflow::detail {
 namespace {
 
 constexpr std::string_view header = "encodings/concatenate.cuh";
-constexpr u32 shared_bytes = 30 * kibibyte;
+constexpr u32 shared_bytes = 26 * kibibyte;
+// The step's constant for a table with strings that are not inline in their views.
+constexpr u64 any_words = view_inline_bytes / 4 + 1;
 constexpr Step with_ranges_step{"ConcatenateRows", header, Pattern::grouped, true, shared_bytes};
 constexpr Step bytes_only_step{"Concatenate", header, Pattern::grouped, true, shared_bytes};
 
@@ -55,6 +57,12 @@ auto joiner_for(const StringTable& table) {
 
 }  // namespace
 
+u64 longest_of(const Strings& table) {
+  u64 longest = 0;
+  for (std::size_t i = 0; i < table.count(); ++i) longest = std::max<u64>(longest, table[i].size());
+  return longest;
+}
+
 void require_codes(std::span<const u32> codes, std::size_t entries) {
   require_intact(codes.empty() || simd::loops<u32>().range(codes.data(), codes.size(), 0).high < entries,
                  "a code is outside its dictionary");
@@ -62,6 +70,7 @@ void require_codes(std::span<const u32> codes, std::size_t entries) {
 
 void concatenate(const Plan& plan, const Plan& table, const Plan& codes, const u8* chunk, RangeOutput out) {
   const StringTable strings(table, chunk);
+  require_intact(strings.longest <= plan.parameters[0], "a table's string is longer than its plan says");
   const auto join = out.ends == nullptr ? joiner_for<false>(strings) : joiner_for<true>(strings);
   const TileDecoder<u32> decode_codes = make_decoder<u32>(codes, chunk);
   for (u32 index = 0; index < tile_count(codes.count); ++index) {
@@ -82,13 +91,14 @@ LoweredRanges lower_concatenation(const Plan& plan, const Plan& table, const Pla
 
   const Argument bytes = out ? *out : graph.scratch(plan.total);
   const DomainId domain = graph.whole_tiles(codes.count);
-  const StageId joined =
-      graph.add({.step = with_ranges ? &with_ranges_step : &bytes_only_step,
-                 .lane = with_ranges ? Lane::word64 : Lane::none,
-                 .domain = domain,
-                 .after = viewed},
-                {bytes, plan.buffers[0], plan.total, views, table.count, entries.bytes, table.total},
-                {lower_numbers(codes, domain, graph)});
+  const StageId joined = graph.add(
+      {.step = with_ranges ? &with_ranges_step : &bytes_only_step,
+       .lane = with_ranges ? Lane::word64 : Lane::none,
+       .domain = domain,
+       .constant = static_cast<u32>(std::clamp<u64>(divide_up(plan.parameters[0], 4), 1, any_words)),
+       .after = viewed},
+      {bytes, plan.buffers[0], plan.total, views, table.count, entries.bytes, table.total},
+      {lower_numbers(codes, domain, graph)});
   return {joined, domain, bytes, joined};
 }
 

@@ -3,12 +3,19 @@
 // Each round scans the lengths of its pieces and then takes one of two ways, by their sizes. Short pieces go
 // a few to a thread, which appends them to a window in shared memory. Otherwise the work is shared out by
 // output: each thread finds the pieces under one unit. Both ways end in whole, aligned stores.
+//
+// `Words` is how many words the table's longest string takes, or `any_words`. Up to three are all inline in
+// their views, and a kernel for those has only the first way.
 #pragma once
 
+#include "encodings/appender.cuh"
 #include "ir/memory.cuh"
 #include "simt/scan.cuh"
 
 namespace zf {
+
+constexpr u32 view_inline_words = view_inline_bytes / 4;
+constexpr u32 any_words = view_inline_words + 1;
 
 // The views come from an earlier kernel, which leaves them unwritten if its own input is damaged.
 struct StringTable {
@@ -21,61 +28,44 @@ struct StringTable {
     return views + (block.check(code < entries) ? code : 0);
   }
 
+  template <u32 Words>
+  ZF_INLINE Unit fetch(Block& block, u32 code) const {
+    if constexpr (Words == 1) {
+      const u64 half = load(reinterpret_cast<const u64*>(view(block, code)));
+      return {{static_cast<u32>(half), static_cast<u32>(half >> 32)}};
+    } else {
+      return load(view(block, code));
+    }
+  }
+
+  template <u32 Words>
   ZF_INLINE bool holds(const Unit& view) const {
-    return view.words[0] <= view_inline_bytes ||
-           (view.words[0] <= size && view.words[3] <= size - view.words[0]);
-  }
-};
-
-// Packs bytes into whole words of shared memory. A word that several threads share is stored by the one that
-// completes it, and the others add their bytes after a barrier.
-class Appender {
- public:
-  ZF_INLINE Appender(u32* words, u32 position) : word_(words + position / 4), filled_(position % 4) {}
-
-  // Up to 12 bytes, with zeros after them.
-  ZF_INLINE void append(u32 first, u32 second, u32 third, u32 length) {
-    const u32 shift = 8 * filled_;
-    const u32 words[] = {pending_ | first << shift, funnel_left(first, second, shift),
-                         funnel_left(second, third, shift), funnel_left(third, 0, shift)};
-    const u32 end = filled_ + length;
-    pending_ = words[0];
-    ZF_UNROLL
-    for (u32 k = 0; k < 3; ++k) {
-      if (end < 4 * k + 4) continue;
-      word_[k] = words[k];
-      pending_ = words[k + 1];
-    }
-    word_ += end / 4;
-    filled_ = end % 4;
-  }
-
-  ZF_INLINE void append(const StringTable& table, const Unit& view) {
     const u32 length = view.words[0];
-    const bool is_inline = length <= view_inline_bytes;
-    append(view.words[1], is_inline ? view.words[2] : 0, is_inline ? view.words[3] : 0,
-           is_inline ? length : view_prefix_bytes);
-    if (is_inline) return;
-    ZF_NO_UNROLL
-    for (u32 done = view_prefix_bytes; done < length; done += view_inline_bytes) {
-      const u32 count = lesser(length - done, view_inline_bytes);
-      const Unit text = load_bytes(table.bytes + view.words[3] + done, 0, count);
-      append(text.words[0], text.words[1], text.words[2], count);
+    if constexpr (Words < any_words) return length <= 4 * Words;
+    return length <= view_inline_bytes || u64{length} + view.words[3] <= size;
+  }
+
+  template <u32 Words>
+  ZF_INLINE void append(const Unit& view, Appender& appender) const {
+    const u32 length = view.words[0];
+    if constexpr (Words < any_words) {
+      appender.append<Words>(view.words + 1, length);
+    } else {
+      const bool is_inline = length <= view_inline_bytes;
+      const u32 start[] = {view.words[1], is_inline ? view.words[2] : 0, is_inline ? view.words[3] : 0};
+      appender.append<view_inline_words>(start, is_inline ? length : view_prefix_bytes);
+      if (is_inline) return;
+      ZF_NO_UNROLL
+      for (u32 done = view_prefix_bytes; done < length; done += unit_bytes) {
+        const u32 count = lesser(length - done, unit_bytes);
+        appender.append<4>(load_bytes(bytes + view.words[3] + done, 0, count).words, count);
+      }
     }
   }
-
-  ZF_INLINE void finish() {
-    if (pending_ != 0) atomic_or(word_, pending_);
-  }
-
- private:
-  u32* word_;
-  u32 filled_;
-  u32 pending_ = 0;
 };
 
 // Keeps the offsets of the last `Kept` pieces: a round's, or the whole tile's.
-template <u32 Kept>
+template <u32 Words, u32 Kept>
 class Joiner {
  public:
   template <class Codes>
@@ -87,25 +77,28 @@ class Joiner {
       const u32 own = first + thread_index() * scan_values;
       Unit pieces[scan_values];
       ZF_UNROLL
-      for (u32 k = 0; k < scan_values; ++k)
-        pieces[k] = load(table.view(block, codes(lesser(own + k, tile.count - 1))));
-      u64 weight = 0;
+      for (u32 k = 0; k < scan_values; ++k) {
+        pieces[k] = table.fetch<Words>(block, codes(lesser(own + k, tile.count - 1)));
+      }
+      Weight weight = 0;
       ZF_UNROLL
       for (u32 k = 0; k < scan_values; ++k) {
-        if (own + k >= tile.count || !block.check(table.holds(pieces[k]))) pieces[k] = {};
-        weight += pieces[k].words[0] + (pieces[k].words[0] > longest_for_thread ? long_piece : 0);
+        // Such a piece may spill bytes past the end of the text, where nothing reads them.
+        if (!block.check(table.holds<Words>(pieces[k])) || own + k >= tile.count) pieces[k].words[0] = 0;
+        weight += pieces[k].words[0];
+        if constexpr (!all_short) weight += pieces[k].words[0] > longest_for_thread ? long_piece : 0;
       }
-      const Sums<u64> sums = scan_.sum(weight, first / round_size);
+      const Sums<Weight> sums = scan_.sum(weight, first / round_size);
       block.require(sums.total % long_piece <= range.end - position);
       if (block.failed()) return;
 
-      const u32 size = static_cast<u32>(sums.total);
-      const bool staged = sums.total <= window_bytes;
-      if (Kept == tile_size || !staged)
-        keep_offsets(pieces, own % Kept, position + static_cast<u32>(sums.before));
+      const auto size = static_cast<u32>(sums.total);
+      const auto before = static_cast<u32>(sums.before);
+      const bool staged = all_short || sums.total <= window_bytes;
+      if (Kept == tile_size || !staged) keep_offsets(pieces, own % Kept, position + before);
       if (staged) {
-        write_by_piece(pieces, table, static_cast<u32>(sums.before), out + position, size);
-      } else {
+        write_by_piece(pieces, table, before, out + position, size);
+      } else if constexpr (!all_short) {
         write_by_unit(block, table, codes, first, out, {position, position + size});
       }
       position += size;
@@ -116,9 +109,11 @@ class Joiner {
   ZF_INLINE Range range_of(u32 piece) { return {offsets_[piece % Kept], offsets_[piece % Kept + 1]}; }
 
  private:
-  static constexpr u32 window_bytes = 20 * round_size;
+  static constexpr bool all_short = Words < any_words;
+  static constexpr u32 window_bytes = 4 * Words * round_size;
   static constexpr u32 longest_for_thread = 256;
   // Long pieces are counted in the scan's high bits, which saves a vote.
+  using Weight = typename WordOf<all_short ? 4 : 8>::Type;
   static constexpr u64 long_piece = u64{1} << 48;
 
   ZF_INLINE void keep_offsets(const Unit* pieces, u32 slot, u32 offset) {
@@ -136,7 +131,7 @@ class Joiner {
     if (thread_index() == 0) words[(skew + size) / 4] = 0;  // no thread completes the last word
     Appender appender(words, skew + before);
     ZF_UNROLL
-    for (u32 k = 0; k < scan_values; ++k) appender.append(table, pieces[k]);
+    for (u32 k = 0; k < scan_values; ++k) table.append<Words>(pieces[k], appender);
     barrier();
     appender.finish();
     barrier();
@@ -173,14 +168,15 @@ class Joiner {
 
   Unit window_[window_bytes / unit_bytes + 1];
   SharedArray<u32, Kept + 1> offsets_;
-  BlockScan<u64> scan_;
+  BlockScan<Weight> scan_;
 };
 
+template <u32 Words>
 struct Concatenate {
-  using Shared = Joiner<round_size>;
+  using Shared = Joiner<Words, round_size>;
 
   template <u32 Kept, class Codes>
-  ZF_INLINE static void make(Block& block, Tile tile, Joiner<Kept>& joiner, u8* out, const u32* starts,
+  ZF_INLINE static void make(Block& block, Tile tile, Joiner<Words, Kept>& joiner, u8* out, const u32* starts,
                              u32 total, const Unit* views, u32 entries, const u8* bytes, u32 size,
                              Codes codes) {
     joiner.join(block, tile, block.range(tile, starts, total), out, {views, entries, bytes, size}, codes);
@@ -188,13 +184,13 @@ struct Concatenate {
 };
 
 // The same, and yields each piece's range.
-template <class T>
+template <class T, u32 Words>
 struct ConcatenateRows {
-  using Shared = Joiner<tile_size>;
+  using Shared = Joiner<Words, tile_size>;
 
   template <class... Arguments>
   ZF_INLINE static auto make(Block& block, Tile tile, Shared& joiner, Arguments... arguments) {
-    Concatenate::make(block, tile, joiner, arguments...);
+    Concatenate<Words>::make(block, tile, joiner, arguments...);
     return [&joiner](u32 i) -> T { return joiner.range_of(i).word(); };
   }
 };

@@ -1,11 +1,13 @@
 // Joining strings that codes pick from a table: a dictionary has a code a row, and tokens have several.
-// `plan` gives the total of bytes, and its first buffer says at which byte each tile of codes starts.
+// `plan` gives the total of bytes. Its parameter is the length of the table's longest string, and its first
+// buffer says at which byte each tile of codes starts.
 #pragma once
 
 #include "encodings/starts.hpp"
 
 namespace zipflow::detail {
 
+u64 longest_of(const Strings& table);
 void require_codes(std::span<const u32> codes, std::size_t entries);
 
 // Writes where each code's string ends, unless `out.ends` is null.

@@ -26,7 +26,8 @@ struct Child {
   enum Tiling {
     rows,    // a value for each of the parent's
     groups,  // a value for each run or patch; the parent's first buffer says where each tile's start
-    table,   // a sequence of its own, decoded whole before the parent
+    own,     // a sequence of another length, in whole tiles
+    table,   // the same, and decoded whole before the parent
   };
 
   std::string_view name;

@@ -32,6 +32,8 @@ namespace {
 // What a node must save to earn its place: its footer entry, and one more way for chunks to need different
 // kernels.
 constexpr double node_bytes = 96;
+// A table's entries pass through global memory, in a kernel of their own.
+constexpr double table_entry_bytes = 0.25;
 // A tile with few runs or patches still pays for a stage's loads and barriers.
 constexpr u64 least_values_charged = tile_size / 2;
 
@@ -47,7 +49,7 @@ bool fits(const Plan& child, const Child& slot, const Plan& parent) {
   if (slot.tiling == Child::rows) {
     return child.count == parent.count && (is_word(child.kind) || child.total == parent.total);
   }
-  return slot.tiling == Child::table ||
+  return slot.tiling != Child::groups ||
          (child.count <= parent.count && child.count == parent.children.back().count);
 }
 
@@ -62,7 +64,7 @@ void validate_node(const Plan& plan, u32 tiles) {
     const Child::Tiling tiling = encoding.children[slot].tiling;
     require_intact(fits(child, encoding.children[slot], plan), "a plan does not fit its parent");
     if (tiling == Child::groups) require_size(plan.buffers[0], (tiles + u64{1}) * sizeof(u32));
-    validate_node(child, tiling == Child::table ? tile_count(child.count) : tiles);
+    validate_node(child, tiling == Child::table || tiling == Child::own ? tile_count(child.count) : tiles);
   }
   encoding.validate(plan, tiles);
 }
@@ -102,10 +104,16 @@ std::string plan_text(const Plan& plan) {
 }
 
 double cost(const Plan& plan) {
+  const Encoding& encoding = encoding_of(plan);
   const u64 charged = std::max(plan.count, plan.tiles * least_values_charged);
-  double bytes = node_bytes + encoding_of(plan).decode_bits * static_cast<double>(charged) / 8;
+  double bytes = node_bytes + encoding.decode_bits * static_cast<double>(charged) / 8;
   for (const Buffer& buffer : plan.buffers) bytes += static_cast<double>(buffer.size);
-  for (const Plan& child : plan.children) bytes += cost(child);
+  for (std::size_t slot = 0; slot < plan.children.size(); ++slot) {
+    const Plan& child = plan.children[slot];
+    const Child& role = encoding.children[slot];
+    bytes += cost(child);
+    if (role.tiling == Child::table) bytes += table_entry_bytes * static_cast<double>(child.count);
+  }
   return bytes;
 }
 

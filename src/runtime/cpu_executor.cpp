@@ -154,8 +154,7 @@ u64 table_bytes(const Plan& plan) {
   u64 bytes = 0;
   for (std::size_t slot = 0; slot < plan.children.size(); ++slot) {
     const Plan& child = plan.children[slot];
-    const Child& role = encoding_of(plan).children[slot];
-    if (role.tiling == Child::table && role.holds != Child::indices)
+    if (encoding_of(plan).children[slot].tiling == Child::table)
       bytes += child.count * sizeof(u64) + child.total;
     bytes += table_bytes(child);
   }

@@ -146,7 +146,7 @@ struct DictStrings {
     StringList values;
     for (const std::string_view value : interner.keys()) values.push_back(value);
 
-    Plan plan;
+    Plan plan{.parameters = {longest_of(values.view())}};
     plan.buffers.emplace_back(offset_starts(input));
     plan.children.push_back(children.encode(values_child, values.view()));
     plan.children.push_back(children.encode(codes_child, Numbers<u32>{codes}));
@@ -183,6 +183,7 @@ Encoding dict_strings_encoding() {
       Family::strings, {.id = 14,
                         .name = "dict",
                         .decode_bits = 0.2,
+                        .parameters = 1,
                         .buffers = 1,
                         .children = {{"values", Child::strings, Child::table}, {"codes", Child::indices}}});
 }

@@ -3,8 +3,8 @@
 namespace zipflow::detail {
 namespace {
 
-constexpr Step step{"Ramp", "encodings/ramp/ramp.cuh", Pattern::grouped, false,
-                    marks_shared_bytes + tile_size * sizeof(u16)};
+constexpr Step step{"Ramp", "encodings/ramp/ramp.cuh", Pattern::grouped,
+                    false,  marks_shared_bytes,        tile_size};
 
 enum { starts_child, strides_child, counts_child };
 

@@ -13,7 +13,7 @@ constexpr u64 most_vocabulary_bytes = 16 * mebibyte;
 
 // Noise and compressed data use all byte values about equally.
 bool looks_random(std::span<const u8> bytes) {
-  const std::size_t probes = std::min<std::size_t>(bytes.size(), 64 * kibibyte);
+  const std::size_t probes = std::min<std::size_t>(bytes.size(), 8 * kibibyte);
   std::array<double, 256> counts{};
   for (std::size_t k = 0; k < probes; ++k) ++counts[bytes[k * bytes.size() / probes]];
   double bits = 0;
@@ -46,7 +46,7 @@ struct Tokens {
     }
     starts.push_back(position);
 
-    Plan plan;
+    Plan plan{.parameters = {longest_of(vocabulary.view())}};
     plan.buffers.emplace_back(to_bytes(starts));
     plan.children.push_back(children.encode(codes_child, Numbers<u32>{codes}));
     plan.children.push_back(children.encode(offsets_child, input));
@@ -85,8 +85,9 @@ Encoding tokens_encoding() {
                                 {.id = 15,
                                  .name = "tokens",
                                  .decode_bits = 1,
+                                 .parameters = 1,
                                  .buffers = 1,
-                                 .children = {{"codes", Child::indices, Child::table},
+                                 .children = {{"codes", Child::indices, Child::own},
                                               {"offsets", Child::offsets},
                                               {"vocabulary", Child::strings, Child::table}}});
 }
