@@ -5,9 +5,36 @@ find_library(BOOST_CONTEXT NAMES libboost_context.a boost_context REQUIRED)
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(zipflow-test-support OBJECT ${support_sources})
 target_include_directories(zipflow-test-support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(zipflow-test-support PUBLIC zipflow fmt::fmt ${BOOST_CONTEXT} ${CMAKE_DL_LIBS})
+target_link_libraries(zipflow-test-support PUBLIC zipflow fmt::fmt GTest::gtest ${BOOST_CONTEXT} ${CMAKE_DL_LIBS})
 target_compile_definitions(zipflow-test-support PUBLIC
   ZIPFLOW_ROOT="${PROJECT_SOURCE_DIR}"
   ZIPFLOW_COMPILER="${CMAKE_CXX_COMPILER}"
   ZIPFLOW_EMULATOR_CACHE="${CMAKE_CURRENT_BINARY_DIR}/kernels"
   $<$<BOOL:${ZIPFLOW_SANITIZE}>:ZIPFLOW_SANITIZE>)
+
+file(GLOB test_sources CONFIGURE_DEPENDS *.cpp)
+add_executable(zipflow-tests ${test_sources})
+target_link_libraries(zipflow-tests PRIVATE zipflow-test-support GTest::gtest_main)
+# The time goes into the library and the support code, so the tests themselves are built for a quick compile.
+target_compile_options(zipflow-tests PRIVATE -O0 -fno-sanitize=undefined)
+# Emulated kernels call back into the program.
+set_target_properties(zipflow-tests PROPERTIES ENABLE_EXPORTS ON)
+set_target_properties(zipflow-tests zipflow-test-support PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+
+# A process for each group of tests, slowest first. "other" takes whatever no group names.
+set(groups
+  "emulator-schedules=Emulator/Schedules.*"
+  "emulator-properties=Emulator/Properties.*"
+  "emulator-round-trips=Emulator/RoundTrip.*"
+  "cpu=Cpu/*"
+  "nvrtc=RealCompiler.*"
+  "real-gpu=RealGpu/*")
+list(TRANSFORM groups REPLACE ".*=" "" OUTPUT_VARIABLE named)
+list(JOIN named ":" named)
+foreach(group IN LISTS groups ITEMS "other=-${named}")
+  string(REGEX MATCH "(.*)=(.*)" group "${group}")
+  add_test(NAME ${CMAKE_MATCH_1} COMMAND zipflow-tests --gtest_filter=${CMAKE_MATCH_2})
+endforeach()
+# NVRTC allocates so often that recording and quarantining each block would dominate its time.
+set_tests_properties(nvrtc PROPERTIES ENVIRONMENT "ASAN_OPTIONS=malloc_context_size=0:quarantine_size_mb=0")
+set_tests_properties(real-gpu nvrtc PROPERTIES SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests..\\[  SKIPPED")

@@ -10,6 +10,7 @@
 #include <boost/context/fiber.hpp>
 #include <filesystem>
 #include <fstream>
+#include <map>
 #include <mutex>
 #include <numeric>
 #include <optional>
@@ -183,11 +184,17 @@ std::string compile_for_emulator(const std::string& source) {
   return read_file(output.path());
 }
 
+// Libraries stay open, so each is opened once however many fake cards ask for it.
 Function load_into_emulator(const std::string& image) {
+  static std::mutex mutex;
+  static std::map<u64, Function> loaded;
+  const std::lock_guard lock(mutex);
+  Function& function = loaded[checksum(image)];
+  if (function != nullptr) return function;
   const TemporaryFile file(image);
   void* library = dlopen(file.path().c_str(), RTLD_NOW);
   if (library == nullptr) fail(ErrorCode::device, "the emulator cannot load a kernel: {}", dlerror());
-  return dlsym(library, kernel_name);
+  return function = dlsym(library, kernel_name);
 }
 
 void emulate(Function function, Grid grid, const u64* arguments, u32* status, std::mt19937_64& random) {

@@ -163,6 +163,7 @@ void FakeGpu::launch(Function function, Grid grid, const u64* arguments, u32* st
   if (grid.columns == 0 || grid.rows == 0 || grid.rows > max_grid_rows)
     fail(ErrorCode::device, "CUDA would refuse this grid");
   ++counters.launches;
+  counters.launch_streams.insert(stream);
   enqueue(stream, {[=, this] { emulate(function, grid, arguments, status, random_); }});
 }
 

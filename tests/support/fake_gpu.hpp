@@ -8,6 +8,7 @@
 #include <map>
 #include <mutex>
 #include <random>
+#include <set>
 
 #include "device/card.hpp"
 
@@ -23,6 +24,7 @@ struct FakeCounters {
   detail::u64 launches = 0;
   int open_streams = 0;
   int open_events = 0;
+  std::set<Stream> launch_streams;
 };
 
 class FakeGpu final : public detail::Gpu {
@@ -86,6 +88,7 @@ class FakeCard {
   FakeCard(const FakeCard&) = delete;
   FakeCard& operator=(const FakeCard&) = delete;
 
+  FakeGpu* gpu() const { return gpu_; }
   FakeGpu* operator->() const { return gpu_; }
 
  private:

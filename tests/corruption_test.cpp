@@ -1,0 +1,270 @@
+// Damaged files. Checksums catch accidents; with the checksums made good again, the decoders must still give
+// an error or valid arrays, and leave the device usable.
+#include "base/checksum.hpp"
+#include "format/container.hpp"
+#include "support/harness.hpp"
+
+namespace zipflow::testing {
+namespace {
+
+using Forgeries = BackendTest;
+
+// A file taken apart, to be changed and put together with the right checksums.
+class Forgery {
+ public:
+  explicit Forgery(const Packed& packed)
+      : footer(read_container(packed.size(), [&](u64 offset, std::span<u8> out) {
+          std::memcpy(out.data(), &packed[offset], out.size());
+        })) {
+    const auto* first = reinterpret_cast<const u8*>(packed.data());
+    const u64 footer_end = packed.size() - trailer_size;
+    body.assign(first, first + footer_end - load_at<u64>(first + footer_end));
+  }
+
+  Chunk& chunk(u64 column) { return footer.row_groups[0].columns[column]; }
+
+  std::vector<Plan*> nodes(u64 column) {
+    std::vector<Plan*> found;
+    for_each_plan(chunk(column).array, [&](Plan& root) { found.push_back(&root); });
+    for (std::size_t i = 0; i < found.size(); ++i) {
+      for (Plan& child : found[i]->children) found.push_back(&child);
+    }
+    return found;
+  }
+
+  Packed seal() {
+    for (Chunk& column : footer.row_groups[0].columns)
+      column.checksum = checksum({&body[column.offset], column.size});
+    const Bytes ending = write_ending(footer);
+    Packed packed(body.size() + ending.size());
+    std::memcpy(packed.data(), body.data(), body.size());
+    std::memcpy(&packed[body.size()], ending.data(), ending.size());
+    return packed;
+  }
+
+  Footer footer;
+  Block body;
+};
+
+Sample small_sample() {
+  Sample sample;
+  sample.options.row_group_rows = 6;
+  sample.add(with_nulls(numbers("x", "l", number_pattern("noise").values(8, 64)), {1, 0, 1, 1, 1, 1, 1, 1}));
+  sample.add(with_dictionary(numbers("y", "c", {0, 1, 1, 0, 0, 1, 0, 1}), strings("", "u", {"yes", "no"})));
+  return sample;
+}
+
+// Every encoding and layout, in two tiles.
+Sample forgeable_sample() {
+  constexpr u64 rows = tile_size + 30;
+  Sample sample = every_layout(rows);
+  add_each_encoding(sample, number_pattern("outliers"), rows);
+  add_each_encoding(sample, text_pattern("long among short"), rows);
+  add_each_encoding(sample, text_pattern("words"), rows, "vz");
+  return sample;
+}
+
+// A file for each column, so that a forgery is quick to open.
+std::vector<Packed> files_by_column(const Sample& sample) {
+  std::vector<Packed> files;
+  for (const Data& column : sample.table.children) {
+    Sample one;
+    one.add(column, sample.options.plans.at(column.name));
+    files.push_back(pack_sample(one));
+  }
+  return files;
+}
+
+u64 damaged_number(Random& random, u64 value) {
+  const u64 choices[] = {0, value - 1, value + 1, value ^ u64{1} << random.below(32), max_count, ~u64{0}};
+  return random.pick(choices);
+}
+
+// Buffers are picked evenly, so the small tables that steer a decoder are hit as often as the values.
+void damage_a_buffer(Forgery& file, Random& random) {
+  std::vector<const Buffer*> buffers;
+  for (const Plan* node : file.nodes(0)) {
+    for (const Buffer& buffer : node->buffers) {
+      if (buffer.size > 0) buffers.push_back(&buffer);
+    }
+  }
+  if (buffers.empty()) return;
+  const Buffer& buffer = *random.pick(buffers);
+  u8* bytes = &file.body[file.chunk(0).offset + buffer.offset];
+  const u64 place = random.below(buffer.size);
+  if (random.one_in(5)) {
+    std::memset(bytes + place, random.one_in(2) ? 0 : 0xff, buffer.size - place);
+  } else if (random.one_in(2)) {
+    bytes[place] ^= 1 << random.below(8);
+  } else {
+    u8* word = bytes + place / 4 * 4;
+    store_at<u32>(word, damaged_number(random, load_at<u32>(word)));
+  }
+}
+
+// Changes a number wherever it appears, so that the lie is consistent enough to reach the decoders.
+void damage_a_number(Forgery& file, Random& random) {
+  std::vector<u64*> all{&file.footer.row_groups[0].rows, &file.chunk(0).array.length};
+  for (ArrayPlan& child : file.chunk(0).array.children) all.push_back(&child.length);
+  for (Plan* node : file.nodes(0)) {
+    all.push_back(&node->count);
+    if (!is_word(node->kind)) all.push_back(&node->total);
+    for (u64& parameter : node->parameters) all.push_back(&parameter);
+    for (Buffer& buffer : node->buffers) all.push_back(&buffer.size);
+  }
+  const u64 truth = *random.pick(all);
+  const u64 lie = damaged_number(random, truth);
+  for (u64* number : all) {
+    if (*number == truth) *number = lie;
+  }
+}
+
+Packed with_damaged_footer(Packed packed, Random& random) {
+  u8* trailer = reinterpret_cast<u8*>(&packed[packed.size() - trailer_size]);
+  const std::span<u8> footer(trailer - load_at<u64>(trailer), trailer);
+  u8& byte = footer[random.below(footer.size())];
+  byte = damaged_number(random, byte);
+  store_at(trailer + sizeof(u64), checksum(footer));
+  return packed;
+}
+
+// Counts how loads of forged files end. The memory limit stops a forged count from taking gigabytes.
+struct Outcomes {
+  u64 refused_at_open = 0;
+  u64 refused_by_decoders = 0;
+  u64 loaded = 0;
+
+  Verdict load(const Packed& forged, Device device) {
+    std::optional<Table> table;
+    if (error_of([&] { table = Table::open(forged); })) {
+      ++refused_at_open;
+      return Verdict(true);
+    }
+    Data data;
+    const std::optional<Error> error = error_of(
+        [&] { data = read_batch(table.value().load({.device = device, .memory_limit = 16 * mebibyte})); });
+    if (error) {
+      ++refused_by_decoders;
+      return Verdict(error->code() == ErrorCode::corrupt || error->code() == ErrorCode::out_of_memory)
+             << error->what();
+    }
+    ++loaded;
+    // Arrays with no buffers can claim billions of rows at no cost, which would take long to walk.
+    if (data.length < mebibyte) row_hashes(data);
+    // One back end may refuse what another never reads, but they never give different answers.
+    Data on_cpu;
+    if (device == Device::cpu() || error_of([&] { on_cpu = load_on_cpu(table.value()); }))
+      return Verdict(true);
+    return same_bytes(data, on_cpu);
+  }
+};
+
+void open_and_load(const Packed& packed) { load_on_cpu(Table::open(packed)); }
+
+TEST(Damage, EveryFlippedBitIsAnError) {
+  Packed packed = pack_sample(small_sample());
+  for (u64 bit = 0; bit < 8 * packed.size(); ++bit) {
+    packed[bit / 8] ^= std::byte{1} << bit % 8;
+    const std::optional<Error> error = error_of([&] { Table::open(packed); });
+    const bool in_version = bit / 32 == 2;
+    ASSERT_TRUE(error && (error->code() == ErrorCode::corrupt || in_version)) << "bit " << bit;
+    packed[bit / 8] ^= std::byte{1} << bit % 8;
+  }
+}
+
+TEST(Damage, EveryTruncationAndAnyAdditionIsAnError) {
+  const Packed packed = pack_sample(small_sample());
+  for (std::size_t size = 0; size < packed.size(); ++size) {
+    const Packed head(packed.data(), packed.data() + size);
+    ASSERT_TRUE(fails_with(ErrorCode::corrupt, "", [&] { open_and_load(head); })) << size << " bytes";
+  }
+  Packed doubled = packed;
+  doubled.insert(doubled.end(), packed.begin(), packed.end());
+  EXPECT_TRUE(fails_with(ErrorCode::corrupt, "whole file", [&] { open_and_load(doubled); }));
+}
+
+TEST(Damage, ANewerVersionIsNamed) {
+  Packed packed = pack_sample(small_sample());
+  store_at<u32>(&packed[8], format_version + 1);
+  const std::string words = fmt::format("format version {} is newer", format_version + 1);
+  EXPECT_TRUE(fails_with(ErrorCode::unsupported, words, [&] { open_and_load(packed); }));
+}
+
+TEST(Damage, AnUnknownEncodingIsNamed) {
+  Forgery file(pack_sample(small_sample()));
+  file.nodes(1).back()->encoding = 9999;
+  EXPECT_TRUE(fails_with(ErrorCode::unsupported, "column 'y', row group 0: encoding 9999 is unknown",
+                         [&] { open_and_load(file.seal()); }));
+}
+
+TEST(Damage, AFileCutAfterItWasOpenedIsAnError) {
+  const TemporaryFolder folder;
+  const std::filesystem::path path = folder.write("t.zf", pack_sample(small_sample()));
+  const Table table = Table::open(path);
+  std::filesystem::resize_file(path, header_size + 1);
+  EXPECT_TRUE(fails_with(ErrorCode::corrupt, "cut short", [&] { load_on_cpu(table); }));
+}
+
+TEST_P(Forgeries, ADamagedChunkIsNamedAndSparesTheOthers) {
+  const Sample sample = small_sample();
+  Packed packed = pack_sample(sample);
+  packed[Forgery(packed).footer.row_groups[1].columns[0].offset] ^= std::byte{1};
+  const TemporaryFolder folder;
+  const Table table = Table::open(folder.write("t.zf", packed));
+  const char* place = "t.zf: column 'x', row group 1: damaged data";
+  EXPECT_TRUE(fails_with(ErrorCode::corrupt, place, [&] { table.load({.device = device()}); }));
+  EXPECT_TRUE(fails_with(ErrorCode::corrupt, place, [&] { table.pin(device()); }));
+  EXPECT_TRUE(has_rows(load(table, {.row_groups = {{0}}}), {slice(sample.table, 0, 6)}));
+}
+
+TEST_P(Forgeries, ADecoderNamesTheChunkThatItRefuses) {
+  Sample sample;
+  for (const char* name : {"first", "second", "third"}) sample.add(numbers(name, "i", {1, 2, 3}), "bitpack");
+  Forgery file(pack_sample(sample));
+  std::memset(&file.body[file.chunk(1).offset], 0xff, file.chunk(1).size);
+  const Table table = open_packed(file.seal());
+  EXPECT_TRUE(fails_with(ErrorCode::corrupt, "column 'second', row group 0",
+                         [&] { table.load({.device = device()}); }));
+}
+
+TEST_P(Forgeries, GiveAnErrorOrValidArrays) {
+  const Sample sample = forgeable_sample();
+  const Table intact = open_packed(pack_sample(sample));
+  const Data expected = load(intact);
+  const std::vector<Packed> files = files_by_column(sample);
+
+  Outcomes outcomes;
+  for (u64 seed = 0; seed < by_backend(100, 12, 40) * files.size() * test_scale(); ++seed) {
+    SCOPED_TRACE(fmt::format("seed {}, {}", seed, sample.table.children[seed % files.size()].name));
+    Random random(seed);
+    Forgery file(files[seed % files.size()]);
+    const u64 kind = random.below(4);
+    if (kind < 2) damage_a_buffer(file, random);
+    if (kind == 2) damage_a_number(file, random);
+    ASSERT_TRUE(outcomes.load(kind == 3 ? with_damaged_footer(file.seal(), random) : file.seal(), device()));
+  }
+  EXPECT_GT(outcomes.refused_at_open, 0U);
+  EXPECT_GT(outcomes.refused_by_decoders, 0U);
+  EXPECT_GT(outcomes.loaded, 0U);
+  EXPECT_TRUE(same_bytes(load(intact), expected));
+}
+
+TEST_P(Forgeries, CannotPointOutsideADictionary) {
+  Sample sample;
+  const Data many = numbers("", "i", number_pattern("noise").values(200, 32));
+  sample.add(with_dictionary(numbers("negative", "c", {1, 2}), many), "plain");
+  sample.add(with_dictionary(with_nulls(numbers("none", "c", {0, 0}), {0, 0}), slice(many, 0, 0)), "plain");
+  Forgery file(pack_sample(sample));
+  file.body[file.chunk(0).offset] = 150;
+  file.chunk(1).array.validity.value().parameters.at(0) = 1;
+  const Packed forged = file.seal();
+  for (const char* name : {"negative", "none"}) {
+    const LoadOptions options{.device = device(), .columns = {{name}}};
+    EXPECT_NO_THROW(error_of([&] { row_hashes(read_batch(Table::open(forged).load(options))); })) << name;
+  }
+}
+
+ZIPFLOW_ON_EVERY_BACKEND(Forgeries);
+
+}  // namespace
+}  // namespace zipflow::testing

@@ -1,0 +1,91 @@
+// However the compiler lays a plan over threads and kernels, the bytes are the CPU's.
+#include <future>
+
+#include "runtime/loader.hpp"
+#include "runtime/prepared_load.hpp"
+#include "support/harness.hpp"
+
+namespace zipflow::testing {
+namespace {
+
+using Schedules = BackendTest;
+
+Data load_tuned(const Packed& packed, const Tuning& tuning) {
+  PreparedLoad prepared(packed, {}, tuning);
+  prepared.launch();
+  prepared.check();
+  const BatchState batch = copy_to_cpu({prepared.work().schema, prepared.work().output, 0, Device::cuda()});
+  ArrowSchema schema;
+  ArrowDeviceArray exported;
+  export_schema(batch.schema, &schema);
+  export_array(batch.array, ARROW_DEVICE_CPU, -1, &exported);
+  Data data = read_array(schema, exported.array);
+  exported.array.release(&exported.array);
+  schema.release(&schema);
+  return data;
+}
+
+std::vector<Tuning> every_schedule() {
+  std::vector<Tuning> tunings;
+  for (unsigned threads = 32; threads <= 512; threads *= 2) {
+    for (unsigned values = 1; threads * values <= 1024; values *= 2) {
+      tunings.push_back({.threads = threads, .scan_values = values});
+    }
+  }
+  return tunings;
+}
+
+// Each schedule costs the emulator a compile of every kernel, so a short run takes each count of threads
+// once.
+std::vector<Tuning> extreme_schedules() {
+  return {{.threads = 32, .scan_values = 32},
+          {.threads = 64, .scan_values = 1},
+          {.threads = 256, .scan_values = 2},
+          {.threads = 512, .scan_values = 2}};
+}
+
+TEST_P(Schedules, EveryScheduleGivesTheSameBytes) {
+  const Packed packed = pack_sample(nested_encodings(tile_size + 1100));
+  const Data expected = load_on_cpu(open_packed(packed));
+  const bool real = GetParam() == Backend::gpu;
+  const std::vector<Tuning> tunings = real || test_scale() > 1 ? every_schedule() : extreme_schedules();
+  std::vector<std::future<Data>> loads;
+  loads.reserve(tunings.size());
+  for (const Tuning& tuning : tunings) {
+    loads.push_back(std::async(real ? std::launch::async : std::launch::deferred,
+                               [&packed, tuning] { return load_tuned(packed, tuning); }));
+  }
+  for (std::size_t i = 0; i < loads.size(); ++i) {
+    EXPECT_TRUE(same_bytes(loads[i].get(), expected))
+        << tunings[i].threads << " threads of " << tunings[i].scan_values << " values";
+  }
+}
+
+TEST_P(Schedules, UnfusedKernelsGiveTheSameBytes) {
+  const Packed packed = pack_sample(nested_encodings(tile_size + 77));
+  EXPECT_TRUE(same_bytes(load_tuned(packed, {.fuse = false}), load_on_cpu(open_packed(packed))));
+}
+
+TEST_P(Schedules, KernelsCanReadPinnedHostMemory) {
+  const Packed packed = pack_sample(nested_encodings(tile_size + 77));
+  EXPECT_TRUE(same_bytes(load_tuned(packed, {.read_host_directly = true}), load_on_cpu(open_packed(packed))));
+}
+
+TEST_P(Schedules, PlansTooDeepForSharedMemoryAreCut) {
+  const std::string deltas = "delta(delta(delta(delta(delta(delta(delta(bitpack)))))))";
+  const u64 rows = 2 * tile_size + 77;
+  Sample sample;
+  sample.add(numbers("chain", "L", number_pattern("noise").values(rows, 64)), deltas);
+  sample.add(numbers("within runs", "L", number_pattern("ramps").values(rows, 64)),
+             fmt::format("ramp({0}, {0}, bitpack)", deltas));
+  sample.add(strings("codes", "u", text_pattern("words").texts(rows)),
+             fmt::format("dict(plain(lengths(bitpack)), {})", deltas));
+  const Table table = open_packed(pack_sample(sample));
+  EXPECT_GT(table.explain(0, 0).size(), 1U);
+  EXPECT_TRUE(has_rows(load(table), {sample.table}));
+}
+
+ZIPFLOW_ON_GPUS(Schedules);
+
+}  // namespace
+}  // namespace zipflow::testing
