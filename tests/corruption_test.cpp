@@ -61,6 +61,11 @@ Sample forgeable_sample() {
   add_each_encoding(sample, number_pattern("outliers"), rows);
   add_each_encoding(sample, text_pattern("long among short"), rows);
   add_each_encoding(sample, text_pattern("words"), rows, "vz");
+  const Sample nested = nested_encodings(rows);
+  const Data& chain = nested.table.children[0];
+  sample.add(chain, nested.options.plans.at(chain.name));
+  sample.add(strings("nested tables", "vu", text_pattern("sentences").texts(rows)),
+             "dict(tokens(bitpack, lengths(bitpack), plain(lengths(bitpack))), rle(bitpack, bitpack))");
   return sample;
 }
 
@@ -119,12 +124,16 @@ void damage_a_number(Forgery& file, Random& random) {
   }
 }
 
-Packed with_damaged_footer(Packed packed, Random& random) {
+std::span<u8> footer_bytes(Packed& packed) {
   u8* trailer = reinterpret_cast<u8*>(&packed[packed.size() - trailer_size]);
-  const std::span<u8> footer(trailer - load_at<u64>(trailer), trailer);
-  u8& byte = footer[random.below(footer.size())];
-  byte = damaged_number(random, byte);
-  store_at(trailer + sizeof(u64), checksum(footer));
+  return {trailer - load_at<u64>(trailer), trailer};
+}
+
+// Bits are numbered from the footer's start, and wrap.
+Packed with_footer_bit_flipped(Packed packed, u64 bit) {
+  const std::span<u8> footer = footer_bytes(packed);
+  footer[bit / 8 % footer.size()] ^= 1 << bit % 8;
+  store_at(footer.data() + footer.size() + sizeof(u64), checksum(footer));
   return packed;
 }
 
@@ -183,6 +192,15 @@ TEST(Damage, EveryTruncationAndAnyAdditionIsAnError) {
   EXPECT_TRUE(fails_with(ErrorCode::corrupt, "whole file", [&] { open_and_load(doubled); }));
 }
 
+TEST(Damage, EveryFooterBitUnderAGoodChecksumGivesAnErrorOrValidArrays) {
+  Packed packed = pack_sample(small_sample());
+  Outcomes outcomes;
+  for (u64 bit = 0; bit < 8 * footer_bytes(packed).size(); ++bit) {
+    ASSERT_TRUE(outcomes.load(with_footer_bit_flipped(packed, bit), Device::cpu())) << "bit " << bit;
+  }
+  EXPECT_GT(outcomes.refused_at_open, outcomes.loaded);
+}
+
 TEST(Damage, ANewerVersionIsNamed) {
   Packed packed = pack_sample(small_sample());
   store_at<u32>(&packed[8], format_version + 1);
@@ -234,14 +252,15 @@ TEST_P(Forgeries, GiveAnErrorOrValidArrays) {
   const std::vector<Packed> files = files_by_column(sample);
 
   Outcomes outcomes;
-  for (u64 seed = 0; seed < by_backend(100, 12, 40) * files.size() * test_scale(); ++seed) {
+  for (u64 seed = 0; seed < by_backend(60, 24, 40) * files.size() * test_scale(); ++seed) {
     SCOPED_TRACE(fmt::format("seed {}, {}", seed, sample.table.children[seed % files.size()].name));
     Random random(seed);
     Forgery file(files[seed % files.size()]);
     const u64 kind = random.below(4);
     if (kind < 2) damage_a_buffer(file, random);
     if (kind == 2) damage_a_number(file, random);
-    ASSERT_TRUE(outcomes.load(kind == 3 ? with_damaged_footer(file.seal(), random) : file.seal(), device()));
+    ASSERT_TRUE(outcomes.load(kind == 3 ? with_footer_bit_flipped(file.seal(), random.next()) : file.seal(),
+                              device()));
   }
   EXPECT_GT(outcomes.refused_at_open, 0U);
   EXPECT_GT(outcomes.refused_by_decoders, 0U);

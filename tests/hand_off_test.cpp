@@ -165,6 +165,32 @@ TEST_P(HandOff, MapsThatWouldOverflowAskForBatches) {
   EXPECT_EQ(table.batches({.device = device(), .memory_limit = mebibyte}).next().value().rows(), 1U);
 }
 
+// One row group loaded many times over. Only a real GPU has the speed to pass 4 GiB.
+TEST_P(HandOff, HugeBuffersAreRightToTheirEnd) {
+  constexpr u64 rows = 4 * tile_size;
+  constexpr u64 text_bytes = 32;
+  const u64 repeats = by_backend(3, 2, 17'000);
+  const Values values = number_pattern("small signed").values(rows, 64);
+  const Texts texts = texts_of(rows, [](u64, u64 noise) { return noise_bytes(text_bytes, noise % 2); });
+  Sample sample;
+  sample.add(numbers("number", "d:76,0,256", values), "for(bitpack)");
+  sample.add(strings("text", "Z", texts), "dict(plain(lengths(bitpack)), bitpack)");
+  ArrowDeviceArray exported;
+  open_packed(pack_sample(sample))
+      .load({.device = device(), .row_groups = std::vector<std::size_t>(repeats, 0)})
+      .export_array(&exported);
+
+  const auto ends_with = [&](int column, int buffer, u64 size, const Block& expected) {
+    const auto* bytes = static_cast<const u8*>(exported.array.children[column]->buffers[buffer]);
+    return host_copy(device(), bytes + size - expected.size(), expected.size()) == expected;
+  };
+  const u64 all_rows = repeats * rows;
+  EXPECT_TRUE(ends_with(0, 1, all_rows * 32, sample.table.children[0].buffers[1]));
+  EXPECT_TRUE(ends_with(1, 1, (all_rows + 1) * sizeof(u64), block_of({all_rows * text_bytes}, sizeof(u64))));
+  EXPECT_TRUE(ends_with(1, 2, all_rows * text_bytes, sample.table.children[1].buffers[2]));
+  exported.array.release(&exported.array);
+}
+
 ZIPFLOW_ON_EVERY_BACKEND(HandOff);
 
 TEST(Selecting, TextWidensAtExactlyTwoGibibytes) {

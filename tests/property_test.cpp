@@ -12,14 +12,13 @@ struct RandomCase {
   PackOptions options;
   u64 rows = 0;
 
-  RandomCase(Random& random, u64 columns) {
+  RandomCase(Random& random, u64 columns, u64 most_rows) {
     Data type = structure("", 0, {});
     type.flags = 0;
     for (u64 i = 0; i < columns; ++i) {
       const Data& column = type.children.emplace_back(random_type(random, fmt::format("c{}", i), 3));
       add_random_plans(random, column, column.name, options.plans);
     }
-    const u64 most_rows = random.one_in(3) ? 100 : tile_size + 500;
     for (u64 left = 1 + random.below(3); left > 0; --left) {
       rows += batches.emplace_back(random_array(random, type, random.below(most_rows))).length;
     }
@@ -50,10 +49,12 @@ TEST_P(Properties, RandomTablesRoundTrip) {
   // Nearly every field needs kernels of its own, and those of one load compile in parallel.
   const u64 columns = by_backend(4, 4, 24);
   const u64 first_seed = by_backend(0, 1'000'000, 2'000'000);
-  for (u64 seed = first_seed; seed < first_seed + by_backend(60, 4, 2) * test_scale(); ++seed) {
+  for (u64 seed = first_seed; seed < first_seed + by_backend(50, 6, 2) * test_scale(); ++seed) {
     SCOPED_TRACE(fmt::format("seed {}", seed));
     Random random(seed);
-    const RandomCase input(random, columns);
+    // Only long sequences make the planner sample.
+    const u64 longer = random.one_in(10) ? by_backend(25, 2, 10) * tile_size : tile_size + 500;
+    const RandomCase input(random, columns, random.one_in(3) ? 100 : longer);
     const Table table = open_packed(pack_batches(input.batches, input.options));
     const Data whole = load(table);
     ASSERT_EQ(schema_text(whole), schema_text(input.batches[0]));

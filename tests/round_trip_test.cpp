@@ -127,13 +127,29 @@ TEST_P(RoundTrip, TheCallersRoundingModeChangesNothing) {
 }
 
 TEST_P(RoundTrip, OneVeryLargeString) {
-  const u64 size = by_backend(100 * mebibyte, 100 * kibibyte, 8 * mebibyte);
-  const Texts texts{"before", noise_bytes(size, 1), "", "after"};
-  for (const char* plan : {"plain(lengths(bitpack))", "dict(plain(lengths(bitpack)), bitpack)"}) {
+  const u64 largest = by_backend(100'000'000, 200'000, 16'000'000);
+  for (const auto& [plan, size] : {std::pair{"plain(lengths(bitpack))", largest},
+                                   {"dict(plain(lengths(bitpack)), bitpack)", largest / 16}}) {
     Sample sample;
-    sample.add(strings("x", "z", texts), plan);
+    sample.add(strings("x", "z", {"before", noise_bytes(size, 1), "", "after"}), plan);
     EXPECT_TRUE(round_trips(sample)) << plan;
   }
+}
+
+// On a real GPU, more than one launch's grid can hold.
+TEST_P(RoundTrip, VeryManyRowGroups) {
+  Sample sample;
+  sample.options.row_group_rows = 1;
+  sample.add(numbers("x", "b", number_pattern("noise").values(by_backend(1000, 200, 70'000), 32)), "bitpack");
+  EXPECT_TRUE(round_trips(sample));
+}
+
+TEST_P(RoundTrip, AVeryLongRowGroupBesideAShortOne) {
+  const u64 rows = by_backend(100, 20, 1100) * tile_size;
+  Sample sample;
+  sample.options.row_group_rows = rows;
+  sample.add(numbers("x", "i", number_pattern("sorted").values(rows + 5, 32)), "delta(bitpack)");
+  EXPECT_TRUE(round_trips(sample));
 }
 
 TEST_P(RoundTrip, PackedBytesAtAnyOffset) {

@@ -35,25 +35,16 @@ std::vector<Tuning> every_schedule() {
   return tunings;
 }
 
-// Each schedule costs the emulator a compile of every kernel, so a short run takes each count of threads
-// once.
-std::vector<Tuning> extreme_schedules() {
-  return {{.threads = 32, .scan_values = 32},
-          {.threads = 64, .scan_values = 1},
-          {.threads = 256, .scan_values = 2},
-          {.threads = 512, .scan_values = 2}};
-}
-
 TEST_P(Schedules, EveryScheduleGivesTheSameBytes) {
   const Packed packed = pack_sample(nested_encodings(tile_size + 1100));
   const Data expected = load_on_cpu(open_packed(packed));
-  const bool real = GetParam() == Backend::gpu;
-  const std::vector<Tuning> tunings = real || test_scale() > 1 ? every_schedule() : extreme_schedules();
+  const std::vector<Tuning> tunings = every_schedule();
+  // Beside a real GPU there are cores enough to compile them all at once.
+  const std::launch policy = GetParam() == Backend::gpu ? std::launch::async : std::launch::deferred;
   std::vector<std::future<Data>> loads;
   loads.reserve(tunings.size());
   for (const Tuning& tuning : tunings) {
-    loads.push_back(std::async(real ? std::launch::async : std::launch::deferred,
-                               [&packed, tuning] { return load_tuned(packed, tuning); }));
+    loads.push_back(std::async(policy, [&packed, tuning] { return load_tuned(packed, tuning); }));
   }
   for (std::size_t i = 0; i < loads.size(); ++i) {
     EXPECT_TRUE(same_bytes(loads[i].get(), expected))
