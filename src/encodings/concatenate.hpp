@@ -1,5 +1,5 @@
 // Joining strings that codes pick from a table: a dictionary has a code a row, and tokens have several.
-// `plan` gives the total of bytes. Its parameter is the length of the table's longest string, and its first
+// `plan` gives the total of bytes. Its parameter is the table's `slot_bytes`, and its first
 // buffer says at which byte each tile of codes starts.
 #pragma once
 
@@ -7,7 +7,7 @@
 
 namespace zipflow::detail {
 
-u64 longest_of(const Strings& table);
+u64 slot_bytes(const Strings& table);  // the most that any of its strings takes
 void require_codes(std::span<const u32> codes, std::size_t entries);
 
 // Writes where each code's string ends, unless `out.ends` is null.

@@ -46,6 +46,11 @@ struct Strings {
   }
 };
 
+// What a string takes in a GPU's lookup table, where a last byte below 32 would be read as a length.
+inline u64 slot_bytes(std::string_view text) {
+  return text.size() + (text.empty() || static_cast<u8>(text.back()) < 32 ? 1 : 0);
+}
+
 struct StringList {
   Array<u32> offsets{1, 0};
   Bytes bytes;

@@ -1,7 +1,7 @@
 // The table's Arrow schema, kept as the C Data interface spells it, with the layout that each format implies.
 #pragma once
 
-#include <optional>
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -41,6 +41,10 @@ struct Field {
   u32 dictionary_index = 0;  // into the table's dictionaries
 
   bool has_dictionary() const { return !dictionary.empty(); }
+  // That its indices can number.
+  u64 most_entries() const {
+    return u64{1} << std::min(32U, 8 * type.width - (type.number == NumberClass::signed_integer ? 1 : 0));
+  }
   void set_format(std::string text);
 };
 

@@ -38,6 +38,9 @@ struct Step {
   bool trivial = false;  // costs no more than loading its values would
 };
 
+// A block scans a tile in rounds of at most this many values.
+inline constexpr u32 max_round_size = 1024;
+
 using StageId = u16;
 using DomainId = u16;
 inline constexpr u16 no_id = 0xffff;
@@ -70,12 +73,15 @@ struct Stage {
   DomainId groups = no_id;  // the domain of its runs or patches
   u32 constant = 0;
   StageId after = no_id;  // writes memory that this stage reads, so belongs to an earlier kernel
+  u32 round_bytes = 0;    // of shared memory, for each value in a round of its scan
 
   u32 first_argument = 0;
   u32 argument_count = 0;
   std::array<StageId, 4> inputs{no_id, no_id, no_id, no_id};
 
-  u32 shared_bytes() const { return step->shared_bytes + step->shared_lanes * bytes_of(lane); }
+  u32 shared_bytes() const {
+    return step->shared_bytes + step->shared_lanes * bytes_of(lane) + round_bytes * max_round_size;
+  }
   bool operator==(const Stage&) const = default;
 };
 

@@ -71,6 +71,10 @@ class WorkBuilder {
     return bitmap;
   }
 
+  u64 entries_of(const Field& field) const {
+    return footer_.dictionaries[field.dictionary_index].array.length;
+  }
+
   OutputArray join(Field& field, Members members) {
     OutputArray out;
     for (Member& member : members) {
@@ -78,7 +82,12 @@ class WorkBuilder {
       out.nulls += member.array->nulls;
     }
     const Layout layout = field.type.layout;
-    if (layout != Layout::null) join_validity(out, members);
+    if (field.has_dictionary() && entries_of(field) == 0) {
+      out.nulls = out.length;  // whatever the plans say, no index can be valid
+      add_bitmap(out);
+    } else if (layout != Layout::null) {
+      join_validity(out, members);
+    }
     if (layout == Layout::boolean) {
       u8* bitmap = add_bitmap(out);
       for (const Member& member : members)
@@ -130,9 +139,8 @@ class WorkBuilder {
     const u32 width = field.type.width;
     u8* values = add_buffer(out, out.length * width);
     // Nulls hold index 0 even where the dictionary is empty.
-    const u64 limit = field.has_dictionary()
-                          ? std::max<u64>(footer_.dictionaries[field.dictionary_index].array.length, 1)
-                          : 0;
+    const u64 limit =
+        field.has_dictionary() ? std::clamp<u64>(entries_of(field), 1, field.most_entries()) : 0;
     for (const Member& member : members) {
       const std::vector<Plan>& words = member.array->values;
       for (std::size_t word = 0; word < words.size(); ++word) {

@@ -42,10 +42,10 @@ ZF_INLINE Unit load(const Unit* address) {
 }
 template <class T>
 ZF_INLINE void store(T* address, T value) {
-  __stcs(address, value);
+  __stwb(address, value);
 }
 ZF_INLINE void store(Unit* address, Unit value) {
-  __stcs(reinterpret_cast<uint4*>(address),
+  __stwb(reinterpret_cast<uint4*>(address),
          uint4{value.words[0], value.words[1], value.words[2], value.words[3]});
 }
 ZF_INLINE void prefetch(const void* address) { asm volatile("prefetch.global.L1 [%0];" ::"l"(address)); }

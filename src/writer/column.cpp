@@ -27,6 +27,18 @@ void read_integers(const Type& type, const u8* entries, u64 count, T* out) {
   (type.width == 4 ? copy_widened<u32, T> : copy_widened<u64, T>)(entries, count, out);
 }
 
+// Writes where each of `count` values ends, if the first starts at `start`.
+template <class Offset>
+void rebase_offsets(const u8* offsets, u64 count, u32 start, u32* ends) {
+  const u32 shift = start - static_cast<u32>(load_at<Offset>(offsets));
+  u32 decreases = 0;
+  for (u64 i = 0; i < count; ++i) {
+    decreases |= load_at<Offset>(offsets, i + 1) < load_at<Offset>(offsets, i) ? 1 : 0;
+    ends[i] = static_cast<u32>(load_at<Offset>(offsets, i + 1)) + shift;
+  }
+  if (decreases != 0) fail(ErrorCode::invalid_argument, "invalid Arrow array: offsets decrease");
+}
+
 // A null repeats its neighbour, which adds nothing to ranges, runs, deltas or dictionaries.
 template <class T>
 void fill_nulls(Array<T>& values, const Array<u32>& validity) {
@@ -138,11 +150,8 @@ void Column::append_ranges(const ArrayReader& array, Rows rows, const Remaps& re
     const u32 start = ranges_.offsets.back();
     require_fits(start + inner.size());
     u32* ends = ranges_.offsets.extend(stretch.size());
-    read_integers(type, array.entry(stretch.begin + 1, type.width), stretch.size(), ends);
-    for (u64 i = 0; i < stretch.size(); ++i) ends[i] += start - inner.begin;
-    if (!std::is_sorted(ends - 1, ends + stretch.size())) {
-      fail(ErrorCode::invalid_argument, "invalid Arrow array: offsets decrease");
-    }
+    (type.width == 4 ? rebase_offsets<i32> : rebase_offsets<i64>)(array.entry(stretch.begin, type.width),
+                                                                  stretch.size(), start, ends);
     if (type.layout == Layout::list) {
       children_[0].append(array.child(0), inner, remaps);
     } else if (inner.size() > 0) {

@@ -11,10 +11,6 @@ std::string key_of(const Column& column, u64 row) {
   return key;
 }
 
-u64 most_entries(const Type& indices) {
-  return u64{1} << std::min(32U, 8 * indices.width - (indices.number == NumberClass::signed_integer ? 1 : 0));
-}
-
 }  // namespace
 
 Dictionaries::Dictionaries(const Field& schema) {
@@ -64,11 +60,11 @@ std::shared_ptr<const Array<u32>> Dictionaries::merge_values(const Field& field,
   for (u64 entry = 0; entry < all.size(); ++entry) {
     const std::string key = key_of(incoming, entry);
     const auto [found, is_new] = table.positions.emplace(key, table.values.length());
-    if (is_new && table.values.length() >= most_entries(field.type)) {
+    if (found->second >= field.most_entries() && entry < field.most_entries()) {
       fail(ErrorCode::unsupported,
            "the batches' dictionaries together hold more than the {} values that its indices can number; "
            "widen the indices",
-           most_entries(field.type));
+           field.most_entries());
     }
     if (is_new) table.values.append(values, {entry, entry + 1}, remaps_);
     // An entry that is where it was keeps its index, even if it repeats an earlier one.

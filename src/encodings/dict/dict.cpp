@@ -146,7 +146,7 @@ struct DictStrings {
     StringList values;
     for (const std::string_view value : interner.keys()) values.push_back(value);
 
-    Plan plan{.parameters = {longest_of(values.view())}};
+    Plan plan{.parameters = {slot_bytes(values.view())}};
     plan.buffers.emplace_back(offset_starts(input));
     plan.children.push_back(children.encode(values_child, values.view()));
     plan.children.push_back(children.encode(codes_child, Numbers<u32>{codes}));

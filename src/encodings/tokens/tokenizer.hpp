@@ -9,8 +9,6 @@
 
 namespace zipflow::detail {
 
-inline constexpr u32 longest_token = 16;
-
 class Tokenizer {
  public:
   // Each byte of any text to be cut must be a token by itself.

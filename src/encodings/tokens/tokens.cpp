@@ -46,7 +46,7 @@ struct Tokens {
     }
     starts.push_back(position);
 
-    Plan plan{.parameters = {longest_of(vocabulary.view())}};
+    Plan plan{.parameters = {slot_bytes(vocabulary.view())}};
     plan.buffers.emplace_back(to_bytes(starts));
     plan.children.push_back(children.encode(codes_child, Numbers<u32>{codes}));
     plan.children.push_back(children.encode(offsets_child, input));

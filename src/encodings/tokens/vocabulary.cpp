@@ -8,12 +8,14 @@
 #include <tuple>
 
 #include "base/interner.hpp"
+#include "encodings/sequences.hpp"
 
 namespace zipflow::detail {
 namespace {
 
-// A round for each of these sizes. The largest vocabulary, as views, still fits a GPU's L1 cache.
+// A round for each of these sizes. The largest vocabulary, at 16 bytes a token, still fits a GPU's L1 cache.
 constexpr u32 round_sizes[] = {256, 256, 256, 512, 1024, 2048, 4096, 4096, 4096, 4096};
+constexpr u64 longest_token = 16;  // one load on the GPU
 constexpr u64 sample_bytes_per_token = 192;
 constexpr u64 slice_bytes = 2 * kibibyte;
 
@@ -79,12 +81,13 @@ std::vector<std::string> next_tokens(const std::vector<std::string>& tokens, std
   const auto propose = [&](std::string_view first, std::string_view second, double count) {
     const std::size_t length = first.size() + second.size();
     const double saved_bits = count * scale * code_bits - stored_bits(length);
-    if (saved_bits > 0 && length <= longest_token) candidates.push_back({saved_bits, first, second});
+    if (saved_bits > 0 && first.size() + slot_bytes(second) <= longest_token)
+      candidates.push_back({saved_bits, first, second});
   };
   // A token in use is credited more than a pair, whose uses overlap with those of other pairs.
   constexpr double incumbent_credit = 1.5;
   for (std::size_t code = single_bytes; code < tokens.size(); ++code) {
-    propose(tokens[code], {}, uses[code] * incumbent_credit);
+    propose({}, tokens[code], uses[code] * incumbent_credit);
   }
   count_pairs(codes, uses, [&](u32 first, u32 second, u32 count) {
     if (count > 2) propose(tokens[first], tokens[second], count);
