@@ -25,7 +25,7 @@ std::vector<Block> view_buffers(const Texts& texts) {
     const std::string& text = texts[row];
     u8* view = &views[16 * row];
     store_at<u32>(view, text.size());
-    std::memcpy(view + 4, text.data(), std::min<std::size_t>(text.size(), 12));
+    text.copy(reinterpret_cast<char*>(view + 4), 12);
     if (text.size() <= 12) continue;
     Block& bytes = data[row % 2];
     store_at<u32>(view + 8, row % 2);
