@@ -22,3 +22,12 @@ target_link_libraries(zipflow PRIVATE fmt::fmt hwy::hwy Threads::Threads ${CMAKE
 target_compile_options(zipflow PRIVATE -ffp-contract=off)
 set_property(SOURCE api/device.cpp PROPERTY COMPILE_DEFINITIONS ZIPFLOW_VERSION="${PROJECT_VERSION}")
 set_property(SOURCE device/nvrtc.cpp PROPERTY COMPILE_DEFINITIONS ZIPFLOW_VIRTUAL_ENV="${PROJECT_SOURCE_DIR}/.venv")
+
+# The standard headers cost more than our files do, so each folder is one translation unit.
+set_target_properties(zipflow PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+foreach(source IN LISTS sources)
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET folder FILENAME folder)
+  set_property(SOURCE ${source} PROPERTY UNITY_GROUP ${folder})
+endforeach()
+set_property(SOURCE simd/simd.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
