@@ -26,6 +26,7 @@ add_executable(zipflow-command
   zipflow/load.cpp
   zipflow/main.cpp
   zipflow/pack.cpp
+  zipflow/parquet_input.cpp
   zipflow/process.cpp
   zipflow/text.cpp
   zipflow/unpack.cpp

@@ -28,6 +28,26 @@ struct BatchSource {
   std::function<BatchPtr()> next;
 };
 
+// The most that readers aim to put in a batch.
+inline constexpr std::int64_t batch_rows = 65536;
+inline constexpr std::int64_t batch_bytes = 16 << 20;
+
+// The batches of `count` sources in turn, each opened when the one before it has ended and been closed.
+inline std::function<BatchPtr()> chain(std::size_t count, std::function<BatchSource(std::size_t)> open) {
+  return [count, open = std::move(open), opened = std::size_t{0}, current = BatchSource{}]() mutable {
+    for (;;) {
+      if (BatchPtr batch = current.next ? current.next() : nullptr) return batch;
+      current = {};
+      if (opened == count) return BatchPtr();
+      current = open(opened++);
+    }
+  };
+}
+
+inline BatchSource with_place(const std::string& place, BatchSource source) {
+  return {source.schema, [place, next = std::move(source.next)] { return at_place(place, next); }};
+}
+
 inline void check(const arrow::Status& status) {
   if (status.ok()) return;
   std::string message = status.message();

@@ -1,5 +1,5 @@
 // Reading the files that `pack` is given as one stream of record batches. One file is open at a time, and no
-// reader holds more than a batch, so memory does not grow with the table.
+// reader holds more than a few batches, so memory does not grow with the table.
 #include "input.hpp"
 
 #include <arrow/adapters/orc/adapter.h>
@@ -7,11 +7,11 @@
 #include <arrow/io/file.h>
 #include <arrow/ipc/reader.h>
 #include <arrow/util/thread_pool.h>
-#include <parquet/arrow/reader.h>
 
 #include <filesystem>
 
 #include "csv/reader.hpp"
+#include "parquet_input.hpp"
 #include "text.hpp"
 #include "verify.hpp"
 
@@ -19,9 +19,6 @@ namespace zipflow::cli {
 namespace {
 
 using FilePtr = std::shared_ptr<arrow::io::ReadableFile>;
-
-constexpr std::int64_t batch_rows = 65536;
-constexpr std::int64_t batch_bytes = 16 << 20;
 
 enum class Format { parquet, ipc_file, ipc_stream, orc, csv };
 
@@ -54,51 +51,8 @@ Format detect_format(const std::string& path) {
   return Format::csv;
 }
 
-// The batches of `count` sources in turn, each opened when the one before it has ended and been closed.
-std::function<BatchPtr()> chain(std::size_t count, std::function<BatchSource(std::size_t)> open) {
-  return [count, open = std::move(open), opened = std::size_t{0}, current = BatchSource{}]() mutable {
-    for (;;) {
-      if (BatchPtr batch = current.next ? current.next() : nullptr) return batch;
-      current = {};
-      if (opened == count) return BatchPtr();
-      current = open(opened++);
-    }
-  };
-}
-
 BatchSource from_reader(const std::shared_ptr<arrow::RecordBatchReader>& reader) {
   return {reader->schema(), [reader] { return unwrap(reader->Next()); }};
-}
-
-BatchSource with_place(const std::string& place, BatchSource source) {
-  return {source.schema, [place, next = std::move(source.next)] { return at_place(place, next); }};
-}
-
-BatchSource open_parquet(const FilePtr& file, bool use_threads) {
-  // By default Arrow reads whole column chunks, and keeps all that it has read.
-  parquet::ReaderProperties file_properties;
-  file_properties.enable_buffered_stream();
-  file_properties.set_page_checksum_verification(true);
-  parquet::ArrowReaderProperties arrow_properties(use_threads);
-  arrow_properties.set_pre_buffer(false);
-  arrow_properties.set_arrow_extensions_enabled(true);
-
-  parquet::arrow::FileReaderBuilder builder;
-  check(builder.Open(file, file_properties));
-  const std::shared_ptr reader = unwrap(builder.properties(arrow_properties)->Build());
-  SchemaPtr schema;
-  check(reader->GetSchema(&schema));
-
-  return {schema, chain(reader->num_row_groups(), [reader](std::size_t position) {
-            const int index = static_cast<int>(position);
-            const auto group = reader->parquet_reader()->metadata()->RowGroup(index);
-            const std::int64_t row_bytes =
-                group->total_byte_size() / std::max<std::int64_t>(group->num_rows(), 1);
-            reader->set_batch_size(
-                std::clamp<std::int64_t>(batch_bytes / std::max<std::int64_t>(row_bytes, 1), 1, batch_rows));
-            return with_place(fmt::format("row group {}", index),
-                              from_reader(unwrap(reader->GetRecordBatchReader({index}))));
-          })};
 }
 
 // IPC buffers reach us as the file has them, so their offsets could point anywhere.
@@ -170,7 +124,8 @@ BatchSource open_inputs(const std::vector<std::string>& paths, const csv::Option
     return with_place(paths[i], at_place(paths[i], [&] {
                         if (formats[i] == Format::csv) return open_csv(paths[i]);
                         const FilePtr file = open_file(paths[i]);
-                        if (formats[i] == Format::parquet) return open_parquet(file, threads != 1);
+                        if (formats[i] == Format::parquet)
+                          return open_parquet(file, arrow::GetCpuThreadPoolCapacity());
                         if (formats[i] == Format::orc) return open_orc(file);
                         return open_ipc(file, formats[i], threads != 1);
                       }));

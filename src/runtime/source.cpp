@@ -49,7 +49,7 @@ void Source::read_footer(const ReadAt& read) {
 }
 
 std::shared_ptr<const Source> Source::open(const std::filesystem::path& path) {
-  const auto source = std::make_shared<Source>();
+  auto source = std::make_shared<Source>();
   source->name_ = printable(path.string());
   at_place([&] { return source->name_; },
            [&] {
@@ -61,7 +61,7 @@ std::shared_ptr<const Source> Source::open(const std::filesystem::path& path) {
 }
 
 std::shared_ptr<const Source> Source::open(std::span<const u8> bytes, std::shared_ptr<const void> owner) {
-  const auto source = std::make_shared<Source>();
+  auto source = std::make_shared<Source>();
   source->name_ = "table in memory";
   source->size_ = bytes.size();
   source->place_ = Place::host;
@@ -93,7 +93,7 @@ void Source::read(const Chunk& chunk, u8* out) const {
 
 std::shared_ptr<Source> Source::copy_at(Place place, const Memory& bytes,
                                         const std::shared_ptr<Card>& card) const {
-  const auto copy = std::make_shared<Source>(*this);
+  auto copy = std::make_shared<Source>(*this);
   copy->place_ = place;
   copy->file_ = nullptr;
   copy->bytes_ = bytes.get();

@@ -14,6 +14,7 @@ void require_fits(u64 count) {
 
 template <class Stored, class T>
 void copy_widened(const u8* entries, u64 count, T* out) {
+  // NOLINTNEXTLINE(bugprone-signed-char-misuse): extending the sign is the purpose
   for (u64 i = 0; i < count; ++i) out[i] = static_cast<T>(load_at<Stored>(entries, i));
 }
 
