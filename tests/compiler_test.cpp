@@ -100,8 +100,9 @@ TEST(Compiler, NoTextFromAFileReachesTheSource) {
     }
     return sources;
   };
-  EXPECT_FALSE(sources_with("x").empty());
-  EXPECT_EQ(sources_with("x"), sources_with("*/\n#error from the file\n"));
+  const std::string code = "*/\n#error from the file";
+  EXPECT_FALSE(sources_with(code).empty());
+  EXPECT_EQ(sources_with(code), sources_with(std::string(code.size(), 'x')));
 }
 
 TEST(Compiler, ImpossibleSchedulesAreRefused) {

@@ -34,6 +34,22 @@ TEST_P(RoundTrip, EveryEncodingOfEveryTextPattern) {
   EXPECT_TRUE(round_trips(sample));
 }
 
+// A kernel keeps short strings in slots sized by the longest, whose last byte is either text or a length.
+TEST_P(RoundTrip, EveryLongestStringInATable) {
+  Sample sample;
+  for (u64 longest = 1; longest <= 34; ++longest) {
+    for (const char last : {'\0', '\x1f', '\x20', '\xff'}) {
+      const Texts texts = texts_of(300, [&](u64, u64 noise) {
+        const u64 size = noise % 2 == 0 ? longest : noise / 2 % longest;
+        return size == 0 ? "" : noise_bytes(size - 1, size) + last;
+      });
+      sample.add(strings(fmt::format("{} bytes up to {}", longest, static_cast<u8>(last)), "z", texts),
+                 "dict(plain(lengths(bitpack)), bitpack)");
+    }
+  }
+  EXPECT_TRUE(round_trips(sample));
+}
+
 TEST_P(RoundTrip, EveryLengthUpTo70) {
   for (u64 rows = 0; rows <= 70; ++rows) EXPECT_TRUE(round_trips(each_encoding(rows))) << rows << " rows";
 }

@@ -25,10 +25,12 @@ Data load_tuned(const Packed& packed, const Tuning& tuning) {
   return data;
 }
 
-std::vector<Tuning> every_schedule() {
+// With `only_extremes`, just the fewest and the most values for each count of threads.
+std::vector<Tuning> every_schedule(bool only_extremes) {
   std::vector<Tuning> tunings;
   for (unsigned threads = 32; threads <= 512; threads *= 2) {
-    for (unsigned values = 1; threads * values <= 1024; values *= 2) {
+    for (unsigned values = 1; threads * values <= max_round_size; values *= 2) {
+      if (only_extremes && values > 1 && threads * values < max_round_size) continue;
       tunings.push_back({.threads = threads, .scan_values = values});
     }
   }
@@ -38,7 +40,8 @@ std::vector<Tuning> every_schedule() {
 TEST_P(Schedules, EveryScheduleGivesTheSameBytes) {
   const Packed packed = pack_sample(nested_encodings(tile_size + 1100));
   const Data expected = load_on_cpu(open_packed(packed));
-  const std::vector<Tuning> tunings = every_schedule();
+  // Each schedule costs the emulator a compile of every kernel.
+  const std::vector<Tuning> tunings = every_schedule(GetParam() == Backend::emulator && test_scale() == 1);
   // Beside a real GPU there are cores enough to compile them all at once.
   const std::launch policy = GetParam() == Backend::gpu ? std::launch::async : std::launch::deferred;
   std::vector<std::future<Data>> loads;

@@ -73,6 +73,10 @@ Sample nested_encodings(u64 rows) {
     sample.add(numbers(plan, "g", number_pattern("odd floats").values(rows, 64)), plan);
   }
   add_each_encoding(sample, text_pattern("long among short"), rows);
+  // The longest strings that get slots, which take the most shared memory.
+  const Texts wide =
+      texts_of(rows, [](u64, u64 noise) { return noise_bytes(31 - noise % 8 / 7 * 20, noise % 5); });
+  sample.add(strings("wide slots", "z", wide), "dict(plain(lengths(bitpack)), bitpack)");
   sample.add(numbers("bits", "b", number_pattern("noise").values(rows, 32)), "bitpack");
   return sample;
 }
