@@ -124,6 +124,9 @@ TEST(Writer, InvalidArraysAreRefused) {
   };
   for (const auto& [words, column] : cases) {
     EXPECT_TRUE(pack_refuses(ErrorCode::invalid_argument, words, column)) << column.format << ": " << words;
+    if (column.length != 2) continue;  // then the batch is at fault
+    EXPECT_TRUE(pack_refuses(ErrorCode::invalid_argument, "column 'x'", column))
+        << column.format << ": " << words;
   }
 }
 
@@ -151,7 +154,8 @@ TEST(Writer, TypesNestAsDeepAsTheReaderAllows) {
   for (u32 depth = 1; depth < max_nesting; ++depth) column = list("x", "+l", {1, 1}, column);
   const Data table = table_of({column});
   EXPECT_TRUE(has_rows(load_on_cpu(open_packed(pack_batches({table}))), {table}));
-  EXPECT_TRUE(pack_refuses(ErrorCode::unsupported, "nest more than", list("x", "+l", {1, 1}, column)));
+  EXPECT_TRUE(pack_refuses(ErrorCode::unsupported, "column 'x': types nest more than",
+                           list("x", "+l", {1, 1}, column)));
 }
 
 TEST(Writer, ReportsEachRowGroupOnTheCallingThread) {

@@ -37,6 +37,7 @@ struct LoadOptions {
   unsigned threads = 0;
   // Kernels run on this stream and memory is freed in its order, so it must outlive the result.
   Stream stream = nullptr;
+  // Must suit the device, so resolve an automatic one first.
   // If null: the driver's stream-ordered pool on a GPU, the heap on the CPU.
   std::shared_ptr<Allocator> allocator;
 };

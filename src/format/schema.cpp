@@ -119,7 +119,10 @@ Field import_field(const ArrowSchema* schema, u32 depth) {
                           metadata_size(schema->metadata, std::numeric_limits<std::size_t>::max()));
   }
   for (i64 i = 0; i < schema->n_children; ++i) {
-    field.children.push_back(import_field(schema->children[i], depth + 1));
+    const ArrowSchema* child = schema->children[i];
+    const auto import_child = [&] { return import_field(child, depth + 1); };
+    const bool is_column = depth == 0 && child != nullptr && child->name != nullptr;
+    field.children.push_back(is_column ? in_column(child->name, import_child) : import_child());
   }
   if (schema->dictionary != nullptr) field.dictionary.push_back(import_field(schema->dictionary, depth + 1));
   return field;
@@ -169,7 +172,7 @@ void finish_schema(Field& root) {
   finish_field(bare, dictionaries);
   root.type = bare.type;
   for (Field& column : root.children) {
-    at_place([&] { return "column " + in_quotes(column.name); }, [&] { finish_field(column, dictionaries); });
+    in_column(column.name, [&] { finish_field(column, dictionaries); });
   }
 }
 

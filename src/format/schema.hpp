@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/error.hpp"
 #include "base/numbers.hpp"
 #include "zipflow/arrow_c.h"
 
@@ -47,6 +48,12 @@ struct Field {
   }
   void set_format(std::string text);
 };
+
+// Errors name the column.
+template <class Action>
+decltype(auto) in_column(std::string_view name, Action&& action) {
+  return at_place([&] { return "column " + in_quotes(name); }, action);
+}
 
 // Checks every field of a schema whose root is a struct, and fills in types and dictionary indices.
 void finish_schema(Field& root);

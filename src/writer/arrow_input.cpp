@@ -38,9 +38,7 @@ void release_and_delete(T* exported) {
   delete exported;
 }
 
-}  // namespace
-
-void check_structure(const Field& field, const ArrowArray& array) {
+void check_node(const Field& field, const ArrowArray& array) {
   const Type& type = field.type;
   const i64 buffers = least_buffers(type.layout);
   require_valid(array.length >= 0 && array.offset >= 0, "a negative length or offset");
@@ -51,11 +49,38 @@ void check_structure(const Field& field, const ArrowArray& array) {
   const bool has_entries =
       buffers > 1 && array.length > 0 && (type.layout != Layout::fixed_binary || type.width > 0);
   require_valid(!has_entries || array.buffers[1] != nullptr, "a buffer is missing");
-  for (std::size_t i = 0; i < field.children.size(); ++i) {
+  for (i64 i = 0; i < array.n_children; ++i)
     require_valid(array.children[i] != nullptr, "a child is missing");
-    check_structure(field.children[i], *array.children[i]);
+}
+
+void check_tree(const Field& field, const ArrowArray& array) {
+  check_node(field, array);
+  for (std::size_t i = 0; i < field.children.size(); ++i) check_tree(field.children[i], *array.children[i]);
+  if (field.has_dictionary()) check_tree(field.dictionary[0], *array.dictionary);
+}
+
+}  // namespace
+
+void check_batch(const Field& schema, const ArrowArray& batch) {
+  check_node(schema, batch);
+  for (std::size_t i = 0; i < schema.children.size(); ++i) {
+    in_column(schema.children[i].name, [&] { check_tree(schema.children[i], *batch.children[i]); });
   }
-  if (field.has_dictionary()) check_structure(field.dictionary[0], *array.dictionary);
+  const ArrayReader table(schema, batch);
+  for (u64 row = 0; table.may_have_nulls() && row < table.length(); ++row) {
+    require_valid(table.is_valid(row), "a record batch cannot have null rows");
+  }
+}
+
+u64 weigh_batch(const ArrayReader& batch, Rows rows) {
+  const std::vector<Field>& columns = batch.field().children;
+  const Rows inner = batch.inner_rows(rows);
+  u64 weight =
+      rows.size() * sizeof(u32);  // so that a table with no columns has row groups of a bounded size too
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    weight += in_column(columns[i].name, [&] { return batch.child(i).weigh(inner); });
+  }
+  return weight;
 }
 
 Rows ArrayReader::inner_rows(Rows rows) const {

@@ -16,7 +16,7 @@ struct Rows {
 };
 
 // Checks all of the structure that takes no pass over the data; accessors check the rest.
-void check_structure(const Field& field, const ArrowArray& array);
+void check_batch(const Field& schema, const ArrowArray& batch);
 
 class ArrayReader {
  public:
@@ -52,6 +52,9 @@ class ArrayReader {
   const Field& field_;
   const ArrowArray& array_;
 };
+
+// ArrayReader::weigh over the columns of a batch.
+u64 weigh_batch(const ArrayReader& batch, Rows rows);
 
 // Owns the caller's stream, and turns its failures into errors.
 class InputStream {

@@ -1,5 +1,6 @@
 // Rows of any Arrow type, gathered from slices of batches into the plain sequences that encoders take.
-// Whatever lay under a null is dropped, so it changes neither the size nor the bytes of the file.
+// Whatever lay under a null number, string or list is dropped, so it does not change the file. The children
+// of a null struct or fixed-size list are arrays of their own, and keep their values.
 #pragma once
 
 #include <map>

@@ -22,8 +22,8 @@ Remaps Dictionaries::merge(const Field& schema, const std::shared_ptr<const Arro
   if (dictionaries_.empty()) return {};
   for (std::size_t i = 0; i < schema.children.size(); ++i) {
     const ArrayReader before = ArrayReader(schema, previous_ ? *previous_ : *batch).child(i);
-    at_place([&] { return "column " + in_quotes(schema.children[i].name); },
-             [&] { merge_within(ArrayReader(schema, *batch).child(i), previous_ ? &before : nullptr); });
+    in_column(schema.children[i].name,
+              [&] { merge_within(ArrayReader(schema, *batch).child(i), previous_ ? &before : nullptr); });
   }
   previous_ = batch;
   return remaps_;

@@ -21,9 +21,8 @@ struct Resolver {
     const bool is_string =
         layout == Layout::binary || layout == Layout::view || layout == Layout::fixed_binary;
     if (plan != nullptr && (is_number || is_string)) {
-      requests[&field] =
-          at_place([&] { return "column " + in_quotes(path); },
-                   [&] { return parse_request(*plan, is_number ? Family::numbers : Family::strings); });
+      requests[&field] = in_column(
+          path, [&] { return parse_request(*plan, is_number ? Family::numbers : Family::strings); });
     }
     for (const Field& child : field.children) visit(child, path + "." + child.name, plan);
   }

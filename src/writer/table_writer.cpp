@@ -49,11 +49,8 @@ class TableWriter {
   }
 
   void add(const std::shared_ptr<const ArrowArray>& array) {
-    check_structure(footer_.schema, *array);
+    check_batch(footer_.schema, *array);
     const ArrayReader table(footer_.schema, *array);
-    for (u64 row = 0; table.may_have_nulls() && row < table.length(); ++row) {
-      if (!table.is_valid(row)) fail(ErrorCode::invalid_argument, "a record batch cannot have null rows");
-    }
     const auto batch =
         std::make_shared<const Batch>(Batch{array, dictionaries_.merge(footer_.schema, array)});
     for (u64 row = 0; row < table.length();) {
@@ -77,10 +74,10 @@ class TableWriter {
   // Adds as many of `rows`, which lie within one tile, as fit. Ends the group if it is full.
   u64 take(const std::shared_ptr<const Batch>& batch, Rows rows) {
     const ArrayReader table(footer_.schema, *batch->array);
-    u64 weight = table.weigh(rows);
+    u64 weight = weigh_batch(table, rows);
     while (rows.size() > 1 && open_->weight + weight > hard_group_weight) {
       rows.end -= rows.size() / 2;
-      weight = table.weigh(rows);
+      weight = weigh_batch(table, rows);
     }
     if (open_->weight + weight > hard_group_weight) end_group();
 
@@ -103,8 +100,7 @@ class TableWriter {
     group.result.columns.resize(columns);
     group.chunks.resize(columns);
     group.job = pool_.start(columns, [this, &group](std::size_t column) {
-      at_place([&] { return "column " + in_quotes(footer_.schema.children[column].name); },
-               [&] { encode_chunk(group, column); });
+      in_column(footer_.schema.children[column].name, [&] { encode_chunk(group, column); });
     });
     while (is_backlogged()) write_oldest();
   }
