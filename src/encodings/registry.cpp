@@ -1,5 +1,6 @@
 #include "encodings/registry.hpp"
 
+#include "encodings/starts.hpp"
 #include "simd/simd.hpp"
 
 namespace zipflow::detail {
@@ -63,7 +64,7 @@ void validate_node(const Plan& plan, u32 tiles) {
     const Plan& child = plan.children[slot];
     const Child::Tiling tiling = encoding.children[slot].tiling;
     require_intact(fits(child, encoding.children[slot], plan), "a plan does not fit its parent");
-    if (tiling == Child::groups) require_size(plan.buffers[0], (tiles + u64{1}) * sizeof(u32));
+    if (tiling == Child::groups) require_starts(plan, tiles);
     validate_node(child, tiling == Child::table || tiling == Child::own ? tile_count(child.count) : tiles);
   }
   encoding.validate(plan, tiles);

@@ -16,7 +16,6 @@ Pieces pieces_for(const Source& source, const Work& work, const Card& card, u64 
   return cut_pieces(work.tasks, memory_limit);
 }
 
-u64 padded(u64 bytes) { return align_up(std::max<u64>(bytes, 1), memory_alignment); }
 u64 workspace_bytes(const Launches& launches) {
   return padded(launches.table_bytes()) + padded(launches.scratch_bytes());
 }
@@ -96,9 +95,7 @@ class GpuLoad {
         guard_(card.gpu(), options.stream) {}
 
   void run() {
-    for (const std::span<u8> block : work_.to_clear) {
-      if (!block.empty()) gpu_.clear(block.data(), block.size(), options_.stream);
-    }
+    queue_clears(work_, gpu_, options_.stream);
     source_.is_on(card_) ? decode_in_place() : copy_and_decode();
     guard_.finish();
     launches_->check();
@@ -164,6 +161,12 @@ class GpuLoad {
 };
 
 }  // namespace
+
+void queue_clears(const Work& work, Gpu& gpu, Stream stream) {
+  for (const std::span<u8> block : work.to_clear) {
+    if (!block.empty()) gpu.clear(block.data(), block.size(), stream);
+  }
+}
 
 void run_on_gpu(const Source& source, const Work& work, Card& card, const OutputMemory& memory,
                 const LoadOptions& options) {

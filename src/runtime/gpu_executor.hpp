@@ -10,6 +10,9 @@
 
 namespace zipflow::detail {
 
+// Zeroes the parts of the output that kernels only add to, or never write.
+void queue_clears(const Work& work, Gpu& gpu, Stream stream);
+
 // Returns once the output is complete. On an error, nothing that it queued is still running.
 void run_on_gpu(const Source& source, const Work& work, Card& card, const OutputMemory& memory,
                 const LoadOptions& options);

@@ -1,5 +1,6 @@
 #include "runtime/prepared_load.hpp"
 
+#include "runtime/gpu_executor.hpp"
 #include "runtime/loader.hpp"
 
 namespace zipflow::detail {
@@ -31,9 +32,7 @@ PreparedLoad::PreparedLoad(std::span<const std::byte> packed, const LoadOptions&
 }
 
 void PreparedLoad::launch() {
-  for (const std::span<u8> block : work_.to_clear) {
-    if (!block.empty()) card_->gpu().clear(block.data(), block.size(), stream_);
-  }
+  queue_clears(work_, card_->gpu(), stream_);
   launches_.launch(0, stream_);
 }
 

@@ -56,11 +56,9 @@ class WorkBuilder {
     task.output_bytes += part.plan->count * part.width + part.plan->total;
   }
 
-  // Kernels read whole words, and Arrow recommends this padding.
   OutputBuffer allocate(u64 size) {
-    const u64 padded = align_up(std::max<u64>(size, 1), memory_alignment);
-    work_.allocated_bytes += padded;
-    return {memory_.on_device(padded), size};
+    work_.allocated_bytes += padded(size);
+    return {memory_.on_device(padded(size)), size};
   }
 
   u8* add_buffer(OutputArray& out, u64 size) { return out.buffers.emplace_back(allocate(size)).memory.get(); }

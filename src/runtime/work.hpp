@@ -50,6 +50,9 @@ struct Work {
   std::deque<Plan> all_valid;                 // stand in for the validity of chunks that have no nulls
 };
 
+// What is allocated for `bytes`: never nothing. Kernels read whole words, and Arrow recommends this padding.
+inline u64 padded(u64 bytes) { return align_up(std::max<u64>(bytes, 1), memory_alignment); }
+
 struct OutputMemory {
   std::function<Memory(u64)> on_device;
   // For the sizes of a view's data buffers, which consumers read from either side.
