@@ -76,7 +76,7 @@ TEST_P(GoldenFiles, DecodeToTheirValuesAndUseEveryEncoding) {
       for_each_plan(chunk.array, [&](const Plan& plan) { collect_encodings(plan, used); });
     }
   }
-  for (const Encoding& encoding : all_encodings()) {
+  for (const Encoding& encoding : standalone_encodings()) {
     EXPECT_TRUE(used.contains(encoding.id)) << "no golden file uses " << encoding.name;
   }
 }
@@ -87,7 +87,7 @@ INSTANTIATE_TEST_SUITE_P(Emulator, GoldenFiles, ::testing::Values(Backend::emula
 
 TEST(Golden, DISABLED_WriteANewFile) {
   Sample sample;
-  for (const Encoding& encoding : all_encodings()) {
+  for (const Encoding& encoding : standalone_encodings()) {
     const std::string name = fmt::format("{} {}", encoding.id, encoding.name);
     sample.add(golden_column(name, golden_format(encoding)), simplest_plan(encoding));
   }

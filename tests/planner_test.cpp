@@ -41,7 +41,7 @@ TEST(Registry, IdsAndNamesAreUnique) {
 }
 
 TEST(ForcedPlans, EveryEncodingIsUsedWhenAskedFor) {
-  for (const Encoding& encoding : all_encodings()) {
+  for (const Encoding& encoding : standalone_encodings()) {
     const Data column =
         encoding.family == Family::numbers ? numbers("x", "i", {7, 7}) : strings("x", "u", {"a", "a"});
     const std::string plan = pack_column(column, simplest_plan(encoding)).parts.at(0).plan;

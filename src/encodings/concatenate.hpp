@@ -4,14 +4,14 @@
 #pragma once
 
 #include "encodings/starts.hpp"
+#include "encodings/tables.hpp"
 
 namespace zipflow::detail {
 
-u64 slot_bytes(const Strings& table);  // the most that any of its strings takes
 void require_codes(std::span<const u32> codes, std::size_t entries);
 
 // Writes where each code's string ends, unless `out.ends` is null.
-void concatenate(const Plan& plan, const Plan& table, const Plan& codes, const u8* chunk, RangeOutput out);
+void concatenate(const Plan& plan, const Plan& table, const Plan& codes, Inputs inputs, RangeOutput out);
 
 // The result has a range for each code only `with_ranges`.
 LoweredRanges lower_concatenation(const Plan& plan, const Plan& table, const Plan& codes,

@@ -9,7 +9,10 @@
 #include <vector>
 
 #include "base/error.hpp"
+#include "encodings/cost.hpp"
+#include "encodings/inputs.hpp"
 #include "encodings/sequences.hpp"
+#include "encodings/shared_table.hpp"
 #include "ir/graph.hpp"
 
 namespace zipflow::detail {
@@ -41,14 +44,15 @@ struct Child {
 };
 
 // Bounds the planner's search: below an encoding it tries only lower ranks, except that a few models may
-// nest.
-enum class Rank { leaf, shift, outliers, model };
+// nest. It never tries the last two, which need a column or a table to refer to.
+enum class Rank { leaf, shift, outliers, model, relation, link };
 
 struct Traits {
   u32 id = 0;  // stored in files, and never reused
   std::string_view name;
   Rank rank = Rank::model;
-  double decode_bits = 0;  // what decoding a value costs, as the bits that the link could move instead
+  double decode_time = 0;  // picoseconds a value on an H100, as docs/benchmarks.md measures it
+  double byte_time = 0;    // and for each byte of strings
   u32 parameters = 0;
   u32 buffers = 0;
   std::vector<Child> children;
@@ -61,6 +65,12 @@ class ChildEncoder {
   virtual Plan encode(u32 slot, const Numbers<u32>& input) = 0;
   virtual Plan encode(u32 slot, const Numbers<u64>& input) = 0;
   virtual Plan encode(u32 slot, const Strings& input) = 0;
+
+  virtual Prices prices() const = 0;
+  // Whether the table in `slot` may be one that other row groups use too.
+  virtual Sharing sharing(u32 slot) const = 0;
+  // Waits until the earlier row groups have had their turn. At most once a node, and only if it may share.
+  virtual void take_turn(const Turn& turn) = 0;
 };
 
 // Writes exactly `tile.count` values, or throws `corrupt`.
@@ -79,17 +89,17 @@ struct NumberFunctions {
   // A cheap test of a sample: is a trial worth its time?
   bool (*suits)(const Numbers<T>& sample) = nullptr;
   // The cost of `count` values, from a trial on a sample. Optional: by default it is in proportion.
-  double (*extrapolate)(const Plan& trial, const Numbers<T>& sample, u64 count) = nullptr;
+  double (*extrapolate)(const Plan& trial, const Numbers<T>& sample, u64 count, Prices prices) = nullptr;
   // Exact for any input. Fills in parameters, buffers and children.
   Plan (*encode)(const Numbers<T>& input, ChildEncoder& children) = nullptr;
-  TileDecoder<T> (*decoder)(const Plan& plan, const u8* chunk) = nullptr;
+  TileDecoder<T> (*decoder)(const Plan& plan, Inputs inputs) = nullptr;
 };
 
 struct RangeFunctions {
   // A hopeful guess at the cost; none if the encoding is not worth trying.
   std::optional<double> (*estimate)(const Strings& input) = nullptr;
   Plan (*encode)(const Strings& input, ChildEncoder& children) = nullptr;
-  void (*decode)(const Plan& plan, const u8* chunk, RangeOutput out) = nullptr;
+  void (*decode)(const Plan& plan, Inputs inputs, RangeOutput out) = nullptr;
   // The bytes go to `out`, or wherever is cheapest if there is none.
   LoweredRanges (*lower)(const Plan& plan, std::optional<Argument> out, Graph& graph) = nullptr;
 };
@@ -135,26 +145,18 @@ Encoding range_encoding(Family family, const Traits& traits) {
 
 // `plan` holds words of T's size, or narrower.
 template <class T>
-TileDecoder<T> make_decoder(const Plan& plan, const u8* chunk);
+TileDecoder<T> make_decoder(const Plan& plan, Inputs inputs);
 // All of a plan in whole tiles.
 template <class T>
-void decode_numbers(const Plan& plan, const u8* chunk, T* out);
-void decode_ranges(const Plan& plan, const u8* chunk, RangeOutput out);
+void decode_numbers(const Plan& plan, Inputs inputs, T* out);
+void decode_ranges(const Plan& plan, Inputs inputs, RangeOutput out);
 StageId lower_numbers(const Plan& plan, DomainId domain, Graph& graph);
 LoweredRanges lower_ranges(const Plan& plan, std::optional<Argument> out, Graph& graph);
-// In bytes: stored size, footer entry and the time to decode.
-double cost(const Plan& plan);
 
 inline u32 word_size(const Plan& plan) { return bytes_of(lane_of(plan.kind)); }
 
 inline void require_size(const Buffer& buffer, u64 bytes) {
   require_intact(buffer.size == bytes, "a buffer's size does not fit its plan");
-}
-
-// Chunks are aligned in memory as they are in the file.
-template <class T>
-const T* contents(const Buffer& buffer, const u8* chunk) {
-  return reinterpret_cast<const T*>(chunk + buffer.offset);
 }
 
 template <class T>

@@ -3,9 +3,13 @@
 #include "encodings/starts.hpp"
 #include "simd/simd.hpp"
 
+#include "encodings/entropy_list.inc"
+#include "encodings/text_list.inc"
+
 namespace zipflow::detail {
 
 // Each line names a function NAME_encoding in the encoding's folder. The planner breaks ties in this order.
+// Relations and links come last.
 #define ZIPFLOW_ENCODINGS(X) \
   X(constant)                \
   X(plain)                   \
@@ -21,7 +25,11 @@ namespace zipflow::detail {
   X(lengths)                 \
   X(plain_strings)           \
   X(dict_strings)            \
-  X(tokens)
+  X(tokens)                  \
+  ZIPFLOW_ENTROPY(X)         \
+  ZIPFLOW_TEXT(X)            \
+  X(shared)                  \
+  X(shared_strings)
 
 #define ZIPFLOW_DECLARE(name) Encoding name##_encoding();
 #define ZIPFLOW_CALL(name) name##_encoding(),
@@ -34,7 +42,7 @@ namespace {
 // kernels.
 constexpr double node_bytes = 96;
 // A table's entries pass through global memory, in a kernel of their own.
-constexpr double table_entry_bytes = 0.25;
+constexpr double table_entry_time = 4;
 // A tile with few runs or patches still pays for a stage's loads and barriers.
 constexpr u64 least_values_charged = tile_size / 2;
 
@@ -67,7 +75,7 @@ void validate_node(const Plan& plan, u32 tiles) {
     if (tiling == Child::groups) require_starts(plan, tiles);
     validate_node(child, tiling == Child::table || tiling == Child::own ? tile_count(child.count) : tiles);
   }
-  encoding.validate(plan, tiles);
+  if (encoding.validate != nullptr) encoding.validate(plan, tiles);
 }
 
 }  // namespace
@@ -75,6 +83,11 @@ void validate_node(const Plan& plan, u32 tiles) {
 std::span<const Encoding> all_encodings() {
   static const auto* const encodings = new std::vector<Encoding>{ZIPFLOW_ENCODINGS(ZIPFLOW_CALL)};
   return *encodings;
+}
+
+std::span<const Encoding> standalone_encodings() {
+  const std::span<const Encoding> all = all_encodings();
+  return {all.begin(), std::ranges::find_if(all, [](const Encoding& one) { return one.rank > Rank::model; })};
 }
 
 const Encoding& encoding_of(const Plan& plan) {
@@ -104,24 +117,27 @@ std::string plan_text(const Plan& plan) {
   return plan.children.empty() ? text : text + ")";
 }
 
-double cost(const Plan& plan) {
+Effort effort(const Plan& plan) {
   const Encoding& encoding = encoding_of(plan);
   const u64 charged = std::max(plan.count, plan.tiles * least_values_charged);
-  double bytes = node_bytes + encoding.decode_bits * static_cast<double>(charged) / 8;
-  for (const Buffer& buffer : plan.buffers) bytes += static_cast<double>(buffer.size);
+  Effort sum{node_bytes, encoding.decode_time * static_cast<double>(charged) +
+                             encoding.byte_time * static_cast<double>(plan.total)};
+  for (const Buffer& buffer : plan.buffers) sum.bytes += static_cast<double>(buffer.size);
   for (std::size_t slot = 0; slot < plan.children.size(); ++slot) {
     const Plan& child = plan.children[slot];
-    const Child& role = encoding.children[slot];
-    bytes += cost(child);
-    if (role.tiling == Child::table) bytes += table_entry_bytes * static_cast<double>(child.count);
+    const Effort own = effort(child);
+    sum.bytes += own.bytes;
+    sum.decode_time += own.decode_time;
+    if (encoding.children[slot].tiling == Child::table)
+      sum.decode_time += table_entry_time * static_cast<double>(child.count);
   }
-  return bytes;
+  return sum;
 }
 
 template <class T>
-TileDecoder<T> make_decoder(const Plan& plan, const u8* chunk) {
-  if (plan.kind == word_kind<T>) return encoding_of(plan).numbers<T>().decoder(plan, chunk);
-  return [narrow = encoding_of(plan).numbers<u32>().decoder(plan, chunk)](Tile tile, T* out) {
+TileDecoder<T> make_decoder(const Plan& plan, Inputs inputs) {
+  if (plan.kind == word_kind<T>) return encoding_of(plan).numbers<T>().decoder(plan, inputs);
+  return [narrow = encoding_of(plan).numbers<u32>().decoder(plan, inputs)](Tile tile, T* out) {
     TileArray<u32> values;
     narrow(tile, values.data());
     simd::loops<T>().widen(values.data(), tile.count, out);
@@ -129,21 +145,21 @@ TileDecoder<T> make_decoder(const Plan& plan, const u8* chunk) {
 }
 
 template <class T>
-void decode_numbers(const Plan& plan, const u8* chunk, T* out) {
-  const TileDecoder<T> decode = make_decoder<T>(plan, chunk);
+void decode_numbers(const Plan& plan, Inputs inputs, T* out) {
+  const TileDecoder<T> decode = make_decoder<T>(plan, inputs);
   for (u32 index = 0; index < tile_count(plan.count); ++index) {
     const Tile tile = tile_at(index, plan.count);
     decode(tile, out + tile.start);
   }
 }
 
-template TileDecoder<u32> make_decoder(const Plan&, const u8*);
-template TileDecoder<u64> make_decoder(const Plan&, const u8*);
-template void decode_numbers(const Plan&, const u8*, u32*);
-template void decode_numbers(const Plan&, const u8*, u64*);
+template TileDecoder<u32> make_decoder(const Plan&, Inputs);
+template TileDecoder<u64> make_decoder(const Plan&, Inputs);
+template void decode_numbers(const Plan&, Inputs, u32*);
+template void decode_numbers(const Plan&, Inputs, u64*);
 
-void decode_ranges(const Plan& plan, const u8* chunk, RangeOutput out) {
-  encoding_of(plan).ranges.decode(plan, chunk, out);
+void decode_ranges(const Plan& plan, Inputs inputs, RangeOutput out) {
+  encoding_of(plan).ranges.decode(plan, inputs, out);
 }
 
 StageId lower_numbers(const Plan& plan, DomainId domain, Graph& graph) {

@@ -9,6 +9,8 @@
 namespace zipflow::detail {
 
 std::span<const Encoding> all_encodings();
+// Those that need nothing but their own input.
+std::span<const Encoding> standalone_encodings();
 // Throws `unsupported` for an id that this release does not know.
 const Encoding& encoding_of(const Plan& plan);
 const Encoding* find_encoding(std::string_view name, Family family);

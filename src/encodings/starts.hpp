@@ -18,8 +18,8 @@ inline void require_starts(const Plan& plan, u32 tiles) {
 }
 
 // The tile's share of [0, total).
-inline Range tile_range(const Plan& plan, const u8* chunk, Tile tile, u64 total) {
-  const u32* starts = contents<u32>(plan.buffers[0], chunk);
+inline Range tile_range(const Plan& plan, Inputs inputs, Tile tile, u64 total) {
+  const u32* starts = contents<u32>(plan.buffers[0], inputs);
   const Range range{starts[tile.index], starts[tile.index + 1]};
   require_intact(range.begin <= range.end && range.end <= total && (tile.index != 0 || range.begin == 0) &&
                      (!tile.last || range.end == total),
@@ -28,8 +28,8 @@ inline Range tile_range(const Plan& plan, const u8* chunk, Tile tile, u64 total)
 }
 
 // The runs or patches of `tile`, in a plan whose last child has a value for each.
-inline Tile group_tile(const Plan& plan, const u8* chunk, Tile tile) {
-  const Range groups = tile_range(plan, chunk, tile, plan.children.back().count);
+inline Tile group_tile(const Plan& plan, Inputs inputs, Tile tile) {
+  const Range groups = tile_range(plan, inputs, tile, plan.children.back().count);
   require_intact(groups.size() <= tile.count, "a tile has more runs or patches than values");
   return {tile.index, groups.begin, groups.size(), tile.last};
 }

@@ -120,7 +120,7 @@ class FooterReader {
     if (!is_word(value.kind)) value.total = count();
     for (u64 left = number(); left > 0; --left) value.parameters.push_back(number());
     for (u64 left = number(); left > 0; --left) {
-      const Buffer& buffer = value.buffers.emplace_back(chunk_used_, number(chunk_size_ - chunk_used_));
+      const Buffer& buffer = value.buffers.emplace_back(chunk_used_, number(chunk_size_ - chunk_used_), 0);
       chunk_used_ += align_up(buffer.size, buffer_alignment);
     }
     for (u64 left = number(); left > 0; --left) value.children.push_back(node(depth + 1, nodes));

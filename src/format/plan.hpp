@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 #include <vector>
 
 #include "base/array.hpp"
@@ -30,14 +31,20 @@ constexpr bool is_word(Kind kind) { return kind == Kind::word32 || kind == Kind:
 template <class T>
 inline constexpr Kind word_kind = sizeof(T) == 4 ? Kind::word32 : Kind::word64;
 
+// Inputs from this one on are the shared tables, decoded.
+inline constexpr u32 first_table_input = u32{1} << 31;
+
 struct Buffer {
   Buffer(Bytes content) : size(content.size()), bytes(std::move(content)) {}
-  Buffer(u64 at, u64 length) : offset(at), size(length) {}
+  Buffer(u64 at, u64 length, u32 within) : offset(at), size(length), input(within) {}
 
   u64 offset = 0;  // within its chunk
   u64 size = 0;
-  Bytes bytes;  // held only from encoding until the chunk is laid out
+  u32 input = 0;  // its chunk's column, or 0 if that chunk is in no row group
+  Bytes bytes;    // held only from encoding until the chunk is laid out
 };
+
+class SharedTable;
 
 struct Plan {
   u32 encoding = 0;
@@ -47,7 +54,12 @@ struct Plan {
   std::vector<u64> parameters;
   std::vector<Buffer> buffers;
   std::vector<Plan> children;
-  u32 tiles = 0;  // known only while packing
+
+  // Known only while packing.
+  u32 tiles = 0;
+  std::shared_ptr<const SharedTable> shared;
+  // In an open table: the node of another column that this one stands for.
+  const Plan* target = nullptr;
 };
 
 // The bytes of the buffers of a whole tree, padding included.

@@ -50,9 +50,10 @@ struct Argument {
 
   Argument(u64 number) : value(number) {}
   Argument(const void* address) : value(reinterpret_cast<u64>(address)) {}
-  Argument(const Buffer& buffer) : value(buffer.offset), base(Base::input) {}
+  Argument(const Buffer& buffer) : value(buffer.offset), input(buffer.input), base(Base::input) {}
 
   u64 value;
+  u32 input = 0;
   Base base = Base::none;  // what `value` is an offset from, known only at launch
 };
 

@@ -11,6 +11,7 @@ namespace zipflow::detail {
 namespace {
 
 constexpr std::size_t sample_values = 8 * tile_size;
+constexpr Prices default_prices{0.055 / 16};
 constexpr u32 max_nested_models = 3;
 // A runner-up gets its turn if its estimate is below this share of the best real cost.
 constexpr double second_chance = 0.9;
@@ -21,7 +22,9 @@ struct Limits {
   u32 models = 0;
   u64 ancestors = 0;
 
-  static u64 bit_of(const Encoding& encoding) { return u64{1} << (&encoding - all_encodings().data()); }
+  static u64 bit_of(const Encoding& encoding) {
+    return u64{1} << (&encoding - standalone_encodings().data());
+  }
 
   // Leaves and offsets always remain, since some encoding must.
   bool allow(const Encoding& encoding) const {
@@ -57,6 +60,10 @@ class Children final : public ChildEncoder {
   Plan encode(u32 slot, const Strings& input) override {
     return choose(input, parent_.children[slot].family(), request_for(slot), limits_);
   }
+
+  Prices prices() const override { return default_prices; }
+  Sharing sharing(u32) const override { return Sharing::forbidden; }
+  void take_turn(const Turn&) override {}
 
  private:
   // An open request has no children, and stands for each of them.
@@ -96,7 +103,7 @@ struct Candidate {
 };
 
 void keep_cheaper(std::optional<Plan>& best, Plan plan) {
-  if (!best || cost(plan) < cost(*best)) best = std::move(plan);
+  if (!best || cost(plan, default_prices) < cost(*best, default_prices)) best = std::move(plan);
 }
 
 template <class Input>
@@ -106,7 +113,7 @@ Plan encode_best(std::vector<Candidate> candidates, const Input& input, const Li
   for (const Candidate& candidate : candidates) {
     // A leaf's estimate is reliable, and `plain` is one: no result is much larger than its input.
     const double share = candidate.encoding->rank == Rank::leaf ? 0.99 : second_chance;
-    if (!best || candidate.estimate < share * cost(*best))
+    if (!best || candidate.estimate < share * cost(*best, default_prices))
       keep_cheaper(best, apply(*candidate.encoding, input, {}, limits));
   }
   return std::move(*best);
@@ -144,7 +151,7 @@ Plan search(const Numbers<T>& input, const Limits& limits) {
 
   std::optional<Plan> best;
   std::vector<Candidate> candidates;
-  for (const Encoding& encoding : all_encodings()) {
+  for (const Encoding& encoding : standalone_encodings()) {
     if (encoding.family != Family::numbers || !limits.allow(encoding)) continue;
     const NumberFunctions<T>& functions = encoding.numbers<T>();
     // A leaf has no child to absorb what the sample missed, so it must suit the whole input.
@@ -154,10 +161,11 @@ Plan search(const Numbers<T>& input, const Limits& limits) {
     if (!sample) {
       keep_cheaper(best, std::move(trial));
     } else if (functions.extrapolate != nullptr) {
-      candidates.push_back({functions.extrapolate(trial, tested, count), &encoding});
+      candidates.push_back({functions.extrapolate(trial, tested, count, default_prices), &encoding});
     } else {
       candidates.push_back(
-          {cost(trial) * static_cast<double>(count) / static_cast<double>(trial.count), &encoding});
+          {cost(trial, default_prices) * static_cast<double>(count) / static_cast<double>(trial.count),
+           &encoding});
     }
   }
   return best ? std::move(*best) : encode_best(std::move(candidates), input, limits);
@@ -180,7 +188,7 @@ Plan choose(const Numbers<T>& input, const Request& request, const Limits& limit
 Plan choose(const Strings& input, Family family, const Request& request, const Limits& limits) {
   if (request.encoding != nullptr) return apply(*request.encoding, input, request, limits);
   std::vector<Candidate> candidates;
-  for (const Encoding& encoding : all_encodings()) {
+  for (const Encoding& encoding : standalone_encodings()) {
     if (encoding.family != family || !limits.allow(encoding)) continue;
     if (const std::optional<double> estimate = encoding.ranges.estimate(input))
       candidates.push_back({*estimate, &encoding});

@@ -17,8 +17,8 @@ using Form = Part::Form;
 constexpr u64 output_bytes_per_thread = 256 * kibibyte;
 
 template <class T, class Store>
-void for_each_tile(const Plan& plan, const u8* chunk, const Store& store) {
-  const TileDecoder<T> decode = make_decoder<T>(plan, chunk);
+void for_each_tile(const Plan& plan, Inputs inputs, const Store& store) {
+  const TileDecoder<T> decode = make_decoder<T>(plan, inputs);
   TileArray<T> values;
   for (u32 index = 0; index < tile_count(plan.count); ++index) {
     const Tile tile = tile_at(index, plan.count);
@@ -28,9 +28,9 @@ void for_each_tile(const Plan& plan, const u8* chunk, const Store& store) {
 }
 
 // Other threads fill the chunks on either side, which may share a word.
-void decode_bits(const Part& part, const u8* chunk) {
+void decode_bits(const Part& part, Inputs inputs) {
   auto* words = reinterpret_cast<u32*>(part.out);
-  for_each_tile<u32>(*part.plan, chunk, [&](u64 start, std::span<const u32> values) {
+  for_each_tile<u32>(*part.plan, inputs, [&](u64 start, std::span<const u32> values) {
     for (u64 bit = part.first + start; !values.empty();) {
       const u32 count = std::min<u64>(32 - bit % 32, values.size());
       u32 word = 0;
@@ -47,16 +47,16 @@ void decode_bits(const Part& part, const u8* chunk) {
 }
 
 template <class Word>
-void decode_narrow(const Part& part, const u8* chunk) {
-  for_each_tile<u32>(*part.plan, chunk, [&](u64 start, std::span<const u32> values) {
+void decode_narrow(const Part& part, Inputs inputs) {
+  for_each_tile<u32>(*part.plan, inputs, [&](u64 start, std::span<const u32> values) {
     if (part.limit != 0) require_codes(values, part.limit);
     std::ranges::copy(values, reinterpret_cast<Word*>(part.out) + start);
   });
 }
 
 template <u32 Words>
-void decode_wide(const Part& part, const u8* chunk) {
-  for_each_tile<u64>(*part.plan, chunk, [&](u64 start, std::span<const u64> values) {
+void decode_wide(const Part& part, Inputs inputs) {
+  for_each_tile<u64>(*part.plan, inputs, [&](u64 start, std::span<const u64> values) {
     u64* out = reinterpret_cast<u64*>(part.out) + start * Words;
     if (part.form == Form::word) {
       for (std::size_t i = 0; i < values.size(); ++i) out[i * Words] = values[i];
@@ -69,23 +69,23 @@ void decode_wide(const Part& part, const u8* chunk) {
   });
 }
 
-void decode_words(const Part& part, const u8* chunk) {
+void decode_words(const Part& part, Inputs inputs) {
   const bool direct = part.limit == 0;
   switch (part.width) {
     case 1:
-      return decode_narrow<u8>(part, chunk);
+      return decode_narrow<u8>(part, inputs);
     case 2:
-      return decode_narrow<u16>(part, chunk);
+      return decode_narrow<u16>(part, inputs);
     case 4:
-      return direct ? decode_numbers(*part.plan, chunk, reinterpret_cast<u32*>(part.out))
-                    : decode_narrow<u32>(part, chunk);
+      return direct ? decode_numbers(*part.plan, inputs, reinterpret_cast<u32*>(part.out))
+                    : decode_narrow<u32>(part, inputs);
     case 8:
-      return direct ? decode_numbers(*part.plan, chunk, reinterpret_cast<u64*>(part.out))
-                    : decode_narrow<u64>(part, chunk);
+      return direct ? decode_numbers(*part.plan, inputs, reinterpret_cast<u64*>(part.out))
+                    : decode_narrow<u64>(part, inputs);
     case 16:
-      return decode_wide<2>(part, chunk);
+      return decode_wide<2>(part, inputs);
     default:
-      return decode_wide<4>(part, chunk);
+      return decode_wide<4>(part, inputs);
   }
 }
 
@@ -115,13 +115,13 @@ void write_views(const Part& part, std::span<const u32> ends) {
 
 bool decodes_in_place(const Part& part) { return part.form == Form::offsets && part.width == sizeof(u32); }
 
-void decode_strings(const Part& part, const u8* chunk) {
+void decode_strings(const Part& part, Inputs inputs) {
   if (decodes_in_place(part)) {
-    return decode_ranges(*part.plan, chunk,
+    return decode_ranges(*part.plan, inputs,
                          {reinterpret_cast<u32*>(part.out) + 1, static_cast<u32>(part.first), part.bytes});
   }
   Array<u32> ends(part.plan->count);
-  decode_ranges(*part.plan, chunk, {ends.data(), 0, part.bytes});
+  decode_ranges(*part.plan, inputs, {ends.data(), 0, part.bytes});
   if (part.form == Form::views) write_views(part, ends);
   if (part.form == Form::offsets) {
     std::ranges::transform(ends, reinterpret_cast<u64*>(part.out) + 1,
@@ -138,14 +138,14 @@ void run_task(const Source& source, const ChunkTask& task) {
   const bool in_place = is_readable_in_place(source, task.chunk());
   Bytes copy(in_place ? 0 : task.chunk().size);
   if (!in_place) source.read(task.chunk(), copy.data());
-  const u8* chunk = in_place ? source.address(task.chunk()) : copy.data();
+  const std::array inputs{Input{0, in_place ? source.address(task.chunk()) : copy.data()}};
   for (const Part& part : task.parts) {
     if (part.form == Form::bits) {
-      decode_bits(part, chunk);
+      decode_bits(part, inputs);
     } else if (is_word(part.plan->kind)) {
-      decode_words(part, chunk);
+      decode_words(part, inputs);
     } else {
-      decode_strings(part, chunk);
+      decode_strings(part, inputs);
     }
   }
 }

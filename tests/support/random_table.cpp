@@ -83,7 +83,7 @@ std::string random_plan(Random& random, Family family, u32 depth) {
   if (depth == 0) return family == Family::numbers && !random.one_in(4) ? "bitpack" : "auto";
   const Encoding* encoding = nullptr;
   while (encoding == nullptr || encoding->family != family || stores_one_value(*encoding)) {
-    encoding = &random.pick(all_encodings());
+    encoding = &random.pick(standalone_encodings());
   }
   std::string children;
   for (const Child& child : encoding->children) {

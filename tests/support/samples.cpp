@@ -21,7 +21,7 @@ Texts chained_plans() {
   constexpr std::size_t most_links = 10;
   Texts chains;
   std::size_t links = 0;
-  for (const Encoding& encoding : all_encodings()) {
+  for (const Encoding& encoding : standalone_encodings()) {
     if (encoding.family != Family::numbers || encoding.children.empty()) continue;
     if (links++ % most_links == 0) chains.emplace_back();
     chains.back() = plan_around(encoding, chains.back());
@@ -49,7 +49,7 @@ void add_each_encoding(Sample& sample, const NumberPattern& pattern, u64 rows) {
     const Values values = pattern.values(rows, bits);
     const Values repeated(rows, rows == 0 ? 0 : values[0]);
     const char* format = bits == 32 ? (pattern.floating ? "f" : "i") : (pattern.floating ? "g" : "L");
-    for (const Encoding& encoding : all_encodings()) {
+    for (const Encoding& encoding : standalone_encodings()) {
       if (encoding.family != Family::numbers) continue;
       const std::string name = fmt::format("{} of {}, {} bits", encoding.name, pattern.name, bits);
       sample.add(numbers(name, format, stores_one_value(encoding) ? repeated : values),
@@ -60,7 +60,7 @@ void add_each_encoding(Sample& sample, const NumberPattern& pattern, u64 rows) {
 
 void add_each_encoding(Sample& sample, const TextPattern& pattern, u64 rows, const std::string& format) {
   const Texts texts = pattern.texts(rows);
-  for (const Encoding& encoding : all_encodings()) {
+  for (const Encoding& encoding : standalone_encodings()) {
     if (encoding.family == Family::numbers) continue;
     const std::string name = fmt::format("{} of {}, as {}", encoding.name, pattern.name, format);
     sample.add(strings(name, format, texts), simplest_plan(encoding));

@@ -106,9 +106,9 @@ struct Alp {
   }
 
   template <class T>
-  static TileDecoder<T> decoder(const Plan& plan, const u8* chunk) {
-    return [decode_digits = make_decoder<T>(plan.children[digits_child], chunk),
-            decode_corrections = make_decoder<T>(plan.children[corrections_child], chunk),
+  static TileDecoder<T> decoder(const Plan& plan, Inputs inputs) {
+    return [decode_digits = make_decoder<T>(plan.children[digits_child], inputs),
+            decode_corrections = make_decoder<T>(plan.children[corrections_child], inputs),
             power = power_of_ten(plan.parameters[0])](Tile tile, T* out) {
       const RoundToNearest rounding;
       TileArray<T> digits;
@@ -131,7 +131,7 @@ struct Alp {
 Encoding alp_encoding() {
   return number_encoding<Alp>({.id = 11,
                                .name = "alp",
-                               .decode_bits = 0.15,
+                               .decode_time = 0.4,
                                .parameters = 1,
                                .children = {{"digits"}, {"corrections"}}});
 }

@@ -74,15 +74,15 @@ struct Bitpack {
   }
 
   template <class T>
-  static TileDecoder<T> decoder(const Plan& plan, const u8* chunk) {
-    return [&plan, chunk, unpack = simd::loops<T>().unpack](Tile tile, T* out) {
-      const u32 width = contents<u8>(plan.buffers[widths_buffer], chunk)[tile.index];
-      const u64 start = u64{contents<u32>(plan.buffers[starts_buffer], chunk)[tile.index]} * unit_bytes;
+  static TileDecoder<T> decoder(const Plan& plan, Inputs inputs) {
+    return [&plan, inputs, unpack = simd::loops<T>().unpack](Tile tile, T* out) {
+      const u32 width = contents<u8>(plan.buffers[widths_buffer], inputs)[tile.index];
+      const u64 start = u64{contents<u32>(plan.buffers[starts_buffer], inputs)[tile.index]} * unit_bytes;
       const u64 size = units_for(tile.count, width) * unit_bytes;
       const Buffer& bits = plan.buffers[bits_buffer];
       require_intact(width <= 8 * sizeof(T) && start + size + unit_bytes <= bits.size,
                      "packed bits are too wide or out of range");
-      const u8* packed = contents<u8>(bits, chunk) + start;
+      const u8* packed = contents<u8>(bits, inputs) + start;
       if (start + size + simd::unpack_overread <= bits.size) return unpack(packed, width, tile.count, out);
       alignas(T) std::array<u8, tile_size * sizeof(T) + simd::unpack_overread> padded;
       std::fill_n(std::copy_n(packed, size, padded.begin()), simd::unpack_overread, 0);
@@ -102,7 +102,7 @@ struct Bitpack {
 
 Encoding bitpack_encoding() {
   return number_encoding<Bitpack>(
-      {.id = 3, .name = "bitpack", .rank = Rank::leaf, .decode_bits = 0.02, .buffers = 3});
+      {.id = 3, .name = "bitpack", .rank = Rank::leaf, .decode_time = 0.1, .buffers = 3});
 }
 
 }  // namespace zipflow::detail

@@ -21,7 +21,7 @@ struct Constant {
   static void validate(const Plan&, u32) {}
 
   template <class T>
-  static TileDecoder<T> decoder(const Plan& plan, const u8*) {
+  static TileDecoder<T> decoder(const Plan& plan, Inputs) {
     return [value = static_cast<T>(plan.parameters[0])](Tile tile, T* out) {
       std::fill_n(out, tile.count, value);
     };

@@ -47,8 +47,8 @@ struct Delta {
   }
 
   template <class T>
-  static TileDecoder<T> decoder(const Plan& plan, const u8* chunk) {
-    return [deltas = make_decoder<T>(plan.children[0], chunk), bases = contents<T>(plan.buffers[0], chunk)](
+  static TileDecoder<T> decoder(const Plan& plan, Inputs inputs) {
+    return [deltas = make_decoder<T>(plan.children[0], inputs), bases = contents<T>(plan.buffers[0], inputs)](
                Tile tile, T* out) {
       deltas(tile, out);
       T sum = bases[tile.index];
@@ -66,7 +66,7 @@ struct Delta {
 
 Encoding delta_encoding() {
   return number_encoding<Delta>(
-      {.id = 7, .name = "delta", .decode_bits = 0.15, .buffers = 1, .children = {{"deltas"}}});
+      {.id = 7, .name = "delta", .decode_time = 0.5, .buffers = 1, .children = {{"deltas"}}});
 }
 
 }  // namespace zipflow::detail

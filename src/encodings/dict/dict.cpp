@@ -66,14 +66,14 @@ struct Dict {
 
   // The dictionary grows with the distinct values and not with the rows, and the codes widen with it.
   template <class T>
-  static double extrapolate(const Plan& trial, const Numbers<T>& sample, u64 count) {
+  static double extrapolate(const Plan& trial, const Numbers<T>& sample, u64 count, Prices prices) {
     const DistinctEstimate<T> distinct = count_distinct(sample);
     const auto seen = static_cast<double>(distinct.seen());
     const double growth = distinct.among(count) / seen;
     const auto code_bits = [](double entries) { return std::ceil(std::log2(entries)); };
-    const double values = cost(trial.children[values_child]);
+    const double values = cost(trial.children[values_child], prices);
     const auto rows = static_cast<double>(count);
-    return values * growth + (cost(trial) - values) * rows / static_cast<double>(trial.count) +
+    return values * growth + (cost(trial, prices) - values) * rows / static_cast<double>(trial.count) +
            rows * (code_bits(seen * growth) - code_bits(seen)) / 8;
   }
 
@@ -99,10 +99,10 @@ struct Dict {
   static void validate(const Plan& plan, u32) { validate_values(plan); }
 
   template <class T>
-  static TileDecoder<T> decoder(const Plan& plan, const u8* chunk) {
+  static TileDecoder<T> decoder(const Plan& plan, Inputs inputs) {
     std::vector<T> table(plan.children[values_child].count);
-    decode_numbers(plan.children[values_child], chunk, table.data());
-    return [values = std::move(table), decode_codes = make_decoder<u32>(plan.children[codes_child], chunk)](
+    decode_numbers(plan.children[values_child], inputs, table.data());
+    return [values = std::move(table), decode_codes = make_decoder<u32>(plan.children[codes_child], inputs)](
                Tile tile, T* out) {
       TileArray<u32> codes;
       decode_codes(tile, codes.data());
@@ -158,8 +158,8 @@ struct DictStrings {
     validate_values(plan);
   }
 
-  static void decode(const Plan& plan, const u8* chunk, RangeOutput out) {
-    concatenate(plan, plan.children[values_child], plan.children[codes_child], chunk, out);
+  static void decode(const Plan& plan, Inputs inputs, RangeOutput out) {
+    concatenate(plan, plan.children[values_child], plan.children[codes_child], inputs, out);
   }
 
   static LoweredRanges lower(const Plan& plan, std::optional<Argument> out, Graph& graph) {
@@ -174,7 +174,7 @@ Encoding dict_encoding() {
   return number_encoding<Dict>(
       {.id = 10,
        .name = "dict",
-       .decode_bits = 0.15,
+       .decode_time = 0.4,
        .children = {{"values", Child::values, Child::table}, {"codes", Child::indices}}});
 }
 
@@ -182,7 +182,7 @@ Encoding dict_strings_encoding() {
   return range_encoding<DictStrings>(
       Family::strings, {.id = 14,
                         .name = "dict",
-                        .decode_bits = 0.2,
+                        .decode_time = 0.4,
                         .parameters = 1,
                         .buffers = 1,
                         .children = {{"values", Child::strings, Child::table}, {"codes", Child::indices}}});

@@ -99,8 +99,8 @@ struct Frame {
   }
 
   template <class T>
-  static TileDecoder<T> decoder(const Plan& plan, const u8* chunk) {
-    return [steps = make_decoder<T>(plan.children[0], chunk), bases = contents<T>(plan.buffers[0], chunk),
+  static TileDecoder<T> decoder(const Plan& plan, Inputs inputs) {
+    return [steps = make_decoder<T>(plan.children[0], inputs), bases = contents<T>(plan.buffers[0], inputs),
             factor = static_cast<T>(plan.parameters[0])](Tile tile, T* out) {
       steps(tile, out);
       simd::loops<T>().scale(bases[tile.index], factor, tile.count, out);
@@ -119,7 +119,7 @@ Encoding frame_encoding() {
   return number_encoding<Frame>({.id = 4,
                                  .name = "for",
                                  .rank = Rank::shift,
-                                 .decode_bits = 0.02,
+                                 .decode_time = 0.05,
                                  .parameters = 1,
                                  .buffers = 1,
                                  .children = {{"steps"}}});

@@ -20,11 +20,11 @@ struct Lengths {
 
   static void validate(const Plan& plan, u32 tiles) { require_starts(plan, tiles); }
 
-  static void decode(const Plan& plan, const u8* chunk, RangeOutput out) {
-    const TileDecoder<u32> decode_lengths = make_decoder<u32>(plan.children[0], chunk);
+  static void decode(const Plan& plan, Inputs inputs, RangeOutput out) {
+    const TileDecoder<u32> decode_lengths = make_decoder<u32>(plan.children[0], inputs);
     for (u32 index = 0; index < tile_count(plan.count); ++index) {
       const Tile tile = tile_at(index, plan.count);
-      const Range range = tile_range(plan, chunk, tile, plan.total);
+      const Range range = tile_range(plan, inputs, tile, plan.total);
       u32* ends = out.ends + tile.start;
       decode_lengths(tile, ends);
       u64 end = u64{out.base} + range.begin;
@@ -46,7 +46,7 @@ struct Lengths {
 Encoding lengths_encoding() {
   return range_encoding<Lengths>(Family::offsets, {.id = 12,
                                                    .name = "lengths",
-                                                   .decode_bits = 0.1,
+                                                   .decode_time = 0.5,
                                                    .buffers = 1,
                                                    .children = {{"lengths", Child::indices}}});
 }

@@ -91,11 +91,11 @@ struct Patches {
   static void validate(const Plan&, u32) {}
 
   template <class T>
-  static TileDecoder<T> decoder(const Plan& plan, const u8* chunk) {
-    return [&plan, chunk, base = make_decoder<T>(plan.children[base_child], chunk),
-            decode_positions = make_decoder<u32>(plan.children[positions_child], chunk),
-            decode_values = make_decoder<T>(plan.children[values_child], chunk)](Tile tile, T* out) {
-      const Tile patches = group_tile(plan, chunk, tile);
+  static TileDecoder<T> decoder(const Plan& plan, Inputs inputs) {
+    return [&plan, inputs, base = make_decoder<T>(plan.children[base_child], inputs),
+            decode_positions = make_decoder<u32>(plan.children[positions_child], inputs),
+            decode_values = make_decoder<T>(plan.children[values_child], inputs)](Tile tile, T* out) {
+      const Tile patches = group_tile(plan, inputs, tile);
       TileArray<u32> positions;
       TileArray<T> values;
       base(tile, out);
@@ -124,7 +124,7 @@ Encoding patches_encoding() {
   return number_encoding<Patches>({.id = 6,
                                    .name = "patches",
                                    .rank = Rank::outliers,
-                                   .decode_bits = 0.15,
+                                   .decode_time = 0.4,
                                    .buffers = 1,
                                    .children = {{"base"},
                                                 {"positions", Child::indices, Child::groups},

@@ -33,18 +33,18 @@ struct Plain {
   }
 
   template <class Stored, class T>
-  static TileDecoder<T> widening(const Plan& plan, const u8* chunk) {
-    return [values = contents<Stored>(plan.buffers[0], chunk)](Tile tile, T* out) {
+  static TileDecoder<T> widening(const Plan& plan, Inputs inputs) {
+    return [values = contents<Stored>(plan.buffers[0], inputs)](Tile tile, T* out) {
       std::copy_n(values + tile.start, tile.count, out);
     };
   }
 
   template <class T>
-  static TileDecoder<T> decoder(const Plan& plan, const u8* chunk) {
+  static TileDecoder<T> decoder(const Plan& plan, Inputs inputs) {
     const u64 width = plan.parameters[0];
-    if (width == 1) return widening<u8, T>(plan, chunk);
-    if (width == 2) return widening<u16, T>(plan, chunk);
-    return width == 4 ? widening<u32, T>(plan, chunk) : widening<T, T>(plan, chunk);
+    if (width == 1) return widening<u8, T>(plan, inputs);
+    if (width == 2) return widening<u16, T>(plan, inputs);
+    return width == 4 ? widening<u32, T>(plan, inputs) : widening<T, T>(plan, inputs);
   }
 
   static StageId lower(const Plan& plan, DomainId domain, Graph& graph) {
@@ -66,9 +66,9 @@ struct PlainStrings {
 
   static void validate(const Plan& plan, u32) { require_size(plan.buffers[0], plan.total); }
 
-  static void decode(const Plan& plan, const u8* chunk, RangeOutput out) {
-    decode_ranges(plan.children[0], chunk, out);
-    std::copy_n(contents<u8>(plan.buffers[0], chunk), plan.total, out.bytes);
+  static void decode(const Plan& plan, Inputs inputs, RangeOutput out) {
+    decode_ranges(plan.children[0], inputs, out);
+    std::copy_n(contents<u8>(plan.buffers[0], inputs), plan.total, out.bytes);
   }
 
   static LoweredRanges lower(const Plan& plan, std::optional<Argument> out, Graph& graph) {

@@ -76,11 +76,11 @@ struct Ramp {
   static void validate(const Plan&, u32) {}
 
   template <class T>
-  static TileDecoder<T> decoder(const Plan& plan, const u8* chunk) {
-    return [&plan, chunk, decode_starts = make_decoder<T>(plan.children[starts_child], chunk),
-            decode_strides = make_decoder<T>(plan.children[strides_child], chunk),
-            decode_counts = make_decoder<u32>(plan.children[counts_child], chunk)](Tile tile, T* out) {
-      const Tile runs = group_tile(plan, chunk, tile);
+  static TileDecoder<T> decoder(const Plan& plan, Inputs inputs) {
+    return [&plan, inputs, decode_starts = make_decoder<T>(plan.children[starts_child], inputs),
+            decode_strides = make_decoder<T>(plan.children[strides_child], inputs),
+            decode_counts = make_decoder<u32>(plan.children[counts_child], inputs)](Tile tile, T* out) {
+      const Tile runs = group_tile(plan, inputs, tile);
       TileArray<T> starts;
       TileArray<T> strides;
       TileArray<u32> counts;
@@ -108,7 +108,7 @@ struct Ramp {
 Encoding ramp_encoding() {
   return number_encoding<Ramp>({.id = 9,
                                 .name = "ramp",
-                                .decode_bits = 0.25,
+                                .decode_time = 0.6,
                                 .buffers = 1,
                                 .children = {{"starts", Child::values, Child::groups},
                                              {"strides", Child::values, Child::groups},

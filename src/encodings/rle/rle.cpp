@@ -47,10 +47,10 @@ struct Rle {
   static void validate(const Plan&, u32) {}
 
   template <class T>
-  static TileDecoder<T> decoder(const Plan& plan, const u8* chunk) {
-    return [&plan, chunk, decode_values = make_decoder<T>(plan.children[values_child], chunk),
-            decode_lengths = make_decoder<u32>(plan.children[lengths_child], chunk)](Tile tile, T* out) {
-      const Tile runs = group_tile(plan, chunk, tile);
+  static TileDecoder<T> decoder(const Plan& plan, Inputs inputs) {
+    return [&plan, inputs, decode_values = make_decoder<T>(plan.children[values_child], inputs),
+            decode_lengths = make_decoder<u32>(plan.children[lengths_child], inputs)](Tile tile, T* out) {
+      const Tile runs = group_tile(plan, inputs, tile);
       TileArray<T> values;
       TileArray<u32> lengths;
       decode_values(runs, values.data());
@@ -74,7 +74,7 @@ Encoding rle_encoding() {
   return number_encoding<Rle>(
       {.id = 8,
        .name = "rle",
-       .decode_bits = 0.2,
+       .decode_time = 0.5,
        .buffers = 1,
        .children = {{"values", Child::values, Child::groups}, {"lengths", Child::indices, Child::groups}}});
 }

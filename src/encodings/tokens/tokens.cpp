@@ -64,9 +64,9 @@ struct Tokens {
                    "tokens do not fit their text");
   }
 
-  static void decode(const Plan& plan, const u8* chunk, RangeOutput out) {
-    decode_ranges(plan.children[offsets_child], chunk, out);
-    concatenate(plan, plan.children[vocabulary_child], plan.children[codes_child], chunk,
+  static void decode(const Plan& plan, Inputs inputs, RangeOutput out) {
+    decode_ranges(plan.children[offsets_child], inputs, out);
+    concatenate(plan, plan.children[vocabulary_child], plan.children[codes_child], inputs,
                 {.bytes = out.bytes});
   }
 
@@ -84,7 +84,7 @@ Encoding tokens_encoding() {
   return range_encoding<Tokens>(Family::strings,
                                 {.id = 15,
                                  .name = "tokens",
-                                 .decode_bits = 1,
+                                 .decode_time = 10,
                                  .parameters = 1,
                                  .buffers = 1,
                                  .children = {{"codes", Child::indices, Child::own},

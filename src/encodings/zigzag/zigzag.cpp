@@ -24,8 +24,8 @@ struct Zigzag {
   static void validate(const Plan&, u32) {}
 
   template <class T>
-  static TileDecoder<T> decoder(const Plan& plan, const u8* chunk) {
-    return [folded = make_decoder<T>(plan.children[0], chunk)](Tile tile, T* out) {
+  static TileDecoder<T> decoder(const Plan& plan, Inputs inputs) {
+    return [folded = make_decoder<T>(plan.children[0], inputs)](Tile tile, T* out) {
       folded(tile, out);
       for (u32 i = 0; i < tile.count; ++i) out[i] = out[i] >> 1 ^ (T{0} - (out[i] & 1));
     };
@@ -41,7 +41,7 @@ struct Zigzag {
 
 Encoding zigzag_encoding() {
   return number_encoding<Zigzag>(
-      {.id = 5, .name = "zigzag", .rank = Rank::shift, .decode_bits = 0.03, .children = {{"folded"}}});
+      {.id = 5, .name = "zigzag", .rank = Rank::shift, .decode_time = 0.05, .children = {{"folded"}}});
 }
 
 }  // namespace zipflow::detail

@@ -1,0 +1,1 @@
+#define ZIPFLOW_ENTROPY(X)

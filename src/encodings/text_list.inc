@@ -1,0 +1,1 @@
+#define ZIPFLOW_TEXT(X)
