@@ -11,10 +11,11 @@ constexpr u32 most_threads = 512;
 
 Schedule default_schedule(const Shape& kernel) {
   const Stage& sink = kernel.stages.back();
+  if (sink.step->threads != 0) return {sink.step->threads, 4};
   u32 shared_bytes = 0;
   u32 round_bytes = 0;
   for (const Stage& stage : kernel.stages) {
-    if (stage.step->pattern == Pattern::grouped) shared_bytes += stage.shared_bytes();
+    shared_bytes += stage.shared_bytes();
     round_bytes += stage.round_bytes;
   }
   // With no barriers, a thread does best with four 16-byte stores.

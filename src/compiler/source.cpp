@@ -7,6 +7,8 @@
 namespace zipflow::detail {
 namespace {
 
+constexpr std::string_view pattern_names[] = {"parallel", "grouped", "serial"};
+
 std::string step_type(const Stage& stage) {
   std::string parameters;
   if (stage.lane != Lane::none) parameters = stage.lane == Lane::word32 ? "u32" : "u64";
@@ -17,7 +19,7 @@ std::string step_type(const Stage& stage) {
 
 // Such a stage calls its inputs' functions at once, so they must have passed their checks.
 bool evaluates_inputs(const Stage& stage) {
-  return stage.step->pattern == Pattern::grouped || stage.step->writes;
+  return stage.step->pattern != Pattern::parallel || stage.step->writes;
 }
 
 std::string emit_domain(const Domain& domain, std::size_t id) {
@@ -37,7 +39,7 @@ std::string emit_stage(const Stage& stage, std::size_t id) {
   std::string call = fmt::format("{}::make(block, tile{}", type, stage.domain);
   if (stage.groups != no_id) call += fmt::format(", tile{}", stage.groups);
   if (evaluates_inputs(stage)) text += "  if (block.stop()) return;\n";
-  if (stage.step->pattern == Pattern::grouped) {
+  if (stage.step->pattern != Pattern::parallel) {
     text += fmt::format("  ZF_SHARED {0}::Shared shared{1};\n  static_assert(sizeof shared{1} <= {2});\n",
                         type, id, stage.shared_bytes());
     call += fmt::format(", shared{}", id);
@@ -86,9 +88,8 @@ std::string describe_stages(const Shape& kernel, const Schedule& schedule) {
     for (const StageId input : stage.inputs) {
       if (input != no_id) inputs += fmt::format("{}stage{}", inputs.empty() ? "" : ", ", input);
     }
-    text += fmt::format("stage{:<3}{:<10}{}({})\n", id,
-                        stage.step->pattern == Pattern::grouped ? "grouped" : "parallel", step_type(stage),
-                        inputs);
+    text += fmt::format("stage{:<3}{:<10}{}({})\n", id, pattern_names[static_cast<int>(stage.step->pattern)],
+                        step_type(stage), inputs);
   }
   return text;
 }

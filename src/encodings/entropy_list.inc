@@ -1,1 +1,1 @@
-#define ZIPFLOW_ENTROPY(X)
+#define ZIPFLOW_ENTROPY(X) X(huffman) X(rans)

@@ -16,6 +16,7 @@ namespace zipflow::detail {
 enum class Pattern : u8 {
   parallel,  // no dependence between outputs: an expression inlined into its consumer
   grouped,   // the block first scans or expands the tile in shared memory
+  serial,    // each step needs the last: a warp first decodes interleaved streams, a lane each
 };
 
 // What a stage yields. A range of offsets is a word64.
@@ -32,10 +33,11 @@ struct Step {
   std::string_view header;
   Pattern pattern = Pattern::parallel;
   bool writes = false;  // to global memory
-  // Upper bounds on a grouped step's shared memory under any schedule, which the generated source asserts.
+  // Upper bounds on the step's shared memory under any schedule, which the generated source asserts.
   u32 shared_bytes = 0;
   u32 shared_lanes = 0;  // and this many more values of its lane
   bool trivial = false;  // costs no more than loading its values would
+  u32 threads = 0;       // the block that a writer does best with, if it knows better than the compiler
 };
 
 // A block scans a tile in rounds of at most this many values.

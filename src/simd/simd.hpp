@@ -2,6 +2,7 @@
 // time. T is u32 or u64, and arithmetic wraps.
 #pragma once
 
+#include <span>
 #include <string_view>
 
 #include "base/numbers.hpp"
@@ -39,5 +40,16 @@ const Loops<T>& loops();
 
 template <class T>
 inline constexpr T sign_bit = T{1} << (8 * sizeof(T) - 1);
+
+// Values wrap, so they may be closer together as signed numbers than as unsigned ones.
+template <class T>
+Range<T> tightest_range(std::span<const T> values) {
+  if (values.empty()) return {0, 0};
+  const auto range = loops<T>().range;
+  const Range<T> plain = range(values.data(), values.size(), 0);
+  if (((plain.low ^ plain.high) & sign_bit<T>) == 0) return plain;
+  const Range<T> flipped = range(values.data(), values.size(), sign_bit<T>);
+  return flipped.high - flipped.low < plain.high - plain.low ? flipped : plain;
+}
 
 }  // namespace zipflow::detail::simd

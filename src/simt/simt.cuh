@@ -7,6 +7,8 @@
 #define ZF_SHARED __shared__
 #define ZF_INLINE __forceinline__
 #define ZF_UNROLL _Pragma("unroll")
+#define ZF_PRAGMA(text) _Pragma(#text)
+#define ZF_UNROLL_BY(count) ZF_PRAGMA(unroll count)
 #define ZF_NO_UNROLL _Pragma("unroll 1")
 
 namespace zf {

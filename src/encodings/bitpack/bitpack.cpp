@@ -1,3 +1,4 @@
+#include "codecs/bits.hpp"
 #include "encodings/encoding.hpp"
 #include "simd/simd.hpp"
 
@@ -11,32 +12,14 @@ enum { widths_buffer, starts_buffer, bits_buffer };
 
 constexpr u64 units_for(u64 count, u32 width) { return divide_up(count * width, 8 * unit_bytes); }
 
-// Each step stores eight bytes and advances past the whole ones, so it has no branch. The last store writes
-// zeros.
 template <class T>
 void pack_tile(std::span<const T> values, u32 width, u8* out) {
-  u64 pending = 0;
-  u32 filled = 0;
-  const auto push = [&](u64 bits, u32 count) {
-    pending |= bits << filled;
-    store_at(out, pending);
-    filled += count;
-    out += filled / 8;
-    pending >>= filled & ~7U;
-    filled %= 8;
-  };
+  BitWriter writer(out);
+  std::size_t i = 0;
   if (width <= 28) {
-    std::size_t i = 0;
-    for (; i + 1 < values.size(); i += 2) push(values[i] | u64{values[i + 1]} << width, 2 * width);
-    if (i < values.size()) push(values[i], width);
-  } else if (width <= 56) {
-    for (const T value : values) push(value, width);
-  } else {
-    for (const u64 value : values) {
-      push(static_cast<u32>(value), 32);
-      push(value >> 32, width - 32);
-    }
+    for (; i + 1 < values.size(); i += 2) writer.push(values[i] | u64{values[i + 1]} << width, 2 * width);
   }
+  for (; i < values.size(); ++i) writer.push_wide(values[i], width);
 }
 
 struct Bitpack {

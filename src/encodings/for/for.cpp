@@ -28,17 +28,6 @@ class ExactDivisor {
   T inverse_;
 };
 
-// Values wrap, so a tile may be closer together as signed numbers than as unsigned ones.
-template <class T>
-simd::Range<T> tightest_range(std::span<const T> tile) {
-  if (tile.empty()) return {0, 0};
-  const auto range = simd::loops<T>().range;
-  const simd::Range<T> plain = range(tile.data(), tile.size(), 0);
-  if (((plain.low ^ plain.high) & simd::sign_bit<T>) == 0) return plain;
-  const simd::Range<T> flipped = range(tile.data(), tile.size(), simd::sign_bit<T>);
-  return flipped.high - flipped.low < plain.high - plain.low ? flipped : plain;
-}
-
 template <class T>
 T common_factor(const Numbers<T>& input, const Array<T>& bases) {
   T factor = 0;
@@ -82,7 +71,7 @@ struct Frame {
     Array<T> bases(input.tiles());
     u64 widest = 0;
     for (u32 index = 0; index < input.tiles(); ++index) {
-      const simd::Range<T> range = tightest_range(input.tile(index));
+      const simd::Range<T> range = simd::tightest_range(input.tile(index));
       bases[index] = range.low;
       widest = std::max<u64>(widest, static_cast<T>(range.high - range.low));
     }

@@ -9,6 +9,7 @@
 #define ZF_SHARED static
 #define ZF_INLINE inline
 #define ZF_UNROLL
+#define ZF_UNROLL_BY(count)
 #define ZF_NO_UNROLL
 
 namespace zf {

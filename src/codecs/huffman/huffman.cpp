@@ -1,0 +1,238 @@
+#include "codecs/huffman/huffman.hpp"
+
+#include <numeric>
+
+#include "base/error.hpp"
+
+namespace zipflow::detail::huffman {
+namespace {
+
+constexpr u32 least_bits = 12;
+constexpr u32 width_bits = 4;
+constexpr u32 header_bits = least_bits + width_bits;
+constexpr u32 max_words = divide_up(header_bits + max_lanes * least_bits + max_symbols * max_length, 32);
+// How far a damaged lane can read past the end of its stream.
+constexpr u32 overrun_words = max_lane_symbols * max_length / 32 + 2;
+constexpr u32 length_mask = 31;
+
+// Optimal lengths of at most `prefix_bits` for weights in rising order, by package-merge.
+std::vector<u32> limited_lengths(const std::vector<u64>& weights) {
+  // An item is twice its weight, and one more for a package of two items of the level below.
+  std::vector<u64> leaves(weights.size());
+  std::ranges::transform(weights, leaves.begin(), [](u64 weight) { return 2 * weight; });
+  std::vector<std::vector<u64>> levels{leaves};
+  while (levels.size() < prefix_bits) {
+    const std::vector<u64>& below = levels.back();
+    std::vector<u64> packages(below.size() / 2);
+    for (std::size_t i = 0; i < packages.size(); ++i)
+      packages[i] = (below[2 * i] / 2 + below[2 * i + 1] / 2) * 2 + 1;
+    std::vector<u64> items(leaves.size() + packages.size());
+    std::ranges::merge(leaves, packages, items.begin());
+    levels.push_back(std::move(items));
+  }
+  std::vector<u32> lengths(weights.size());
+  for (std::size_t taken = 2 * weights.size() - 2; taken > 0; levels.pop_back()) {
+    const std::size_t packages =
+        std::ranges::count_if(std::span(levels.back()).first(taken), [](u64 item) { return item % 2 != 0; });
+    for (std::size_t leaf = 0; leaf < taken - packages; ++leaf) ++lengths[leaf];
+    taken = 2 * packages;
+  }
+  return lengths;
+}
+
+// Symbols that share a prefix, and are told apart by a fixed number of bits after it.
+struct Bucket {
+  u64 count;
+  std::span<const u32> symbols;
+  u32 suffix_bits;
+};
+
+// A bucket doubles until it is worth about a nine-bit prefix, which leaves prefixes enough for all.
+std::vector<Bucket> fill_buckets(std::span<const u32> counts, std::span<const u32> symbols) {
+  const u64 enough = divide_up(std::accumulate(counts.begin(), counts.end(), u64{0}), 724);
+  std::vector<Bucket> buckets;
+  while (!symbols.empty()) {
+    u64 count = counts[symbols[0]];
+    u32 bits = 0;
+    std::size_t size = 1;
+    for (; count < enough && size < symbols.size() && bits < max_length - prefix_bits; ++bits) {
+      for (const std::size_t end = std::min(2 * size, symbols.size()); size < end; ++size)
+        count += counts[symbols[size]];
+    }
+    buckets.push_back({count, symbols.first(size), bits});
+    symbols = symbols.subspan(size);
+  }
+  std::ranges::stable_sort(buckets, {}, &Bucket::count);
+  return buckets;
+}
+
+// Where the codes of each length start.
+struct Layout {
+  std::array<u32, max_length + 2> first_prefix{};
+  std::array<u32, max_length + 2> first_rank{};
+
+  explicit Layout(const Code& code) {
+    constexpr const char* cause = "a table of code lengths is not a prefix code";
+    std::array<u32, max_length + 1> counts{};
+    u64 space = 0;
+    for (const u32 weight : code.weights) {
+      if (weight == 0) continue;
+      require_intact(weight <= code.longest + 1, cause);
+      ++counts[code.longest + 1 - weight];
+      space += u64{1} << (weight - 1);
+    }
+    for (u32 length = 0; length <= max_length; ++length) {
+      first_prefix[length + 1] = first_prefix[length] + divide_up(counts[length] << prefix_bits, 1 << length);
+      first_rank[length + 1] = first_rank[length] + counts[length];
+    }
+    require_intact(space == code.space && space != 0 && first_prefix.back() <= prefix_count, cause);
+  }
+
+  u32 first_code(u32 length) const { return first_prefix[length] << length >> prefix_bits; }
+};
+
+// Highest bit first. Each step stores a word and advances only if it is full, so it has no branch.
+class WordWriter {
+ public:
+  explicit WordWriter(u32* out) : out_(out) {}
+
+  // The field is in the highest bits.
+  void push_high(u32 field, u32 width) {
+    pending_ |= u64{field} << (32 - filled_);
+    *out_ = pending_ >> 32;
+    filled_ += width;
+    out_ += filled_ / 32;
+    pending_ <<= filled_ & 32;
+    filled_ %= 32;
+  }
+  void push(u32 field, u32 width) { push_high(u64{field} << (32 - width), width); }
+
+  u32* finish() {
+    *out_ = pending_ >> 32;
+    return out_ + (filled_ != 0 ? 1 : 0);
+  }
+
+ private:
+  u32* out_;
+  u64 pending_ = 0;
+  u32 filled_ = 0;
+};
+
+// The 32 bits from `position` on.
+u64 window_at(const u32* words, u32 position) {
+  return std::rotl(load_at<u64>(words + position / 32), 32) << position % 32 >> 32;
+}
+
+u32 field_at(const u32* words, u32 position, u32 width) { return window_at(words, position) << width >> 32; }
+
+}  // namespace
+
+Code make_code(std::span<const u32> counts) {
+  const std::vector<u32> symbols = commonest_first(counts);
+  const std::vector<Bucket> buckets = fill_buckets(counts, symbols);
+  std::vector<u64> bucket_counts(buckets.size());
+  std::ranges::transform(buckets, bucket_counts.begin(), &Bucket::count);
+  std::vector<u32> lengths = limited_lengths(bucket_counts);
+
+  Code code{Weights(counts.size())};
+  for (std::size_t i = 0; i < buckets.size(); ++i)
+    code.longest = std::max(code.longest, lengths[i] += buckets[i].suffix_bits);
+  for (std::size_t i = 0; i < buckets.size(); ++i) {
+    for (const u32 symbol : buckets[i].symbols) code.weights[symbol] = code.longest + 1 - lengths[i];
+    code.space += buckets[i].symbols.size() << (code.longest - lengths[i]);
+  }
+  return code;
+}
+
+Encoder::Encoder(const Code& code) : codes_(code.weights.size()) {
+  const Layout layout(code);
+  std::array<u32, max_length + 1> seen{};
+  for (u32 symbol = 0; symbol < codes_.size(); ++symbol) {
+    if (code.weights[symbol] == 0) continue;
+    const u32 length = code.longest + 1 - code.weights[symbol];
+    codes_[symbol] = u64{layout.first_code(length) + seen[length]++} << (32 - length) | length;
+  }
+}
+
+void Encoder::encode(std::span<const u16> symbols, u32 lanes, Array<u32>& words) const {
+  std::array<u32, max_symbols> codes;
+  std::array<u32, max_lanes> lane_bits{};
+  u32 count = 0;
+  for (u32 lane = 0; lane < lanes; ++lane) {
+    u32 bits = 0;
+    for (std::size_t i = lane; i < symbols.size(); i += lanes)
+      bits += (codes[count++] = codes_[symbols[i]]) & length_mask;
+    lane_bits[lane] = bits;
+  }
+  const auto [least, most] = std::ranges::minmax(std::span(lane_bits).first(lanes));
+  const u32 width = std::bit_width(most - least);
+
+  WordWriter writer(words.extend(max_words + 1));
+  writer.push(least, least_bits);
+  writer.push(width, width_bits);
+  for (u32 lane = 0; lane < lanes; ++lane) writer.push(lane_bits[lane] - least, width);
+  for (u32 i = 0; i < count; ++i) writer.push_high(codes[i] & ~length_mask, codes[i] & length_mask);
+  words.resize(writer.finish() - words.data());
+}
+
+// A prefix that no code has takes no bits, so its lane falls short. The last prefix may have unused ranks.
+Decoder::Decoder(const Code& code) : by_rank_(code.weights.size() + prefix_count) {
+  Layout layout(code);
+  for (u32 length = 0; length <= max_length; ++length) {
+    std::fill(prefixes_.begin() + layout.first_prefix[length],
+              prefixes_.begin() + layout.first_prefix[length + 1],
+              Prefix{static_cast<u16>(length),
+                     static_cast<u16>(layout.first_rank[length] - layout.first_code(length))});
+  }
+  for (u32 symbol = 0; symbol < code.weights.size(); ++symbol) {
+    if (code.weights[symbol] != 0)
+      by_rank_[layout.first_rank[code.longest + 1 - code.weights[symbol]]++] = symbol;
+  }
+}
+
+// A step waits for two loads, so several lanes go together.
+template <u32 Together>
+void Decoder::decode_lanes(const u32* words, u32* positions, u32 lanes, u32 steps, u32* symbols) const {
+  const u16* by_rank = by_rank_.data();
+  std::array<u32, Together> at;
+  std::copy_n(positions, Together, at.begin());
+  for (; steps > 0; --steps, symbols += lanes) {
+#pragma GCC unroll 8
+    for (u32 k = 0; k < Together; ++k) {
+      const u64 window = window_at(words, at[k]);
+      const Prefix& prefix = prefixes_[window >> (32 - prefix_bits)];
+      at[k] += prefix.length;
+      symbols[k] = by_rank[static_cast<u16>((window << prefix.length >> 32) + prefix.rank_offset)];
+    }
+  }
+  std::ranges::copy(at, positions);
+}
+
+void Decoder::decode(std::span<const u32> stream, u32 lanes, std::span<u32> symbols) const {
+  constexpr const char* cause = "Huffman codes do not fill their stream";
+  require_intact(stream.size() <= max_words, cause);
+  std::array<u32, max_words + overrun_words> words;
+  std::fill_n(std::ranges::copy(stream, words.begin()).out, overrun_words, 0);
+
+  const u32 least = field_at(words.data(), 0, least_bits);
+  const u32 width = field_at(words.data(), least_bits, width_bits);
+  std::array<u32, max_lanes + 1> starts{header_bits + lanes * width};
+  for (u32 lane = 0; lane < lanes; ++lane)
+    starts[lane + 1] = starts[lane] + least + field_at(words.data(), header_bits + lane * width, width);
+  require_intact(divide_up(starts[lanes], 32) == stream.size(), cause);
+
+  constexpr u32 together = 8;
+  std::array positions = starts;
+  const u32 steps = symbols.size() / lanes;
+  u32 lane = 0;
+  for (; lane + together <= lanes; lane += together)
+    decode_lanes<together>(words.data(), &positions[lane], lanes, steps, &symbols[lane]);
+  for (; lane + 2 <= lanes; lane += 2)
+    decode_lanes<2>(words.data(), &positions[lane], lanes, steps, &symbols[lane]);
+  if (lane < lanes) decode_lanes<1>(words.data(), &positions[lane], lanes, steps, &symbols[lane]);
+  for (lane = 0; lane < symbols.size() % lanes; ++lane)
+    decode_lanes<1>(words.data(), &positions[lane], lanes, 1, &symbols[steps * lanes + lane]);
+  require_intact(std::equal(positions.begin(), positions.begin() + lanes, starts.begin() + 1), cause);
+}
+
+}  // namespace zipflow::detail::huffman
