@@ -6,9 +6,8 @@ namespace zipflow::detail {
 namespace {
 
 constexpr std::string_view header = "encodings/concatenate.cuh";
-constexpr u32 offsets_shared_bytes = scan_shared_bytes + padded_tile_size * sizeof(u32);
-constexpr Step with_ranges_step{"ConcatenateRows", header, Pattern::grouped, true, offsets_shared_bytes};
-constexpr Step bytes_only_step{"Concatenate", header, Pattern::grouped, true, offsets_shared_bytes};
+constexpr Step with_ranges_step{"ConcatenateRows", header, Pattern::grouped, true, joiner_shared_bytes};
+constexpr Step bytes_only_step{"Concatenate", header, Pattern::grouped, true, joiner_shared_bytes};
 
 // A string of up to `Move` bytes is copied with one fixed-size move, and the next overwrites the excess.
 template <u32 Move, bool WithEnds>
@@ -44,16 +43,20 @@ void require_codes(std::span<const u32> codes, std::size_t entries) {
                  "a code is outside its dictionary");
 }
 
+void join_entries(const StringTable& table, std::span<const u32> entries, Range range, RangeOutput out) {
+  const auto join = out.ends == nullptr ? joiner_for<false>(table.slot) : joiner_for<true>(table.slot);
+  join(table, entries, range, out);
+}
+
 void concatenate(const Plan& plan, const Plan& table, const Plan& codes, Inputs inputs, RangeOutput out) {
   const StringTable strings(table, plan.parameters[0], inputs);
-  const auto join = out.ends == nullptr ? joiner_for<false>(strings.slot) : joiner_for<true>(strings.slot);
   const TileDecoder<u32> decode_codes = make_decoder<u32>(codes, inputs);
   for (u32 index = 0; index < tile_count(codes.count); ++index) {
     const Tile tile = tile_at(index, codes.count);
     TileArray<u32> values;
     decode_codes(tile, values.data());
     require_codes({values.data(), tile.count}, table.count);
-    join(strings, {values.data(), tile.count}, tile_range(plan, inputs, tile, plan.total), out);
+    join_entries(strings, {values.data(), tile.count}, tile_range(plan, inputs, tile, plan.total), out);
     if (out.ends != nullptr) out.ends += tile.count;
   }
 }

@@ -11,24 +11,49 @@
 
 namespace zf {
 
+// The adjacent pieces that a thread takes in a round.
+struct Picks {
+  u32 entries[scan_values];
+  u32 endings = 0;  // a bit for each that ends a row
+};
+
+// The simplest source for a Joiner: each code is an entry.
+template <class Codes>
+struct EntrySource {
+  static constexpr bool ends_rows = false;
+
+  Codes codes;
+
+  ZF_INLINE u32 entry(u32 i) const { return codes(i); }
+
+  // Those from `count` on may be any entry.
+  ZF_INLINE Picks pick(u32 first, u32 count) const {
+    Picks picks;
+    ZF_UNROLL
+    for (u32 k = 0; k < scan_values; ++k) picks.entries[k] = codes(lesser(first + k, count - 1));
+    return picks;
+  }
+};
+
 // Keeps the offsets of the last `Kept` pieces: a round's, or the whole tile's.
 template <class Table, u32 Kept>
 class Joiner {
   using Own = Piece<Table::piece_words>[scan_values];
 
  public:
-  template <class Codes>
-  ZF_INLINE void join(Block& block, Tile tile, Range range, u8* out, const Table& table, const Codes& codes) {
+  // Returns how many pieces end a row.
+  template <class Source>
+  ZF_INLINE u32 join(Block& block, Tile tile, Range range, u8* out, const Table& table, const Source& source) {
     u32 position = range.begin;
+    u32 rows = 0;
     ZF_NO_UNROLL
     for (u32 first = 0; first < tile.count && !block.failed(); first += round_size) {
       const u32 own = first + thread_index() * scan_values;
+      const Picks picks = source.pick(own, tile.count);
       Own pieces;
       ZF_UNROLL
-      for (u32 k = 0; k < scan_values; ++k) {
-        pieces[k] = table.fetch(block, codes(lesser(own + k, tile.count - 1)));
-      }
-      Weight weight = 0;
+      for (u32 k = 0; k < scan_values; ++k) pieces[k] = table.fetch(block, picks.entries[k]);
+      Weight weight = count_ones(picks.endings) * ending_piece;
       ZF_UNROLL
       for (u32 k = 0; k < scan_values; ++k) {
         // The words of such a piece fall past the end of the text, where nothing reads them.
@@ -36,22 +61,29 @@ class Joiner {
         weight += pieces[k].length;
         if constexpr (!all_short) weight += pieces[k].length > longest_for_thread ? long_piece : 0;
       }
-      const Sums<Weight> sums = scan_.sum(weight, first / round_size);
+      Sums<Weight> sums = scan_.sum(weight, first / round_size);
+      const u32 row = rows + sums.before / ending_piece;
+      if constexpr (Source::ends_rows) {
+        rows += sums.total / ending_piece;
+        sums = {sums.before % ending_piece, sums.total % ending_piece};
+      }
       block.require(sums.total % long_piece <= range.end - position);
-      if (block.failed()) return;
+      if (block.failed()) break;
 
       const auto size = static_cast<u32>(sums.total);
       const auto before = static_cast<u32>(sums.before);
       const bool staged = all_short || sums.total <= window_bytes;
+      if constexpr (Source::ends_rows) end_rows(source, picks, pieces, row, position + before);
       if (Kept == tile_size || !staged) keep_offsets(pieces, own % Kept, position + before);
       if (staged) {
         write_by_piece(pieces, table, before, out + position, size);
       } else if constexpr (!all_short) {
-        write_by_unit(table, codes, first, out, {position, position + size});
+        write_by_unit(table, source, first, out, {position, position + size});
       }
       position += size;
     }
     block.require(position == range.end);
+    return rows;
   }
 
   ZF_INLINE Range range_of(u32 piece) { return {offsets_[piece % Kept], offsets_[piece % Kept + 1]}; }
@@ -60,9 +92,20 @@ class Joiner {
   static constexpr bool all_short = Table::all_short;
   static constexpr u32 window_bytes = 4 * Table::window_words * round_size;
   static constexpr u32 longest_for_thread = 256;
-  // Long pieces are counted in the scan's high bits, which saves a vote.
+  // Long pieces and those that end a row are counted in the scan's high bits, which saves a vote and a scan.
   using Weight = typename WordOf<all_short ? 4 : 8>::Type;
-  static constexpr u64 long_piece = u64{1} << 48;
+  static constexpr u64 long_piece = u64{1} << 42;
+  static constexpr Weight ending_piece = Weight{1} << (8 * sizeof(Weight) - 11);
+  static_assert(round_size < 1 << 11);
+
+  template <class Source>
+  ZF_INLINE static void end_rows(const Source& source, const Picks& picks, const Own& pieces, u32 row, u32 position) {
+    ZF_UNROLL
+    for (u32 k = 0; k < scan_values; ++k) {
+      position += pieces[k].length;
+      if ((picks.endings >> k & 1) != 0) source.end_row(row++, position);
+    }
+  }
 
   ZF_INLINE void keep_offsets(const Own& pieces, u32 slot, u32 offset) {
     ZF_UNROLL
@@ -86,8 +129,8 @@ class Joiner {
     write_bytes(out, size, [&](u32 unit, u32, u32, u32) { return window_[unit]; });
   }
 
-  template <class Codes>
-  ZF_INLINE void write_by_unit(const Table& table, const Codes& codes, u32 first, u8* out, Range round) {
+  template <class Source>
+  ZF_INLINE void write_by_unit(const Table& table, const Source& source, u32 first, u8* out, Range round) {
     barrier();
     write_bytes(out + round.begin, round.size(), [&](u32, u32 offset, u32 from, u32 to) {
       u32 position = round.begin + offset;
@@ -99,7 +142,7 @@ class Joiner {
       for (; from < to; ++piece) {
         const Range range = range_of(piece);
         if (range.size() == 0) continue;
-        const u8* text = table.text(codes(piece), range.size());
+        const u8* text = table.text(source.entry(piece), range.size());
         const u32 count = lesser(to - from, range.end - position);
         const Unit part = load_bytes(text + (position - range.begin), from, from + count);
         ZF_UNROLL
@@ -126,7 +169,7 @@ struct Concatenate {
                              u32 total, const u32* table, u32 entries, const u8* bytes, u32 size,
                              Codes codes) {
     joiner.join(block, tile, block.range(tile, starts, total), out, Table(table, entries, bytes, size),
-                codes);
+                EntrySource<Codes>{codes});
   }
 };
 

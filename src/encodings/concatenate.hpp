@@ -8,7 +8,13 @@
 
 namespace zipflow::detail {
 
+// Bounds the shared memory of a Joiner on the device, beside its window.
+inline constexpr u32 joiner_shared_bytes = scan_shared_bytes + padded_tile_size * sizeof(u32);
+
 void require_codes(std::span<const u32> codes, std::size_t entries);
+
+// One tile's entries, which must be in the table and fill `range`. Writes where each ends, unless `out.ends` is null.
+void join_entries(const StringTable& table, std::span<const u32> entries, Range range, RangeOutput out);
 
 // Writes where each code's string ends, unless `out.ends` is null.
 void concatenate(const Plan& plan, const Plan& table, const Plan& codes, Inputs inputs, RangeOutput out);

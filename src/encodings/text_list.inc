@@ -1,1 +1,1 @@
-#define ZIPFLOW_TEXT(X)
+#define ZIPFLOW_TEXT(X) X(phrases) X(prefix)

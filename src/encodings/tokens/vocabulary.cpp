@@ -1,136 +1,219 @@
-// Codes have a fixed width, so a vocabulary is as good as the tokens are few. Each round cuts a fresh sample,
-// and keeps the tokens and the pairs of neighbours that would save the most codes.
 #include "encodings/tokens/vocabulary.hpp"
 
-#include <array>
-#include <cmath>
-#include <numeric>
+#include <numbers>
 #include <tuple>
 
-#include "base/interner.hpp"
-#include "encodings/sequences.hpp"
+#include "encodings/tables.hpp"
+#include "encodings/tokens/histogram.hpp"
 
 namespace zipflow::detail {
 namespace {
 
-// A round for each of these sizes. The largest vocabulary, at 16 bytes a token, still fits a GPU's L1 cache.
-constexpr u32 round_sizes[] = {256, 256, 256, 512, 1024, 2048, 4096, 4096, 4096, 4096};
-constexpr u64 longest_token = 16;  // one load on the GPU
-constexpr u64 sample_bytes_per_token = 192;
-constexpr u64 slice_bytes = 2 * kibibyte;
+constexpr u64 most_entries = 65536;
+constexpr u64 most_vocabulary_bytes = 16 * mebibyte;
 
-std::vector<std::string> bytes_in(std::span<const u8> text) {
-  std::array<bool, 256> present{};
-  for (const u8 byte : text) present[byte] = true;
-  std::vector<std::string> tokens;
-  for (u32 byte = 0; byte < present.size(); ++byte) {
-    if (present[byte]) tokens.emplace_back(1, static_cast<char>(byte));
-  }
-  return tokens;
+std::vector<u32> uses_of(const TokenList& tokens, std::span<const u32> cut) {
+  std::vector<u32> uses(tokens.size());
+  for (const u32 token : cut) ++uses[token];
+  return uses;
 }
 
-Bytes take_sample(std::span<const u8> text, u64 size, u32 round) {
-  Bytes sample;
-  if (text.size() <= size) {
-    sample.append(text);
-    return sample;
+// Tokens as they are stored.
+class Codebook {
+ public:
+  // Leaves out the tokens whose weight is 0.
+  template <class Weight>
+  Codebook(const TokenList& tokens, const Weight& weight) : coded_(tokens.size()) {
+    std::array<std::vector<u32>, section_count> sections;
+    for (u32 token = 0; token < tokens.size(); ++token) {
+      if (weight(token) > 0) sections[section_of(tokens.text(token))].push_back(token);
+    }
+    numbering_.first_ending = std::max(sections[0].size(), sections[2].size());
+    for (u32 section = 0; section < section_count; ++section) {
+      // Ties are common, and in this order their lengths and their first bytes pack well.
+      std::ranges::sort(sections[section], {}, [&](u32 token) {
+        return std::tuple(-static_cast<double>(weight(token)), tokens.text(token).size(), tokens.text(token));
+      });
+      numbering_.section_starts[section] = entries_.view().count();
+      u16 code = section % 2 * numbering_.first_ending;
+      for (const u32 token : sections[section]) coded_[token] = {code++, add_entry(tokens.text(token))};
+    }
+    slot_ = slot_bytes(entries());
   }
-  const u64 slices = size / slice_bytes;
-  const u64 spacing = text.size() / slices;
-  const u64 offset = (spacing - slice_bytes) * round / std::size(round_sizes);
-  for (u64 slice = 0; slice < slices; ++slice)
-    sample.append(text.subspan(slice * spacing + offset, slice_bytes));
-  return sample;
-}
 
-double stored_bits(std::size_t length) { return 8.0 * static_cast<double>(length) + 4; }
+  Strings entries() const { return entries_.view(); }
+  u64 slot() const { return slot_; }
+  u64 memory_bytes() const { return entries_.bytes.size() + coded_.size() * (sizeof(Coded) + sizeof(u32)); }
 
-// Calls visit(first, second, count) for each pair of neighbours. Sorting by the first code keeps the counts
-// in a small array, where a hash table of pairs would miss the cache.
-template <class Visit>
-void count_pairs(std::span<const u32> codes, const std::vector<u32>& uses, const Visit& visit) {
-  std::vector<u32> starts(uses.size());
-  std::exclusive_scan(uses.begin(), uses.end(), starts.begin(), 0U);
-  std::vector<u32> ends = starts;
-  Array<u16> seconds(codes.size());
-  for (std::size_t i = 1; i < codes.size(); ++i) seconds[ends[codes[i - 1]]++] = codes[i];
-
-  std::vector<u32> counts(uses.size());
-  for (u32 first = 0; first < uses.size(); ++first) {
-    const std::span<const u16> followers(seconds.data() + starts[first], seconds.data() + ends[first]);
-    for (const u16 second : followers) ++counts[second];
-    for (const u16 second : followers) visit(first, second, std::exchange(counts[second], 0));
+  CodedText code(Array<u32> cut, Plan vocabulary) const {
+    Array<u32> starts(1, 0);
+    for (std::size_t first = 0; first < cut.size(); first += tile_size) {
+      u32 position = starts.back();
+      for (u32& token : std::span(cut).subspan(first, std::min<std::size_t>(tile_size, cut.size() - first))) {
+        position += coded_[token].bytes;
+        token = coded_[token].code;
+      }
+      starts.push_back(position);
+    }
+    return {std::move(cut), std::move(starts), numbering_, slot_, std::move(vocabulary)};
   }
-}
 
-// A token, or two joined.
-struct Candidate {
-  double saved_bits;
-  std::string_view first;
-  std::string_view second;
+ private:
+  struct Coded {
+    u16 code;
+    u16 bytes;
+  };
+
+  u16 add_entry(Text token) {
+    std::string bytes;
+    for (const Symbol symbol : token.substr(0, byte_count(token))) bytes += static_cast<char>(symbol % row_opening);
+    entries_.push_back(bytes);
+    return bytes.size();
+  }
+
+  std::vector<Coded> coded_;
+  Numbering numbering_;
+  StringList entries_;
+  u64 slot_ = 0;
 };
 
-// The tokens that `codes` used and the pairs that it repeated, by what they save, down to `size` in all.
-std::vector<std::string> next_tokens(const std::vector<std::string>& tokens, std::size_t single_bytes,
-                                     std::span<const u32> codes, double scale, std::size_t size) {
-  std::vector<u32> uses(tokens.size());
-  for (const u32 code : codes) ++uses[code];
+// Has every symbol, so it can spell any text.
+class SharedVocabulary final : public SharedTable {
+ public:
+  // A row group cannot know how many follow it.
+  static constexpr double expected_reuse = 4;
 
-  const double code_bits = std::bit_width(size - 1);
-  std::vector<Candidate> candidates;
-  const auto propose = [&](std::string_view first, std::string_view second, double count) {
-    const std::size_t length = first.size() + second.size();
-    const double saved_bits = count * scale * code_bits - stored_bits(length);
-    if (saved_bits > 0 && first.size() + slot_bytes(second) <= longest_token)
-      candidates.push_back({saved_bits, first, second});
+  SharedVocabulary(const Corpus& corpus, Prices prices)
+      : tokens_(learn_tokens(corpus, prices, expected_reuse)),
+        tokenizer_(tokens_),
+        codebook_(tokens_, [&](u32 token) {
+          return corpus.marks_rows || section_of(tokens_.text(token)) == 0 ? 1 / tokens_.bits(token) : 0;
+        }),
+        marks_rows_(corpus.marks_rows),
+        learned_from_(corpus.size()),
+        first_fit_(fit_of(corpus)) {}
+
+  u64 memory_bytes() const override { return 2 * codebook_.memory_bytes() + tokenizer_.memory_bytes(); }
+  Plan encode(ChildEncoder& children) const override { return children.encode(0, codebook_.entries()); }
+  u64 slot_bytes() const override { return codebook_.slot(); }
+
+  CodedText code(const Corpus& corpus, Plan leaf) const { return codebook_.code(corpus.cut(tokenizer_), std::move(leaf)); }
+
+  // Text has drifted if it is dearer than it was, or if it has narrowed so that other tokens would do better.
+  bool suits(const Corpus& corpus) const {
+    if (corpus.marks_rows != marks_rows_ || corpus.size() > expected_reuse * learned_from_) return false;
+    constexpr double tolerance = 1.06;
+    const Fit fit = fit_of(corpus);
+    const bool too_short_to_judge = corpus.size() < std::min(test_symbols, learned_from_ / 2);
+    return fit.as_priced <= tolerance * first_fit_.as_priced &&
+           (too_short_to_judge || tolerance * fit.at_best >= first_fit_.at_best);
+  }
+
+  // Learning in a turn holds up every later row group. So in a column that keeps drifting, ever more of them
+  // learn for themselves, in parallel, before one tries to share again.
+  struct Patience {
+    u32 left = 0;
+    u32 next = 1;
   };
-  // A token in use is credited more than a pair, whose uses overlap with those of other pairs.
-  constexpr double incumbent_credit = 1.5;
-  for (std::size_t code = single_bytes; code < tokens.size(); ++code) {
-    propose({}, tokens[code], uses[code] * incumbent_credit);
-  }
-  count_pairs(codes, uses, [&](u32 first, u32 second, u32 count) {
-    if (count > 2) propose(tokens[first], tokens[second], count);
-  });
-  std::ranges::stable_sort(candidates, std::greater(), &Candidate::saved_bits);
+  Patience patience;
 
-  std::vector<std::string> chosen;
-  chosen.reserve(size + 1);  // the interner points into it
-  chosen.assign(tokens.begin(), tokens.begin() + static_cast<std::ptrdiff_t>(single_bytes));
-  Interner<std::string_view> distinct;
-  for (auto next = candidates.begin(); next != candidates.end() && chosen.size() < size; ++next) {
-    const std::size_t known = distinct.keys().size();
-    if (distinct.intern(chosen.emplace_back(next->first).append(next->second)) < known) chosen.pop_back();
+ private:
+  static constexpr u64 test_symbols = 64 * kibibyte;
+
+  // Bits a symbol, with the prices that were learned and with those that suit the sample best.
+  struct Fit {
+    double as_priced = 0;
+    double at_best = 0;
+  };
+
+  Fit fit_of(const Corpus& corpus) const {
+    Array<u32> cut;
+    const auto symbols = static_cast<double>(corpus.cut_sample(tokenizer_, test_symbols, 0, cut));
+    const std::vector<u32> uses = uses_of(tokens_, cut);
+    Fit fit;
+    for (u32 token = 0; token < uses.size(); ++token) {
+      if (uses[token] == 0) continue;
+      fit.as_priced += uses[token] / symbols * tokens_.bits(token);
+      fit.at_best += uses[token] / symbols * std::log2(static_cast<double>(cut.size()) / uses[token]);
+    }
+    return fit;
   }
-  return chosen;
+
+  TokenList tokens_;
+  Tokenizer tokenizer_;
+  Codebook codebook_;
+  bool marks_rows_;
+  u64 learned_from_;
+  Fit first_fit_;
+};
+
+// Null if the chunk should have a vocabulary of its own.
+std::shared_ptr<const SharedVocabulary> share(const Corpus& corpus, bool required, Prices prices,
+                                              std::shared_ptr<SharedTable>& table, u64 room) {
+  const auto present = std::dynamic_pointer_cast<SharedVocabulary>(table);
+  if (present && present->suits(corpus)) {
+    present->patience = {};
+    return present;
+  }
+  if (present && !required && (present->patience.left > 0 || present->memory_bytes() > room)) {
+    present->patience.left -= std::min(present->patience.left, 1U);
+    return nullptr;
+  }
+  auto fresh = std::make_shared<SharedVocabulary>(corpus, prices);
+  if (!required && fresh->memory_bytes() > room) return nullptr;
+  if (present) fresh->patience = {present->patience.next, 2 * present->patience.next};
+  table = fresh;
+  return fresh;
+}
+
+// Noise and compressed data use all byte values about equally.
+bool looks_random(std::span<const u8> bytes) {
+  Histogram values;
+  probe(bytes.size(), 8 * kibibyte, [&](u64 index) { values.add(bytes[index]); });
+  return values.bits() > 7.9;
+}
+
+// At worst, tokens that end rows pay as if a row could end anywhere. They win some of that back, since the first
+// and the last words of rows are not like the others.
+bool marking_rows_pays(const Strings& rows) {
+  constexpr double bits_won_back = 2.5;
+  Histogram lengths;
+  probe(rows.count(), kibibyte, [&](u64 row) { lengths.add(rows[row].size()); });
+  const double mean = static_cast<double>(rows.total()) / static_cast<double>(rows.count());
+  return std::log2(std::numbers::e * (mean + 0.5)) - bits_won_back < lengths.bits() &&
+         rows.total() + rows.count() <= max_count;
 }
 
 }  // namespace
 
-std::vector<std::string> learn_tokens(std::span<const u8> text) {
-  std::vector<std::string> tokens = bytes_in(text);
-  if (text.empty()) return tokens;
-  const std::size_t single_bytes = tokens.size();
-  // Learning should not take much longer than cutting the whole text will.
-  const u64 largest_sample = std::max<u64>(text.size() / 8, 128 * kibibyte);
-  std::vector<std::string> best;
-  double least_bits = INFINITY;
-  for (u32 round = 0;; ++round) {
-    const bool last = round == std::size(round_sizes);
-    const u32 size = round_sizes[last ? round - 1 : round];
-    const Bytes sample = take_sample(text, std::min(size * sample_bytes_per_token, largest_sample), round);
-    const double scale = static_cast<double>(text.size()) / static_cast<double>(sample.size());
-    Array<u32> codes;
-    Tokenizer(tokens).cut(sample, codes);
-
-    double bits = scale * static_cast<double>(codes.size() * std::bit_width(tokens.size() - 1));
-    for (const std::string& token : tokens) bits += stored_bits(token.size());
-    if (bits < least_bits) std::tie(best, least_bits) = std::pair(tokens, bits);
-    if (last) break;
-    tokens = next_tokens(tokens, single_bytes, codes, scale, size);
+CodedText code_text(const Corpus& corpus, u32 vocabulary_child, ChildEncoder& children) {
+  std::shared_ptr<const SharedVocabulary> shared;
+  if (const Sharing sharing = children.sharing(vocabulary_child); sharing != Sharing::forbidden) {
+    children.take_turn([&](std::shared_ptr<SharedTable>& table, u64 room) {
+      shared = share(corpus, sharing == Sharing::required, children.prices(), table, room);
+    });
   }
-  std::ranges::stable_sort(best, {}, &std::string::size);  // their lengths then pack into runs
-  return best;
+  if (shared) return shared->code(corpus, shared_plan(shared, Kind::strings));
+
+  const TokenList tokens = learn_tokens(corpus, children.prices(), 1);
+  Array<u32> cut = corpus.cut(Tokenizer(tokens));
+  const std::vector<u32> uses = uses_of(tokens, cut);
+  const Codebook codebook(tokens, [&](u32 token) { return uses[token]; });
+  return codebook.code(std::move(cut), children.encode(vocabulary_child, codebook.entries()));
+}
+
+std::optional<double> estimate_coded_text(const Corpus& corpus) {
+  constexpr u32 least_bytes = 1024;
+  const Strings& rows = corpus.rows;
+  if (rows.total() < least_bytes || marking_rows_pays(rows) != corpus.marks_rows || looks_random(rows.bytes))
+    return std::nullopt;
+  return hopeful_text_cost(rows.total(), static_cast<double>(rows.count()));
+}
+
+void validate_vocabulary(const Plan& vocabulary, const Plan& codes) {
+  require_intact((vocabulary.count > 0 || codes.count == 0) && vocabulary.count <= most_entries &&
+                     vocabulary.total <= most_vocabulary_bytes,
+                 "a vocabulary is empty or too large");
 }
 
 }  // namespace zipflow::detail

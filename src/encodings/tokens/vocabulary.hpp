@@ -1,11 +1,39 @@
-// Learns a set of tokens from text.
+// What `tokens` and `phrases` share: the choice between them, and text cut into codes of a vocabulary that is
+// the chunk's own or serves many row groups.
 #pragma once
 
-#include "encodings/tokens/tokenizer.hpp"
+#include "encodings/encoding.hpp"
+#include "encodings/tokens/learner.hpp"
 
 namespace zipflow::detail {
 
-// Every byte of `text` is a token, so all of it can be cut. Shorter tokens come first.
-std::vector<std::string> learn_tokens(std::span<const u8> text);
+// Where codes point. A vocabulary has a section for each `section_of`, and lists the commonest of each first.
+struct Numbering {
+  u32 first_ending = 0;  // codes from this one on end a row
+  std::array<u32, section_count> section_starts{};
+
+  u32 entry(u32 code, bool opens) const {
+    const u32 ends = code >= first_ending ? 1 : 0;
+    return section_starts[(opens ? 2 : 0) + ends] + code - ends * first_ending;
+  }
+};
+
+struct CodedText {
+  Array<u32> codes;
+  Array<u32> starts;  // of the bytes that each tile of codes gives
+  Numbering numbering;
+  u64 slot = 0;
+  Plan vocabulary;
+};
+
+// `vocabulary_child` is the vocabulary's place among the children.
+CodedText code_text(const Corpus& corpus, u32 vocabulary_child, ChildEncoder& children);
+
+// As `RangeFunctions::estimate`. Each takes long to try, so only one of the two kinds of corpus gets one.
+std::optional<double> estimate_coded_text(const Corpus& corpus);
+// Text rarely packs to less than a quarter.
+inline double hopeful_text_cost(double bytes, double rows) { return (bytes + rows) / 4; }
+
+void validate_vocabulary(const Plan& vocabulary, const Plan& codes);
 
 }  // namespace zipflow::detail

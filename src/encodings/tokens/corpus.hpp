@@ -1,0 +1,21 @@
+// A column read as the tokenizer's symbols.
+#pragma once
+
+#include "encodings/sequences.hpp"
+#include "encodings/tokens/tokenizer.hpp"
+
+namespace zipflow::detail {
+
+struct Corpus {
+  Strings rows;
+  bool marks_rows = false;  // or else it is only the bytes
+
+  u64 size() const { return rows.total() + (marks_rows ? rows.count() : 0); }
+  // Appends symbols [begin, end).
+  void read(u64 begin, u64 end, Array<Symbol>& symbols) const;
+  // The tokens of about `count` symbols from all over it. Each `draw` takes others. Returns how many symbols.
+  u64 cut_sample(const Tokenizer& tokenizer, u64 count, u32 draw, Array<u32>& tokens) const;
+  Array<u32> cut(const Tokenizer& tokenizer) const;
+};
+
+}  // namespace zipflow::detail

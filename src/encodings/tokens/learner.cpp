@@ -1,0 +1,278 @@
+// Each round cuts a fresh sample, larger than the last, with the present tokens. It keeps those that save
+// more bits than they take to store, adds the pairs of neighbours that would, and prices each by how often it
+// was seen. The first rounds join nothing across the end of a word: tokens that straddle words at random are
+// hard to get rid of, and cost several per cent.
+#include "encodings/tokens/learner.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "base/interner.hpp"
+
+namespace zipflow::detail {
+namespace {
+
+constexpr u32 word_rounds = 4;
+constexpr u32 growing_rounds = 8;
+constexpr double sample_growth = 1.7;
+// Long phrases take many joins, so rounds go on while each leaves no more than this share of the bits.
+constexpr double steady_share = 0.95;
+constexpr u32 most_rounds = 20;
+// All samples together are about three times the largest, which is this share of the text served.
+constexpr double sample_share = 0.25;
+constexpr double least_sample = 96 * kibibyte;
+constexpr double most_sample = 3 * mebibyte;
+
+// More would leave the tokens and their Huffman code too large for a GPU's L1 cache.
+constexpr u32 most_entropy_codes = 8192;
+constexpr u32 fixed_code_bits = 12;
+// To store a token, and each of its bytes.
+constexpr float entry_bits = 10;
+constexpr float entry_byte_bits = 5;
+// What a pair seems to save in a sample of noise.
+constexpr float chance_bits = 2;
+// What an entropy coder adds to a code, in bits and in picoseconds, and about what it saves.
+constexpr double coder_bits = 0.1;
+constexpr double coder_time = 3;
+constexpr double coder_saved_bits = 2;
+
+// A GPU gives every token the room of the longest, so each of these lengths slows every byte by some
+// picoseconds.
+struct LengthLimit {
+  u32 bytes;
+  double byte_time;
+};
+constexpr LengthLimit length_limits[] = {
+    {16, 0}, {20, 0.2}, {24, 0.3}, {32, 0.5}, {most_token_symbols - 1, 2}};
+
+// Calls visit(first, second, count) for each pair of neighbours that repeats. Sorting by the first token
+// keeps the counts in a small array, where a hash table of pairs would miss the cache.
+template <class Visit>
+void count_pairs(std::span<const u32> cut, const std::vector<u32>& uses, const Visit& visit) {
+  std::vector<u32> starts(uses.size());
+  std::exclusive_scan(uses.begin(), uses.end(), starts.begin(), 0U);
+  std::vector<u32> ends = starts;
+  Array<u16> seconds(cut.size());
+  for (std::size_t i = 1; i < cut.size(); ++i) seconds[ends[cut[i - 1]]++] = cut[i];
+
+  std::vector<u32> counts(uses.size());
+  Array<u16> repeated(uses.size() + 1);
+  for (u32 first = 0; first < uses.size(); ++first) {
+    const std::span<const u16> followers(seconds.data() + starts[first], seconds.data() + ends[first]);
+    std::size_t found = 0;
+    for (const u16 second : followers) {
+      repeated[found] = second;
+      found += ++counts[second] == 2 ? 1 : 0;
+    }
+    for (std::size_t k = 0; k < found; ++k) visit(first, repeated[k], counts[repeated[k]]);
+    for (const u16 second : followers) counts[second] = 0;
+  }
+}
+
+float stored_bits(std::size_t length) { return entry_bits + entry_byte_bits * static_cast<float>(length); }
+
+bool is_letter(Symbol symbol) {
+  const u32 byte = symbol % row_opening;
+  return byte >= 128 || byte - '0' < 10 || (byte | 32) - 'a' < 26;
+}
+
+// A token, or two joined.
+struct Candidate {
+  float saved_bits;
+  u32 count;
+  Text first;
+  Text second;
+
+  Text last() const { return second.empty() ? first : second; }
+  u32 section() const { return (opens_row(first) ? 2 : 0) + (ends_row(last()) ? 1 : 0); }
+
+  // As `slot_bytes` counts.
+  u32 slot() const {
+    const u32 bytes = first.size() + second.size() - (ends_row(last()) ? 1 : 0);
+    const Symbol last_byte = bytes > first.size() ? second[bytes - first.size() - 1] : first[bytes - 1];
+    return bytes + (last_byte % row_opening < 32 ? 1 : 0);
+  }
+
+  // Should two ever collide, one token is lost and nothing else.
+  u64 hash() const {
+    u64 sum = 0;
+    for (const Text part : {first, second}) {
+      for (const Symbol symbol : part) sum = (sum + symbol + 1) * 0x9e3779b97f4a7c15;
+    }
+    return sum;
+  }
+};
+
+class Learner {
+ public:
+  Learner(const Corpus& corpus, Prices prices, double reuse)
+      : corpus_(corpus),
+        served_symbols_(reuse * static_cast<double>(corpus.size())),
+        bits_per_picosecond_(8 * prices.bytes_per_picosecond),
+        entropy_coded_(bits_per_picosecond_ * coder_time < coder_saved_bits),
+        code_bits_(bits_per_picosecond_ * token_time +
+                   (entropy_coded_ ? coder_bits + bits_per_picosecond_ * coder_time : fixed_code_bits)) {
+    for (Symbol symbol = 0; symbol < symbol_count; ++symbol) tokens.add({&symbol, 1}, {}, 1);
+  }
+
+  // Proposes those that earn their place, and returns what all the text would cost with them.
+  double try_tokens(u32 round, u64 sample_symbols) {
+    const Tokenizer tokenizer(tokens);
+    cut_.resize(0);
+    scale_ =
+        served_symbols_ / static_cast<double>(corpus_.cut_sample(tokenizer, sample_symbols, round, cut_));
+    count_uses();
+    candidates_.clear();
+    double bits = 0;
+    for (u32 token = 0; token < tokens.size(); ++token) {
+      if (uses_[token] == 0) continue;
+      const Text text = tokens.text(token);
+      const auto uses = static_cast<float>(uses_[token]);
+      bits += scale_ * uses * bits_[token] + stored_bits(text.size());
+      if (token >= symbol_count)
+        propose(uses * (tokenizer.bits_in_parts(text) - bits_[token]), uses_[token], text, {});
+    }
+    return bits;
+  }
+
+  void propose_pairs(u32 round) {
+    count_pairs(cut_, uses_, [&](u32 first, u32 second, u32 count) {
+      if (may_join(tokens.text(first), tokens.text(second), round)) propose_pair(first, second, count);
+    });
+  }
+
+  void choose_tokens() {
+    std::ranges::stable_sort(candidates_, std::greater(), &Candidate::saved_bits);
+    const u32 most_codes = entropy_coded_ ? most_entropy_codes : 1 << fixed_code_bits;
+    raise_limit(most_codes);
+    tokens = admit(most_codes);
+  }
+
+  TokenList tokens;
+
+ private:
+  static bool may_join(Text first, Text second, u32 round) {
+    if (ends_row(first) || opens_row(second) || first.size() + second.size() > most_token_symbols)
+      return false;
+    return round >= word_rounds || !is_letter(first.back()) || is_letter(second.front());
+  }
+
+  float price(float count) const {
+    return code_bits_ + (entropy_coded_ ? std::log2(inner_uses_ / count) : 0);
+  }
+
+  void count_uses() {
+    uses_.assign(tokens.size(), 0);
+    for (const u32 token : cut_) ++uses_[token];
+    // Every row has one token that opens it, so what all of those have in common changes no choice.
+    u64 inner = 0;
+    for (u32 token = 0; token < tokens.size(); ++token)
+      inner += opens_row(tokens.text(token)) ? 0 : uses_[token];
+    inner_uses_ = std::max(inner, cut_.size() / 2 + 1);
+    bits_.clear();
+    for (const u32 uses : uses_) bits_.push_back(price(std::max(static_cast<float>(uses), 0.5F)));
+  }
+
+  void propose(float saved_in_sample, u32 count, Text first, Text second) {
+    const float saved_bits = saved_in_sample * scale_ - stored_bits(first.size() + second.size());
+    if (saved_bits > 0) candidates_.push_back({saved_bits, count, first, second});
+  }
+
+  void propose_pair(u32 first, u32 second, u32 count) {
+    const auto joined = static_cast<float>(count);
+    const float saved_each = bits_[first] + bits_[second] - price(joined);
+    if (saved_each <= 0) return;
+    // Some pairs repeat in a sample by chance, and the rest of the text will not bear them out.
+    const float unseen = 1 - 1 / scale_;
+    float saved = (joined - unseen) * saved_each;
+    if (entropy_coded_) {
+      // The other uses of a token grow dearer as it grows rarer, and all codes cheaper as they grow fewer. A
+      // loss from that is not counted, since it goes once the token's other pairs are joined too.
+      const auto change = [](float all, float taken) {
+        return taken >= all ? 0 : (all - taken) * std::log2(1 - taken / all);
+      };
+      const auto change_of = [&](u32 token, float taken) {
+        return change(static_cast<float>(uses_[token]), taken);
+      };
+      const float others = (first == second ? change_of(first, 2 * joined)
+                                            : change_of(first, joined) + change_of(second, joined)) -
+                           change(inner_uses_, joined);
+      saved += std::max(others, 0.0F) - chance_bits * unseen;
+    }
+    propose(saved, count, tokens.text(first), tokens.text(second));
+  }
+
+  void raise_limit(u32 most_codes) {
+    const std::span<const Candidate> best(candidates_.data(),
+                                          std::min<std::size_t>(candidates_.size(), most_codes));
+    const LengthLimit* const present = limit_;
+    double most_saved = 0;
+    for (const LengthLimit* limit = present + 1; limit != std::end(length_limits); ++limit) {
+      double saved = (present->byte_time - limit->byte_time) * bits_per_picosecond_ * served_symbols_;
+      for (const Candidate& candidate : best) {
+        if (candidate.slot() > present->bytes && candidate.slot() <= limit->bytes)
+          saved += candidate.saved_bits;
+      }
+      if (saved > most_saved) std::tie(most_saved, limit_) = std::pair(saved, limit);
+    }
+  }
+
+  // Tokens that open a row have the same codes as those that do not.
+  TokenList admit(u32 most_codes) const {
+    TokenList next;
+    std::array<u32, section_count> sizes{};
+    for (Symbol symbol = 0; symbol < symbol_count; ++symbol) {
+      next.add({&symbol, 1}, {}, bits_[symbol]);
+      ++sizes[section_of({&symbol, 1})];
+    }
+    Interner<u64> distinct;
+    for (const Candidate& candidate : candidates_) {
+      const u32 section = candidate.section();
+      const u32 codes = std::max(sizes[0], sizes[2]) + std::max(sizes[1], sizes[3]);
+      if (candidate.slot() > limit_->bytes || (codes >= most_codes && sizes[section] >= sizes[section ^ 2]))
+        continue;
+      const std::size_t known = distinct.keys().size();
+      if (distinct.intern(candidate.hash()) < known) continue;
+      next.add(candidate.first, candidate.second, price(static_cast<float>(candidate.count)));
+      ++sizes[section];
+    }
+    return next;
+  }
+
+  const Corpus& corpus_;
+  double served_symbols_;
+  double bits_per_picosecond_;
+  bool entropy_coded_;
+  float code_bits_;  // that every code costs
+  const LengthLimit* limit_ = length_limits;
+
+  // Of the present round.
+  float scale_ = 1;  // from its sample to all the text served
+  float inner_uses_ = 1;
+  Array<u32> cut_;
+  std::vector<u32> uses_;
+  std::vector<float> bits_;
+  std::vector<Candidate> candidates_;
+};
+
+}  // namespace
+
+TokenList learn_tokens(const Corpus& corpus, Prices prices, double reuse) {
+  Learner learner(corpus, prices, reuse);
+  if (corpus.size() == 0) return std::move(learner.tokens);
+  const auto size = static_cast<double>(corpus.size());
+  const double largest = std::min(size, std::clamp(reuse * size * sample_share, least_sample, most_sample));
+  double last_bits = INFINITY;
+  for (u32 round = 0;; ++round) {
+    const double sample =
+        largest / std::pow(sample_growth, growing_rounds - std::min(round + 1, growing_rounds));
+    const double bits = learner.try_tokens(round, std::max<u64>(sample, 4 * kibibyte));
+    const bool done = round == most_rounds || (round >= growing_rounds && bits > steady_share * last_bits);
+    if (!done) learner.propose_pairs(round);
+    learner.choose_tokens();
+    if (done) return std::move(learner.tokens);
+    last_bits = bits;
+  }
+}
+
+}  // namespace zipflow::detail
