@@ -1,7 +1,7 @@
 // Each round cuts a fresh sample, larger than the last, with the present tokens. It keeps those that save
-// more bits than they take to store, adds the pairs of neighbours that would, and prices each by how often it
-// was seen. The first rounds join nothing across the end of a word: tokens that straddle words at random are
-// hard to get rid of, and cost several per cent.
+// more bits than they take to store, adds the pairs of neighbours and the longer repeats that would, and
+// prices each by how often it was seen. The first rounds join nothing across the end of a word: tokens that
+// straddle words at random are hard to get rid of, and cost several per cent.
 #include "encodings/tokens/learner.hpp"
 
 #include <cmath>
@@ -13,15 +13,15 @@ namespace zipflow::detail {
 namespace {
 
 constexpr u32 word_rounds = 4;
-constexpr u32 growing_rounds = 8;
-constexpr double sample_growth = 1.7;
-// Long phrases take many joins, so rounds go on while each leaves no more than this share of the bits.
-constexpr double steady_share = 0.95;
-constexpr u32 most_rounds = 20;
+constexpr u32 joining_rounds = 8;  // one more only drops tokens
 // All samples together are about three times the largest, which is this share of the text served.
-constexpr double sample_share = 0.25;
-constexpr double least_sample = 96 * kibibyte;
+constexpr double sample_share = 1.0 / 6;
+constexpr double sample_growth = 1.8;
+constexpr double least_sample = 64 * kibibyte;
 constexpr double most_sample = 3 * mebibyte;
+
+constexpr u32 least_repeat = 3;  // in tokens
+constexpr u64 golden_ratio = 0x9e3779b97f4a7c15;
 
 // More would leave the tokens and their Huffman code too large for a GPU's L1 cache.
 constexpr u32 most_entropy_codes = 8192;
@@ -69,6 +69,24 @@ void count_pairs(std::span<const u32> cut, const std::vector<u32>& uses, const V
   }
 }
 
+// Calls take(run) for runs of tokens that have come before. It returns how many of them to pass, at least
+// one.
+template <class Take>
+void find_repeats(std::span<const u32> cut, const Take& take) {
+  const u32 table_bits = std::bit_width(cut.size() | 1);
+  Array<u32> last_seen(std::size_t{1} << table_bits, 0);
+  for (std::size_t i = 0, passed = 1; i + least_repeat <= cut.size(); ++i) {
+    u64 hash = 0;
+    for (u32 k = 0; k < least_repeat; ++k) hash = (hash + cut[i + k]) * golden_ratio;
+    const u32 earlier = std::exchange(last_seen[hash >> (64 - table_bits)], i);
+    if (i < passed) continue;
+    const std::span<const u32> ahead =
+        cut.subspan(i, std::min<std::size_t>(cut.size() - i, most_token_symbols));
+    const std::size_t length = std::ranges::mismatch(ahead, cut.subspan(earlier)).in1 - ahead.begin();
+    if (length >= least_repeat) passed = i + take(ahead.first(length));
+  }
+}
+
 float stored_bits(std::size_t length) { return entry_bits + entry_byte_bits * static_cast<float>(length); }
 
 bool is_letter(Symbol symbol) {
@@ -97,7 +115,7 @@ struct Candidate {
   u64 hash() const {
     u64 sum = 0;
     for (const Text part : {first, second}) {
-      for (const Symbol symbol : part) sum = (sum + symbol + 1) * 0x9e3779b97f4a7c15;
+      for (const Symbol symbol : part) sum = (sum + symbol + 1) * golden_ratio;
     }
     return sum;
   }
@@ -115,30 +133,59 @@ class Learner {
     for (Symbol symbol = 0; symbol < symbol_count; ++symbol) tokens.add({&symbol, 1}, {}, 1);
   }
 
-  // Proposes those that earn their place, and returns what all the text would cost with them.
-  double try_tokens(u32 round, u64 sample_symbols) {
+  // Proposes those that earn their place.
+  void try_tokens(u32 round, u64 sample_symbols) {
     const Tokenizer tokenizer(tokens);
     cut_.resize(0);
-    scale_ =
-        served_symbols_ / static_cast<double>(corpus_.cut_sample(tokenizer, sample_symbols, round, cut_));
+    sampled_ = corpus_.cut_sample(tokenizer, sample_symbols, round, cut_);
+    scale_ = served_symbols_ / static_cast<double>(sampled_);
     count_uses();
     candidates_.clear();
-    double bits = 0;
-    for (u32 token = 0; token < tokens.size(); ++token) {
+    for (u32 token = symbol_count; token < tokens.size(); ++token) {
       if (uses_[token] == 0) continue;
       const Text text = tokens.text(token);
       const auto uses = static_cast<float>(uses_[token]);
-      bits += scale_ * uses * bits_[token] + stored_bits(text.size());
-      if (token >= symbol_count)
-        propose(uses * (tokenizer.bits_in_parts(text) - bits_[token]), uses_[token], text, {});
+      propose(uses * (tokenizer.bits_in_parts(text, bits_) - bits_[token]), uses_[token], text, {});
     }
-    return bits;
   }
 
-  void propose_pairs(u32 round) {
+  void propose_pairs(bool across_words) {
     count_pairs(cut_, uses_, [&](u32 first, u32 second, u32 count) {
-      if (may_join(tokens.text(first), tokens.text(second), round)) propose_pair(first, second, count);
+      const Text left = tokens.text(first);
+      const Text right = tokens.text(second);
+      const bool ends_word = is_letter(left.back()) && !is_letter(right.front());
+      if (may_join(left, right) && (across_words || !ends_word)) propose_pair(first, second, count);
     });
+  }
+
+  // Pairs alone would take many rounds, and many codes on the way, to make a long phrase.
+  void propose_repeats() {
+    repeats_.resize(0);
+    repeats_.reserve(sampled_);  // candidates point into it
+    Interner<std::string_view> distinct;
+    std::vector<Candidate> found;
+    find_repeats(cut_, [&](std::span<const u32> run) {
+      const std::size_t start = repeats_.size();
+      float bits = 0;
+      u32 taken = 0;
+      for (; taken < run.size(); ++taken) {
+        const Text token = tokens.text(run[taken]);
+        if (taken > 0 && !may_join({&repeats_[start], repeats_.size() - start}, token)) break;
+        repeats_.append(token);
+        bits += bits_[run[taken]];
+      }
+      if (taken < least_repeat) return taken;
+      const Text text(&repeats_[start], repeats_.size() - start);
+      const u32 index =
+          distinct.intern({reinterpret_cast<const char*>(text.data()), text.size() * sizeof(Symbol)});
+      if (index == found.size()) found.push_back({bits, 1, text});
+      ++found[index].count;
+      return taken;
+    });
+    for (const auto& [bits, count, text, none] : found) {
+      const auto uses = static_cast<float>(count);
+      propose((uses - unseen()) * (bits - price(uses)), count, text, none);
+    }
   }
 
   void choose_tokens() {
@@ -151,15 +198,16 @@ class Learner {
   TokenList tokens;
 
  private:
-  static bool may_join(Text first, Text second, u32 round) {
-    if (ends_row(first) || opens_row(second) || first.size() + second.size() > most_token_symbols)
-      return false;
-    return round >= word_rounds || !is_letter(first.back()) || is_letter(second.front());
+  static bool may_join(Text first, Text second) {
+    return !ends_row(first) && !opens_row(second) && first.size() + second.size() <= most_token_symbols;
   }
 
   float price(float count) const {
     return code_bits_ + (entropy_coded_ ? std::log2(inner_uses_ / count) : 0);
   }
+
+  // The share of the text that is not in the sample. It will not bear out what repeats there by chance.
+  float unseen() const { return 1 - 1 / scale_; }
 
   void count_uses() {
     uses_.assign(tokens.size(), 0);
@@ -170,7 +218,10 @@ class Learner {
       inner += opens_row(tokens.text(token)) ? 0 : uses_[token];
     inner_uses_ = std::max(inner, cut_.size() / 2 + 1);
     bits_.clear();
-    for (const u32 uses : uses_) bits_.push_back(price(std::max(static_cast<float>(uses), 0.5F)));
+    for (const u32 uses : uses_) {
+      const bool is_dropped = uses == 0 && bits_.size() >= symbol_count;
+      bits_.push_back(is_dropped ? INFINITY : price(std::max(static_cast<float>(uses), 0.5F)));
+    }
   }
 
   void propose(float saved_in_sample, u32 count, Text first, Text second) {
@@ -182,9 +233,7 @@ class Learner {
     const auto joined = static_cast<float>(count);
     const float saved_each = bits_[first] + bits_[second] - price(joined);
     if (saved_each <= 0) return;
-    // Some pairs repeat in a sample by chance, and the rest of the text will not bear them out.
-    const float unseen = 1 - 1 / scale_;
-    float saved = (joined - unseen) * saved_each;
+    float saved = (joined - unseen()) * saved_each;
     if (entropy_coded_) {
       // The other uses of a token grow dearer as it grows rarer, and all codes cheaper as they grow fewer. A
       // loss from that is not counted, since it goes once the token's other pairs are joined too.
@@ -197,7 +246,7 @@ class Learner {
       const float others = (first == second ? change_of(first, 2 * joined)
                                             : change_of(first, joined) + change_of(second, joined)) -
                            change(inner_uses_, joined);
-      saved += std::max(others, 0.0F) - chance_bits * unseen;
+      saved += std::max(others, 0.0F) - chance_bits * unseen();
     }
     propose(saved, count, tokens.text(first), tokens.text(second));
   }
@@ -247,9 +296,11 @@ class Learner {
   const LengthLimit* limit_ = length_limits;
 
   // Of the present round.
+  u64 sampled_ = 0;
   float scale_ = 1;  // from its sample to all the text served
   float inner_uses_ = 1;
   Array<u32> cut_;
+  Array<Symbol> repeats_;
   std::vector<u32> uses_;
   std::vector<float> bits_;
   std::vector<Candidate> candidates_;
@@ -262,17 +313,15 @@ TokenList learn_tokens(const Corpus& corpus, Prices prices, double reuse) {
   if (corpus.size() == 0) return std::move(learner.tokens);
   const auto size = static_cast<double>(corpus.size());
   const double largest = std::min(size, std::clamp(reuse * size * sample_share, least_sample, most_sample));
-  double last_bits = INFINITY;
-  for (u32 round = 0;; ++round) {
+  for (u32 round = 0; round <= joining_rounds; ++round) {
     const double sample =
-        largest / std::pow(sample_growth, growing_rounds - std::min(round + 1, growing_rounds));
-    const double bits = learner.try_tokens(round, std::max<u64>(sample, 4 * kibibyte));
-    const bool done = round == most_rounds || (round >= growing_rounds && bits > steady_share * last_bits);
-    if (!done) learner.propose_pairs(round);
+        largest / std::pow(sample_growth, joining_rounds - std::min(round + 1, joining_rounds));
+    learner.try_tokens(round, std::max<u64>(sample, 4 * kibibyte));
+    if (round < joining_rounds) learner.propose_pairs(round >= word_rounds);
+    if (round < joining_rounds && round >= word_rounds) learner.propose_repeats();
     learner.choose_tokens();
-    if (done) return std::move(learner.tokens);
-    last_bits = bits;
   }
+  return std::move(learner.tokens);
 }
 
 }  // namespace zipflow::detail

@@ -9,17 +9,17 @@
 namespace zipflow::detail {
 namespace {
 
-constexpr std::size_t block_symbols = 16000;
-constexpr std::size_t stretches = 4;
+constexpr std::size_t stretch_symbols = 4500;
 
-// A node is one word, so that it stays in a register. Its `fallback` is the node of its longest proper suffix,
-// and `token` the longest token that it ends with.
+// A node is one word, so that it stays in a register. Its `fallback` is the node of its longest proper
+// suffix, and `token` the longest token that it ends with.
 struct Node {
   static constexpr u32 most = 1 << 19;
   static constexpr u64 vacant = 1023;
 
   static u64 make(u32 symbol, u32 token, u32 fallback) { return symbol | token << 10 | u64{fallback} << 25; }
   static u64 with_base(u64 node, u32 base) { return node | u64{base} << 45; }
+  static u64 acting_as(u64 node, u64 other) { return (node & ((1 << 25) - 1)) | other >> 25 << 25; }
   static u32 symbol(u64 node) { return node & vacant; }
   static u32 token(u64 node) { return node >> 10 & (most_tokens - 1); }
   static u32 fallback(u64 node) { return node >> 25 & (most - 1); }
@@ -33,25 +33,25 @@ struct Edge {
   static constexpr u32 next_choice = 1 << 8;
   static constexpr float units_per_bit = 8;
   static constexpr float highest_price = 255;
-  static_assert(block_symbols * highest_price < price_mask >> price_shift);
+  static_assert(stretch_symbols * highest_price < price_mask >> price_shift);
 
   static u32 make(float bits, u32 length) {
-    return static_cast<u32>(std::clamp(bits * units_per_bit + 0.5F, 1.0F, highest_price)) << price_shift | length;
+    return static_cast<u32>(std::clamp(bits * units_per_bit + 0.5F, 1.0F, highest_price)) << price_shift |
+           length;
   }
   static u32 length(u32 edge) { return static_cast<u8>(edge); }
   static u32 choice(u32 edge) { return (edge & ~price_mask) / next_choice; }
-  static float bits(u32 edge) { return static_cast<float>(edge >> price_shift) / units_per_bit; }
 };
 
-// `path` holds the price of the text up to each position, and points at the one to be reached.
-u32 cheapest_edge(const u32* path, std::span<const u32> edges) {
-  u32 best = ~u32{0};
-  for (const u32 edge : edges) best = std::min(best, *(path - Edge::length(edge)) + edge);
-  return best;
+// `path` holds the price of the text up to each position, backwards from the one to be reached.
+u32 cheapest_edge(const u32* path, const std::array<u32, 4>& edges) {
+  // As a loop, this is vectorised and takes twice as long.
+  const auto by = [&](u32 choice) { return path[Edge::length(edges[choice])] + edges[choice]; };
+  return std::min(std::min(by(0), by(1)), std::min(by(2), by(3)));
 }
 
-// No two nodes with children share a base, so a child's symbol proves its parent. Leaves have base 0, which has
-// none. Nodes are made by depth, so those that a new one falls back on are complete.
+// No two nodes with children share a base, so a child's symbol proves its parent. Leaves have base 0, which
+// has none. Nodes are made by depth, so those that a new one falls back on are complete.
 class AutomatonBuilder {
  public:
   explicit AutomatonBuilder(const TokenList& tokens) : tokens_(tokens), order_(tokens.size()) {
@@ -61,6 +61,9 @@ class AutomatonBuilder {
     for (u32 depth = 0; !level.empty(); ++depth) {
       for (const Branch& branch : std::exchange(level, {})) grow(branch, depth, level);
     }
+    // A leaf can only fall back, so it saves a step by acting as the node that it would fall back on.
+    for (const u32 leaf : leaves_)
+      nodes[leaf] = Node::acting_as(nodes[leaf], nodes[Node::fallback(nodes[leaf])]);
   }
 
   static constexpr u32 root = 0;
@@ -102,12 +105,14 @@ class AutomatonBuilder {
       }
       nodes[base + symbol] = Node::make(symbol, token, fallback);
       if (first != last) deeper.push_back({base + symbol, {first, last}});
+      if (first == last) leaves_.push_back(base + symbol);
       first = last;
     }
   }
 
   u32 follow(u32 node, u32 symbol) const {
-    while (Node::symbol(nodes[Node::base(nodes[node]) + symbol]) != symbol) node = Node::fallback(nodes[node]);
+    while (Node::symbol(nodes[Node::base(nodes[node]) + symbol]) != symbol)
+      node = Node::fallback(nodes[node]);
     return Node::base(nodes[node]) + symbol;
   }
 
@@ -129,9 +134,18 @@ class AutomatonBuilder {
 
   const TokenList& tokens_;
   std::vector<u32> order_;
+  std::vector<u32> leaves_;
   std::vector<u8> taken_bases_;
   u32 newest_base_ = 0;
 };
+
+// Tokens end with a stretch, which costs nothing where a row ends too.
+std::size_t stretch_of(Text text, std::size_t most) {
+  constexpr std::size_t reach = 256;
+  if (text.size() <= most) return text.size();
+  const std::size_t end = text.substr(most - reach, reach).rfind(row_end);
+  return end == Text::npos ? most : most - reach + end + 1;
+}
 
 struct Cursor {
   std::size_t position;
@@ -139,9 +153,10 @@ struct Cursor {
 
   // Takes a symbol, or else falls back.
   void step(const u64* nodes, const Symbol* text, u16* longest) {
-    const u64 child = nodes[Node::base(node) + text[position]];
+    const u64 symbol = text[position];
+    const u64 child = nodes[Node::base(node) + symbol];
     const u64 fallback = nodes[Node::fallback(node)];
-    const u64 taken = Node::symbol(child) == text[position] ? 1 : 0;
+    const u64 taken = Node::symbol(child) == symbol ? 1 : 0;
     longest[position] = Node::token(child);
     position += taken;
     node = fallback ^ (-taken & (fallback ^ child));
@@ -163,69 +178,70 @@ Tokenizer::Tokenizer(const TokenList& tokens) : edges_(tokens.size()), suffixes_
   }
 }
 
-void Tokenizer::match(Text text, u16* longest) const {
+// The stretches lie end to end, and `bounds` has one more entry than there are.
+void Tokenizer::match(const Symbol* text, const Bounds& bounds, u16* longest) const {
   const u64* nodes = nodes_.data();
-  const Symbol* symbols = text.data();
-  // A stretch starts early, so that it knows what came before. The one before it then overwrites that part.
-  constexpr std::size_t lead = 32;
-  const std::size_t size = text.size() / stretches;
   std::array<Cursor, stretches> cursors;
-  std::array<std::size_t, stretches> ends;
-  for (std::size_t k = 0; k < stretches; ++k) {
-    cursors[k] = {k * size - std::min(k * size, lead), nodes[AutomatonBuilder::root]};
-    ends[k] = k + 1 < stretches ? (k + 1) * size : text.size();
-  }
+  for (u32 k = 0; k < stretches; ++k) cursors[k] = {bounds[k], nodes[AutomatonBuilder::root]};
   // A step takes at most one symbol, so this many are safe for all.
   for (std::size_t steps = 1; steps > 0;) {
-    steps = text.size();
-    for (std::size_t k = 0; k < stretches; ++k) steps = std::min(steps, ends[k] - cursors[k].position);
+    steps = bounds.back();
+    for (u32 k = 0; k < stretches; ++k) steps = std::min(steps, bounds[k + 1] - cursors[k].position);
     auto [first, second, third, fourth] = cursors;
     for (std::size_t left = steps; left > 0; --left) {
-      first.step(nodes, symbols, longest);
-      second.step(nodes, symbols, longest);
-      third.step(nodes, symbols, longest);
-      fourth.step(nodes, symbols, longest);
+      first.step(nodes, text, longest);
+      second.step(nodes, text, longest);
+      third.step(nodes, text, longest);
+      fourth.step(nodes, text, longest);
     }
     cursors = {first, second, third, fourth};
   }
-  for (std::size_t k = stretches; k-- > 0;) {
-    for (Cursor cursor = cursors[k]; cursor.position < ends[k];) cursor.step(nodes, symbols, longest);
+  for (u32 k = 0; k < stretches; ++k) {
+    for (Cursor cursor = cursors[k]; cursor.position < bounds[k + 1];) cursor.step(nodes, text, longest);
   }
 }
 
-void Tokenizer::cut_block(Text text, Array<u32>& tokens) const {
-  std::array<u16, block_symbols> longest;
-  match(text, longest.data());
-
-  std::array<u32, block_symbols + 1> path;
-  std::array<u16, block_symbols> taken;
-  path[0] = 0;
+// Gives each position the last edge of the cheapest path to it.
+void Tokenizer::find_paths(const u16* longest, const Bounds& bounds, u16* taken) const {
+  std::array<std::array<u32, stretch_symbols + 1>, stretches> paths;
   const Edges* edges = edges_.data();
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const u32 best = cheapest_edge(&path[i + 1], edges[longest[i]]);
-    path[i + 1] = best & Edge::price_mask;
-    taken[i] = best;
+  const auto extend = [&, starts = bounds](u32 k, std::size_t i) {
+    u32* price = &paths[k][stretch_symbols - 1 - i];
+    const u32 best = cheapest_edge(price, edges[longest[starts[k] + i]]);
+    *price = best & Edge::price_mask;
+    taken[starts[k] + i] = best;
+  };
+  std::size_t shortest = stretch_symbols;
+  for (u32 k = 0; k < stretches; ++k) {
+    paths[k].back() = 0;
+    shortest = std::min(shortest, bounds[k + 1] - bounds[k]);
   }
-
-  u32* const last = path.data() + text.size();
-  u32* first = last;
-  for (std::size_t end = text.size(); end > 0; end -= Edge::length(taken[end - 1])) {
-    *--first = suffixes_[longest[end - 1]][Edge::choice(taken[end - 1])];
+  for (std::size_t i = 0; i < shortest; ++i) {
+    for (u32 k = 0; k < stretches; ++k) extend(k, i);
   }
-  tokens.append({first, last});
+  for (u32 k = 0; k < stretches; ++k) {
+    for (std::size_t i = shortest; i < bounds[k + 1] - bounds[k]; ++i) extend(k, i);
+  }
 }
 
 void Tokenizer::cut(Text text, Array<u32>& tokens) const {
+  std::array<u16, stretches * stretch_symbols> longest;
+  std::array<u16, stretches * stretch_symbols> taken;
   while (!text.empty()) {
-    // Tokens end with a block, which costs nothing where a row ends too.
-    Text block = text.substr(0, block_symbols);
-    if (block.size() < text.size()) {
-      const std::size_t half = block.size() / 2;
-      const std::size_t end = block.substr(half).rfind(row_end);
-      if (end != Text::npos) block = block.substr(0, half + end + 1);
-    }
-    cut_block(block, tokens);
-    text.remove_prefix(block.size());
+    const std::size_t size =
+        std::clamp<std::size_t>(divide_up(text.size(), stretches), kibibyte, stretch_symbols);
+    Bounds bounds{};
+    for (u32 k = 0; k < stretches; ++k) bounds[k + 1] = bounds[k] + stretch_of(text.substr(bounds[k]), size);
+    match(text.data(), bounds, longest.data());
+    find_paths(longest.data(), bounds, taken.data());
+
+    const std::size_t known = tokens.size();
+    u32* out = tokens.extend(bounds.back());
+    for (std::size_t end = bounds.back(); end > 0; end -= Edge::length(taken[end - 1]))
+      *out++ = suffixes_[longest[end - 1]][Edge::choice(taken[end - 1])];
+    tokens.resize(out - tokens.data());
+    std::reverse(&tokens[known], out);
+    text.remove_prefix(bounds.back());
   }
 }
 
@@ -233,17 +249,22 @@ u64 Tokenizer::memory_bytes() const {
   return nodes_.size() * sizeof(u64) + edges_.size() * (sizeof(Edges) + sizeof(suffixes_[0]));
 }
 
-float Tokenizer::bits_in_parts(Text token) const {
-  std::array<u32, most_token_symbols + 1> path;
+float Tokenizer::bits_in_parts(Text token, std::span<const float> bits) const {
+  std::array<float, most_token_symbols + 1> path;
   path[0] = 0;
   u64 node = nodes_[AutomatonBuilder::root];
-  for (std::size_t i = 0; i < token.size(); ++i) {
-    node = nodes_[Node::base(node) + token[i]];
-    if (Node::symbol(node) != token[i]) return 0;
-    const std::span<const u32> edges = edges_[Node::token(node)];
-    path[i + 1] = cheapest_edge(&path[i + 1], edges.subspan(i + 1 == token.size() ? 1 : 0)) & Edge::price_mask;
+  for (std::size_t end = 1; end <= token.size(); ++end) {
+    const Symbol symbol = token[end - 1];
+    node = nodes_[Node::base(node) + symbol];
+    if (Node::symbol(node) != symbol) return 0;
+    float best = path[end - 1] + bits[symbol];
+    for (u32 choice = end == token.size() ? 1 : 0; choice < choices; ++choice) {
+      const u32 length = Edge::length(edges_[Node::token(node)][choice]);
+      best = std::min(best, path[end - length] + bits[suffixes_[Node::token(node)][choice]]);
+    }
+    path[end] = best;
   }
-  return Edge::bits(path[token.size()]);
+  return path[token.size()];
 }
 
 }  // namespace zipflow::detail

@@ -51,8 +51,8 @@ class Tokenizer {
 
   // Appends the number of each token.
   void cut(Text text, Array<u32>& tokens) const;
-  // The price of a token's text in shorter tokens.
-  float bits_in_parts(Text token) const;
+  // The price of a token's text in shorter tokens, if each token cost its `bits`.
+  float bits_in_parts(Text token, std::span<const float> bits) const;
   u64 memory_bytes() const;
 
  private:
@@ -60,8 +60,11 @@ class Tokenizer {
   static constexpr u32 choices = 4;
   using Edges = std::array<u32, choices>;
 
-  void match(Text text, u16* longest) const;
-  void cut_block(Text text, Array<u32>& tokens) const;
+  static constexpr u32 stretches = 4;
+  using Bounds = std::array<std::size_t, stretches + 1>;
+
+  void match(const Symbol* text, const Bounds& bounds, u16* longest) const;
+  void find_paths(const u16* longest, const Bounds& bounds, u16* taken) const;
 
   std::vector<u64> nodes_;
   std::vector<Edges> edges_;
