@@ -72,7 +72,7 @@ TEST(ForcedPlans, MistakesAreNamedWithTheirPlace) {
       {"rle(plain,)", "character 11: expected a name"},
       {"rle(plain", "expected ',' or ')'"},
       {"plain plain", "character 7: expected the end"},
-      {"for(huffman)", "character 5: 'huffman' is not an encoding of numbers; choose from auto, "},
+      {"for(quantum)", "character 5: 'quantum' is not an encoding of numbers; choose from auto, "},
       {"tokens", "'tokens' is not an encoding of numbers"},
       {"for(plain, plain)", "too many children for 'for'"},
       {"rle(values=plain, values=plain)", "too many children for 'rle'"},

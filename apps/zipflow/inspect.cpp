@@ -1,6 +1,10 @@
 // `zipflow inspect`: what a packed table holds, how each column is encoded, and the kernels that decode it.
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <map>
 #include <numeric>
+#include <set>
 
 #include "arrow_bridge.hpp"
 #include "commands.hpp"
@@ -23,8 +27,12 @@ struct ColumnSummary {
   std::string type;
   std::uint64_t nulls = 0;
   std::uint64_t raw_bytes = 0;
-  std::uint64_t stored_bytes = 0;
-  std::vector<PlanUse> plans;  // in order of first use
+  std::uint64_t stored_bytes = 0;  // with its own shared tables
+  std::vector<PlanUse> plans;      // in order of first use
+  std::vector<SharedTableInfo> shared_tables;
+  // What a load of it alone fetches.
+  std::vector<std::string> pulls_in;
+  std::uint64_t fetched_bytes = 0;
 };
 
 std::vector<std::size_t> select_columns(const Table& table, const InspectArguments& arguments) {
@@ -43,13 +51,22 @@ std::vector<std::size_t> select_columns(const Table& table, const InspectArgumen
   return selected;
 }
 
-ColumnSummary summarize(const Table& table, std::size_t column, const arrow::Field& field) {
+ColumnSummary summarize(const Table& table, std::size_t column, const arrow::Schema& schema) {
+  const arrow::Field& field = *schema.field(static_cast<int>(column));
   ColumnSummary summary{.name = field.name(), .type = field.type()->ToString()};
+  std::set<std::size_t> sources;
+  std::map<std::size_t, SharedTableInfo> shared_tables;
   for (std::size_t group = 0; group < table.row_groups(); ++group) {
     const ChunkInfo chunk = table.describe(column, group);
     summary.nulls += chunk.nulls;
     summary.raw_bytes += chunk.raw_bytes;
     summary.stored_bytes += chunk.stored_bytes;
+    summary.fetched_bytes += chunk.stored_bytes;
+    for (const std::size_t source : chunk.source_columns) {
+      sources.insert(source);
+      summary.fetched_bytes += table.describe(source, group).stored_bytes;
+    }
+    for (const SharedTableInfo& shared : chunk.shared_tables) shared_tables.emplace(shared.index, shared);
     for (const PartInfo& part : chunk.parts) {
       auto use = std::find_if(summary.plans.begin(), summary.plans.end(), [&](const PlanUse& known) {
         return known.field == part.field && known.role == part.role && known.plan == part.plan;
@@ -57,6 +74,14 @@ ColumnSummary summarize(const Table& table, std::size_t column, const arrow::Fie
       if (use == summary.plans.end()) use = summary.plans.insert(use, {part.field, part.role, part.plan});
       ++use->row_groups;
     }
+  }
+  for (const std::size_t source : sources)
+    summary.pulls_in.push_back(schema.field(static_cast<int>(source))->name());
+  for (const auto& [index, shared] : shared_tables) {
+    summary.fetched_bytes += shared.stored_bytes;
+    if (shared.column != column) continue;
+    summary.stored_bytes += shared.stored_bytes;
+    summary.shared_tables.push_back(shared);
   }
   return summary;
 }
@@ -82,6 +107,10 @@ void print_summary_json(const Table& table, const std::string& path,
       plans.push_back(
           {{"field", use.field}, {"role", use.role}, {"plan", use.plan}, {"row_groups", use.row_groups}});
     }
+    Json tables = Json::array();
+    for (const SharedTableInfo& shared : column.shared_tables)
+      tables.push_back(
+          {{"entries", shared.entries}, {"stored_bytes", shared.stored_bytes}, {"plan", shared.plan}});
     described.push_back({{"name", column.name},
                          {"type", column.type},
                          {"nulls", column.nulls},
@@ -89,7 +118,10 @@ void print_summary_json(const Table& table, const std::string& path,
                          {"stored_bytes", column.stored_bytes},
                          {"bits_per_value", ratio(8.0 * column.stored_bytes, table.rows())},
                          {"ratio", ratio(column.raw_bytes, column.stored_bytes)},
-                         {"plans", plans}});
+                         {"plans", plans},
+                         {"shared_tables", tables},
+                         {"pulls_in", column.pulls_in},
+                         {"fetched_bytes", column.fetched_bytes}});
   }
   const ColumnSummary total = summarize_table(table);
   print_json({{"file", path},
@@ -111,6 +143,18 @@ std::string describe_use(const PlanUse& use, const std::string& column, std::siz
       use.row_groups == row_groups ? "" : fmt::format("  [{} of {}]", use.row_groups, row_groups));
 }
 
+std::vector<std::string> plan_lines(const ColumnSummary& column, const Table& table) {
+  std::vector<std::string> lines;
+  for (const PlanUse& use : column.plans) lines.push_back(describe_use(use, column.name, table.row_groups()));
+  for (const SharedTableInfo& shared : column.shared_tables)
+    lines.push_back(fmt::format("shared, {} in {}: {}", format_count(shared.entries, "value"),
+                                format_bytes(shared.stored_bytes), shared.plan));
+  if (column.pulls_in.empty()) return lines;
+  lines.push_back(fmt::format("pulls in {}: {:.2f} bits a row in all", fmt::join(column.pulls_in, ", "),
+                              ratio(8.0 * column.fetched_bytes, table.rows())));
+  return lines;
+}
+
 void print_summary(const Table& table, const std::string& path, std::vector<ColumnSummary> columns) {
   fmt::print("{}: {}, {}, {}, format version {}\n\n", printable(path), format_count(table.rows(), "row"),
              format_count(table.column_names().size(), "column"),
@@ -124,9 +168,9 @@ void print_summary(const Table& table, const std::string& path, std::vector<Colu
                     fmt::format("{:.2f}", ratio(8.0 * column.stored_bytes, table.rows())),
                     fmt::format("{:.1f}", ratio(column.raw_bytes, column.stored_bytes))});
     const std::size_t figures = rows.back().size();
-    for (const PlanUse& use : column.plans) {
+    for (const std::string& line : plan_lines(column, table)) {
       if (rows.back().size() > figures) rows.emplace_back(figures);
-      rows.back().push_back(describe_use(use, column.name, table.row_groups()));
+      rows.back().push_back(line);
     }
   }
   fmt::print("{}", format_table(rows, "<<>>>><"));
@@ -164,7 +208,7 @@ void run_inspect(const InspectArguments& arguments) {
   const SchemaPtr schema = import_schema(table);
   std::vector<ColumnSummary> columns;
   for (const std::size_t column : select_columns(table, arguments)) {
-    columns.push_back(summarize(table, column, *schema->field(static_cast<int>(column))));
+    columns.push_back(summarize(table, column, *schema));
   }
   if (arguments.json) return print_summary_json(table, arguments.input, columns);
   print_summary(table, arguments.input, columns);

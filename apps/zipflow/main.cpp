@@ -61,11 +61,21 @@ std::vector<std::string> split_list(std::string_view text) {
 // A plan has '=' only inside its parentheses, and a column's name may have both.
 std::pair<std::string, std::string> parse_plan(const std::string& text) {
   int depth = 0;
+  bool quoted = false;
   for (std::size_t i = text.size(); i-- > 0;) {
+    quoted ^= text[i] == '"';
+    if (quoted) continue;
     depth += (text[i] == ')') - (text[i] == '(');
     if (text[i] == '=' && depth <= 0 && i + 1 < text.size()) return {text.substr(0, i), text.substr(i + 1)};
   }
   refuse(text, "COLUMN=PLAN with matching parentheses");
+}
+
+Target parse_target(std::string_view text) {
+  if (text == "pcie") return Target::pcie;
+  if (text == "fast-link") return Target::fast_link;
+  if (text == "resident") return Target::resident;
+  refuse(text, "pcie, fast-link or resident");
 }
 
 // An option that takes one value each time it is given. Whatever `use` throws is bad usage.
@@ -136,6 +146,9 @@ void add_pack(CLI::App& app, PackArguments& arguments) {
               const auto [column, plan] = parse_plan(text);
               options.plans[column] = plan;
             });
+  add_value(command, "--target", "NAME", "Where loads come from: pcie (default), fast-link or resident",
+            [&](const std::string& text) { options.target = parse_target(text); });
+  command.add_flag("--independent", options.independent, "Store no column in terms of another");
   add_value(command, "--row-group-rows", "N",
             fmt::format("The most rows in a row group (default: {})", options.row_group_rows),
             [&](const std::string& text) { options.row_group_rows = parse_count(text, 1, unlimited); });

@@ -18,6 +18,13 @@ struct PackProgress {
   std::uint64_t stored_bytes = 0;
 };
 
+// Where loads will take the packed bytes from. The faster that is, the fewer bytes a slow decoder may save.
+enum class Target {
+  pcie,       // host memory, over PCIe
+  fast_link,  // host memory, over a link such as NVLink-C2C
+  resident,   // the GPU's own memory
+};
+
 struct PackOptions {
   // 0 uses every core. The output is the same at any count.
   unsigned threads = 0;
@@ -26,6 +33,9 @@ struct PackOptions {
   // Forced plans by column name, or by dotted path for a nested field: {"x", "rle(delta, bitpack)"}.
   // The planner picks whatever children a plan leaves out.
   std::map<std::string, std::string> plans;
+  Target target = Target::pcie;
+  // No column is stored in terms of another, unless a forced plan says so.
+  bool independent = false;
   bool overwrite = false;
   // Called on the calling thread after each row group. Throwing from it cancels the pack.
   std::function<void(const PackProgress&)> progress;

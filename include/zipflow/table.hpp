@@ -91,6 +91,15 @@ struct PartInfo {
   std::uint64_t stored_bytes = 0;
 };
 
+// A dictionary, vocabulary or map that the chunks of many row groups use.
+struct SharedTableInfo {
+  std::size_t index = 0;   // within the file
+  std::size_t column = 0;  // whose plan uses it
+  std::string plan;
+  std::uint64_t entries = 0;
+  std::uint64_t stored_bytes = 0;
+};
+
 // A column within one row group.
 struct ChunkInfo {
   std::uint64_t rows = 0;
@@ -98,6 +107,9 @@ struct ChunkInfo {
   std::uint64_t raw_bytes = 0;  // as Arrow buffers of the stored type
   std::uint64_t stored_bytes = 0;
   std::vector<PartInfo> parts;
+  // What else a load of it fetches: these columns of its row group, and these of the file's shared tables.
+  std::vector<std::size_t> source_columns;
+  std::vector<SharedTableInfo> shared_tables;
 };
 
 // A kernel that the compiler generates for a chunk.
@@ -128,7 +140,8 @@ class Table {
   std::vector<std::string> column_names() const;
   void export_schema(ArrowSchema* out) const;
 
-  // One array a column. Strings and lists whose offsets would overflow 32 bits arrive as their large types.
+  // Fetches the chosen columns, and those that they refer to. One array a column. Strings and lists whose
+  // offsets would overflow 32 bits arrive as their large types.
   Batch load(const LoadOptions& options = {}) const;
   // For tables larger than the device: batches that each fit `options.memory_limit`.
   BatchReader batches(const LoadOptions& options = {}) const;

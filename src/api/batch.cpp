@@ -68,7 +68,7 @@ void BatchReader::export_schema(ArrowSchema* out) const {
 }
 
 std::optional<Batch> BatchReader::next() {
-  const Loader& loader = state_->loader;
+  Loader& loader = state_->loader;
   const std::span<const u32> left = std::span(loader.selection().row_groups).subspan(state_->loaded_groups);
   if (left.empty()) return std::nullopt;
   return in_table(loader.source(), [&] {

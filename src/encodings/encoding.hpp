@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/error.hpp"
+#include "encodings/column/column.hpp"
 #include "encodings/cost.hpp"
 #include "encodings/inputs.hpp"
 #include "encodings/sequences.hpp"
@@ -21,8 +22,10 @@ enum class Family { numbers, offsets, strings };
 
 struct Child {
   enum Holds {
-    values,   // words of the parent's size, or narrower
-    indices,  // 32-bit words
+    values,     // words of the parent's size, or narrower
+    indices,    // 32-bit words
+    any_words,  // of which the parent keeps the low bits
+    source,     // another column
     offsets,
     strings,
   };
@@ -66,6 +69,8 @@ class ChildEncoder {
   virtual Plan encode(u32 slot, const Numbers<u64>& input) = 0;
   virtual Plan encode(u32 slot, const Strings& input) = 0;
 
+  // For a relation, whose first child it is.
+  virtual const SourceValues& source() = 0;
   virtual Prices prices() const = 0;
   // Whether the table in `slot` may be one that other row groups use too.
   virtual Sharing sharing(u32 slot) const = 0;
@@ -86,7 +91,7 @@ struct RangeOutput {
 
 template <class T>
 struct NumberFunctions {
-  // A cheap test of a sample: is a trial worth its time?
+  // A cheap test of a sample: is a trial worth its time? Relations have none.
   bool (*suits)(const Numbers<T>& sample) = nullptr;
   // The cost of `count` values, from a trial on a sample. Optional: by default it is in proportion.
   double (*extrapolate)(const Plan& trial, const Numbers<T>& sample, u64 count, Prices prices) = nullptr;
@@ -121,7 +126,8 @@ struct Encoding : Traits {
 
 template <class E, class T>
 NumberFunctions<T> number_functions() {
-  NumberFunctions<T> functions{E::template suits<T>, nullptr, E::template encode<T>, E::template decoder<T>};
+  NumberFunctions<T> functions{nullptr, nullptr, E::template encode<T>, E::template decoder<T>};
+  if constexpr (requires { &E::template suits<T>; }) functions.suits = E::template suits<T>;
   if constexpr (requires { &E::template extrapolate<T>; }) functions.extrapolate = E::template extrapolate<T>;
   return functions;
 }

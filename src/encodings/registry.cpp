@@ -1,5 +1,6 @@
 #include "encodings/registry.hpp"
 
+#include "encodings/shared/shared.hpp"
 #include "encodings/starts.hpp"
 #include "simd/simd.hpp"
 
@@ -28,8 +29,7 @@ namespace zipflow::detail {
   X(tokens)                  \
   ZIPFLOW_ENTROPY(X)         \
   ZIPFLOW_TEXT(X)            \
-  X(shared)                  \
-  X(shared_strings)
+  X(plus) X(minus) X(times) X(runs) X(position) X(lookup) X(column) X(shared) X(shared_strings)
 
 #define ZIPFLOW_DECLARE(name) Encoding name##_encoding();
 #define ZIPFLOW_CALL(name) name##_encoding(),
@@ -53,7 +53,11 @@ Family family_of(Kind kind) {
 
 bool fits(const Plan& child, const Child& slot, const Plan& parent) {
   if (family_of(child.kind) != slot.family()) return false;
-  if (child.kind == Kind::word64 && (slot.holds == Child::indices || parent.kind != Kind::word64))
+  if ((child.encoding == column_id) != (slot.holds == Child::source)) return false;
+  if (is_shared(child) && slot.tiling != Child::table) return false;
+  if (slot.holds == Child::source && child.kind != Kind::word64) return false;
+  if (child.kind == Kind::word64 &&
+      (slot.holds == Child::indices || (slot.holds == Child::values && parent.kind != Kind::word64)))
     return false;
   if (slot.tiling == Child::rows) {
     return child.count == parent.count && (is_word(child.kind) || child.total == parent.total);
@@ -104,17 +108,9 @@ const Encoding* find_encoding(std::string_view name, Family family) {
   return nullptr;
 }
 
-void validate_plan(const Plan& plan) { validate_node(plan, tile_count(plan.count)); }
-
-std::string plan_text(const Plan& plan) {
-  const Encoding& encoding = encoding_of(plan);
-  std::string text(encoding.name);
-  for (std::size_t slot = 0; slot < plan.children.size(); ++slot) {
-    text += slot == 0 ? "(" : ", ";
-    if (plan.children.size() > 1) text += fmt::format("{}=", encoding.children[slot].name);
-    text += plan_text(plan.children[slot]);
-  }
-  return plan.children.empty() ? text : text + ")";
+void validate_plan(const Plan& plan) {
+  require_intact(encoding_of(plan).rank != Rank::link, "a plan is nothing but a link");
+  validate_node(plan, tile_count(plan.count));
 }
 
 Effort effort(const Plan& plan) {
@@ -122,6 +118,7 @@ Effort effort(const Plan& plan) {
   const u64 charged = std::max(plan.count, plan.tiles * least_values_charged);
   Effort sum{node_bytes, encoding.decode_time * static_cast<double>(charged) +
                              encoding.byte_time * static_cast<double>(plan.total)};
+  if (plan.shared) sum.bytes += static_cast<double>(plan.count + plan.total / 3);  // a guess at what it added
   for (const Buffer& buffer : plan.buffers) sum.bytes += static_cast<double>(buffer.size);
   for (std::size_t slot = 0; slot < plan.children.size(); ++slot) {
     const Plan& child = plan.children[slot];

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <span>
-#include <string>
 
 #include "encodings/encoding.hpp"
 
@@ -17,7 +16,5 @@ const Encoding* find_encoding(std::string_view name, Family family);
 
 // After this, the plan is safe to decode from any bytes of its chunk's size.
 void validate_plan(const Plan& plan);
-// Such as "rle(values=delta(bitpack), lengths=bitpack)".
-std::string plan_text(const Plan& plan);
 
 }  // namespace zipflow::detail

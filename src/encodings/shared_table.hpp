@@ -31,7 +31,8 @@ enum class Sharing { forbidden, allowed, required };
 // more bytes the column's tables may take. One that is replaced still counts.
 using Turn = std::function<void(std::shared_ptr<SharedTable>& table, u64 room)>;
 
-// The child that stands for the table. `kind` is word32 for words of any size.
+// The child that stands for the table. `kind` is word32 for words of any size. Until the pack ends,
+// its count and total may say what the chunk added to the table, so that the planner charges for it.
 Plan shared_plan(std::shared_ptr<const SharedTable> table, Kind kind);
 
 }  // namespace zipflow::detail

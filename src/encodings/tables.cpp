@@ -4,6 +4,7 @@
 
 #include "encodings/shared/shared.hpp"
 #include "ir/memory.hpp"
+#include "simd/simd.hpp"
 
 namespace zipflow::detail {
 namespace {
@@ -43,19 +44,24 @@ u64 slot_bytes(const Strings& table) {
   return most;
 }
 
-template <class T>
-NumberTable<T>::NumberTable(const Plan& plan, Inputs inputs) {
-  if (is_shared(plan) && plan.kind == word_kind<T>) {
-    values_ = {contents<T>(decoded_buffer(plan), inputs), plan.count};
-    return;
+NumberTable::NumberTable(const Plan& plan, Inputs inputs) : size_(plan.count), kind_(plan.kind) {
+  if (!is_shared(plan)) {
+    own_ = std::make_shared<Bytes>(decoded_table_bytes(plan, 0));
+    decode_table(plan, 0, inputs, own_->data());
   }
-  own_ = std::make_shared<Array<T>>(plan.count);
-  decode_numbers(plan, inputs, own_->data());
-  values_ = *own_;
+  entries_ = own_ ? own_->data() : contents<u8>(decoded_buffer(plan), inputs);
 }
 
-template class NumberTable<u32>;
-template class NumberTable<u64>;
+template <class T>
+void NumberTable::gather(std::span<const u32> codes, T* out) const {
+  if (kind_ == word_kind<T>)
+    return simd::loops<T>().gather(reinterpret_cast<const T*>(entries_), codes.data(), codes.size(), out);
+  using Other = std::conditional_t<sizeof(T) == sizeof(u32), u64, u32>;
+  for (std::size_t i = 0; i < codes.size(); ++i) out[i] = load_at<Other>(entries_, codes[i]);
+}
+
+template void NumberTable::gather(std::span<const u32>, u32*) const;
+template void NumberTable::gather(std::span<const u32>, u64*) const;
 
 StringTable::StringTable(const Plan& plan, u64 claimed_slot, Inputs inputs)
     : slot(is_shared(plan) ? shared_slot(plan) : claimed_slot) {

@@ -9,15 +9,20 @@ namespace zipflow::detail {
 // What a string takes in a lookup table, at most.
 u64 slot_bytes(const Strings& table);
 
-template <class T>
 class NumberTable {
  public:
   NumberTable(const Plan& plan, Inputs inputs);
-  std::span<const T> values() const { return values_; }
+
+  u64 size() const { return size_; }
+  // The codes must be less than the size. T may be wider or narrower than the entries.
+  template <class T>
+  void gather(std::span<const u32> codes, T* out) const;
 
  private:
-  std::shared_ptr<Array<T>> own_;
-  std::span<const T> values_;
+  std::shared_ptr<Bytes> own_;
+  const u8* entries_;
+  u64 size_;
+  Kind kind_;
 };
 
 // Any of its strings can be read with a move of this size.

@@ -37,6 +37,16 @@ struct Chunk {
   u64 size = 0;
   u64 checksum = 0;
   ArrayPlan array;
+  // In an open table: the other inputs that its plans read, in order. See Buffer::input.
+  std::vector<u32> needs;
+};
+
+// What the plans of many chunks look up.
+struct TableChunk {
+  Chunk chunk;
+  u64 slot = 0;  // of strings
+
+  const Plan& plan() const { return chunk.array.values[0]; }
 };
 
 struct RowGroup {
@@ -48,6 +58,7 @@ struct Footer {
   Field schema;
   std::vector<RowGroup> row_groups;
   std::vector<Chunk> dictionaries;  // shared by all row groups
+  std::vector<TableChunk> tables;
 };
 
 // Visits an array's plans in the order of their buffers.

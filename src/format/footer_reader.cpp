@@ -61,13 +61,14 @@ class FooterReader {
     for (u64 groups = number(); groups > 0; --groups) {
       RowGroup& group = footer.row_groups.emplace_back(RowGroup{count()});
       for (const Field& column : footer.schema.children) {
-        group.columns.push_back(chunk(column));
+        group.columns.push_back(chunk(column, group.columns.size()));
         require_intact(group.columns.back().array.length == group.rows,
                        "a column's length is not its row group's");
       }
     }
     for (const Field* values : dictionary_fields(footer.schema))
-      footer.dictionaries.push_back(chunk(*values));
+      footer.dictionaries.push_back(chunk(*values, 0));
+    for (u64 left = number(); left > 0; --left) footer.tables.push_back(table());
     require_intact(rest_.empty() && chunk_end_ == data_end_,
                    "the footer does not account for the whole file");
     return footer;
@@ -120,7 +121,8 @@ class FooterReader {
     if (!is_word(value.kind)) value.total = count();
     for (u64 left = number(); left > 0; --left) value.parameters.push_back(number());
     for (u64 left = number(); left > 0; --left) {
-      const Buffer& buffer = value.buffers.emplace_back(chunk_used_, number(chunk_size_ - chunk_used_), 0);
+      const Buffer& buffer =
+          value.buffers.emplace_back(chunk_used_, number(chunk_size_ - chunk_used_), input_);
       chunk_used_ += align_up(buffer.size, buffer_alignment);
     }
     for (u64 left = number(); left > 0; --left) value.children.push_back(node(depth + 1, nodes));
@@ -148,12 +150,29 @@ class FooterReader {
     return value;
   }
 
-  Chunk chunk(const Field& of) {
+  Chunk place(u32 input) {
+    input_ = input;
     chunk_size_ = number(data_end_ - chunk_end_);
     chunk_used_ = 0;
     require_intact(chunk_size_ % chunk_alignment == 0, "a chunk is not aligned");
-    Chunk value{chunk_end_, chunk_size_, load_at<u64>(take(sizeof(u64)).data()), array(of)};
+    Chunk value{chunk_end_, chunk_size_, load_at<u64>(take(sizeof(u64)).data())};
     chunk_end_ += chunk_size_;
+    return value;
+  }
+
+  Chunk chunk(const Field& of, u32 input) {
+    Chunk value = place(input);
+    value.array = array(of);
+    return value;
+  }
+
+  TableChunk table() {
+    const u64 slot = number();
+    TableChunk value{place(0), slot};
+    u32 nodes = 0;
+    const Plan& root = value.chunk.array.values.emplace_back(node(1, nodes));
+    require_intact(root.kind != Kind::offsets, "a shared table holds neither words nor strings");
+    value.chunk.array.length = root.count;
     return value;
   }
 
@@ -163,6 +182,7 @@ class FooterReader {
   u64 chunk_size_ = 0;
   u64 chunk_used_ = 0;
   u64 values_ = 0;
+  u32 input_ = 0;
 };
 
 }  // namespace

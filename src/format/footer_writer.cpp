@@ -25,6 +25,12 @@ class FooterWriter {
       for (const Chunk& column : group.columns) chunk(column);
     }
     for (const Chunk& dictionary : footer.dictionaries) chunk(dictionary);
+    number(footer.tables.size());
+    for (const TableChunk& table : footer.tables) {
+      number(table.slot);
+      place(table.chunk);
+      plan(table.plan());
+    }
     return std::move(out_);
   }
 
@@ -77,9 +83,13 @@ class FooterWriter {
     for (const ArrayPlan& child : value.children) array(child);
   }
 
-  void chunk(const Chunk& value) {
+  void place(const Chunk& value) {
     number(value.size);
     store_at(out_.extend(sizeof(u64)), value.checksum);
+  }
+
+  void chunk(const Chunk& value) {
+    place(value);
     array(value.array);
   }
 

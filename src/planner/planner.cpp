@@ -11,13 +11,14 @@ namespace zipflow::detail {
 namespace {
 
 constexpr std::size_t sample_values = 8 * tile_size;
-constexpr Prices default_prices{0.055 / 16};
 constexpr u32 max_nested_models = 3;
 // A runner-up gets its turn if its estimate is below this share of the best real cost.
 constexpr double second_chance = 0.9;
 
 // What the encodings above a node leave open.
 struct Limits {
+  Setting setting;
+  u32 depth = 0;
   Rank highest = Rank::model;
   u32 models = 0;
   u64 ancestors = 0;
@@ -33,8 +34,8 @@ struct Limits {
   }
 
   Limits below(const Encoding& parent) const {
-    Limits next{Rank::model, models, ancestors | bit_of(parent)};
-    if (parent.family != Family::numbers) return next;
+    Limits next{setting, depth + 1, Rank::model, models, ancestors | bit_of(parent)};
+    if (parent.family != Family::numbers || parent.rank == Rank::relation) return next;
     if (parent.rank != Rank::model || ++next.models >= max_nested_models) {
       next.highest = static_cast<Rank>(static_cast<int>(parent.rank) - 1);
     }
@@ -51,24 +52,44 @@ class Children final : public ChildEncoder {
   Children(const Encoding& parent, const Request& request, const Limits& limits)
       : parent_(parent), request_(request), limits_(limits.below(parent)) {}
 
-  Plan encode(u32 slot, const Numbers<u32>& input) override {
-    return choose(input, request_for(slot), limits_);
-  }
-  Plan encode(u32 slot, const Numbers<u64>& input) override {
-    return choose(input, request_for(slot), limits_);
-  }
+  Plan encode(u32 slot, const Numbers<u32>& input) override { return encode_words(slot, input); }
+  Plan encode(u32 slot, const Numbers<u64>& input) override { return encode_words(slot, input); }
   Plan encode(u32 slot, const Strings& input) override {
-    return choose(input, parent_.children[slot].family(), request_for(slot), limits_);
+    return choose(input, parent_.children[slot].family(), own_request(slot), limits_);
   }
 
-  Prices prices() const override { return default_prices; }
-  Sharing sharing(u32) const override { return Sharing::forbidden; }
-  void take_turn(const Turn&) override {}
+  const SourceValues& source() override { return surroundings()->source(request_.children[0].reference); }
+  Prices prices() const override { return limits_.setting.prices; }
+  void take_turn(const Turn& turn) override { surroundings()->take_turn(parent_.id, turn); }
+
+  Sharing sharing(u32 slot) const override {
+    if (surroundings() == nullptr) return Sharing::forbidden;
+    if (asks_to_share(slot)) return Sharing::required;
+    return own_request(slot).encoding == nullptr && surroundings()->has_other_row_groups()
+               ? Sharing::allowed
+               : Sharing::forbidden;
+  }
 
  private:
-  // An open request has no children, and stands for each of them.
-  const Request& request_for(u32 slot) const {
-    return request_.children.empty() ? request_ : request_.children[slot];
+  Surroundings* surroundings() const { return limits_.setting.surroundings; }
+
+  bool asks_to_share(u32 slot) const {
+    const Encoding* encoding = request_.children.empty() ? nullptr : request_.children[slot].encoding;
+    return encoding != nullptr && encoding->rank == Rank::link;
+  }
+
+  // For a child that the chunk holds, as it does a table that found no room to be shared.
+  const Request& own_request(u32 slot) const {
+    static const Request open;
+    return request_.children.empty() || asks_to_share(slot) ? open : request_.children[slot];
+  }
+
+  // Only a root that was asked for is sure to stay.
+  template <class T>
+  Plan encode_words(u32 slot, const Numbers<T>& input) {
+    if (limits_.depth == 1 && request_.encoding != nullptr && surroundings() != nullptr)
+      surroundings()->offer(slot + 1, input);
+    return choose(input, own_request(slot), limits_);
   }
 
   const Encoding& parent_;
@@ -102,19 +123,19 @@ struct Candidate {
   const Encoding* encoding;
 };
 
-void keep_cheaper(std::optional<Plan>& best, Plan plan) {
-  if (!best || cost(plan, default_prices) < cost(*best, default_prices)) best = std::move(plan);
+void keep_cheaper(std::optional<Plan>& best, Plan plan, const Limits& limits) {
+  if (!best || cost(plan, limits.setting.prices) < cost(*best, limits.setting.prices)) best = std::move(plan);
 }
 
 template <class Input>
-Plan encode_best(std::vector<Candidate> candidates, const Input& input, const Limits& limits) {
+Plan encode_best(std::vector<Candidate> candidates, const Input& input, const Limits& limits,
+                 std::optional<Plan> best = {}) {
   std::ranges::stable_sort(candidates, {}, &Candidate::estimate);
-  std::optional<Plan> best;
   for (const Candidate& candidate : candidates) {
     // A leaf's estimate is reliable, and `plain` is one: no result is much larger than its input.
     const double share = candidate.encoding->rank == Rank::leaf ? 0.99 : second_chance;
-    if (!best || candidate.estimate < share * cost(*best, default_prices))
-      keep_cheaper(best, apply(*candidate.encoding, input, {}, limits));
+    if (!best || candidate.estimate < share * cost(*best, limits.setting.prices))
+      keep_cheaper(best, apply(*candidate.encoding, input, {}, limits), limits);
   }
   return std::move(*best);
 }
@@ -142,14 +163,14 @@ class Sample {
   Numbers<T> numbers_;
 };
 
+// `best` is a plan to beat.
 template <class T>
-Plan search(const Numbers<T>& input, const Limits& limits) {
+Plan search(const Numbers<T>& input, const Limits& limits, std::optional<Plan> best = {}) {
   const std::size_t count = input.values.size();
   std::optional<Sample<T>> sample;
   if (count >= 2 * sample_values) sample.emplace(input);
   const Numbers<T>& tested = sample ? sample->numbers() : input;
 
-  std::optional<Plan> best;
   std::vector<Candidate> candidates;
   for (const Encoding& encoding : standalone_encodings()) {
     if (encoding.family != Family::numbers || !limits.allow(encoding)) continue;
@@ -159,30 +180,33 @@ Plan search(const Numbers<T>& input, const Limits& limits) {
     Plan trial = apply(encoding, tested, {}, limits);
     if (encoding.buffers == 0 && encoding.children.empty()) return apply(encoding, input, {}, limits);
     if (!sample) {
-      keep_cheaper(best, std::move(trial));
+      keep_cheaper(best, std::move(trial), limits);
     } else if (functions.extrapolate != nullptr) {
-      candidates.push_back({functions.extrapolate(trial, tested, count, default_prices), &encoding});
+      candidates.push_back({functions.extrapolate(trial, tested, count, limits.setting.prices), &encoding});
     } else {
       candidates.push_back(
-          {cost(trial, default_prices) * static_cast<double>(count) / static_cast<double>(trial.count),
+          {cost(trial, limits.setting.prices) * static_cast<double>(count) / static_cast<double>(trial.count),
            &encoding});
     }
   }
-  return best ? std::move(*best) : encode_best(std::move(candidates), input, limits);
+  return encode_best(std::move(candidates), input, limits, std::move(best));
 }
 
 template <class T>
 Plan choose(const Numbers<T>& input, const Request& request, const Limits& limits) {
   // Narrow words decode faster everywhere.
   if constexpr (sizeof(T) == sizeof(u64)) {
-    if (simd::loops<u64>().any_bits(input.values.data(), input.values.size()) >> 32 == 0) {
+    // A relation reads its words as signed.
+    const u32 bits = request.encoding != nullptr && request.encoding->rank == Rank::relation ? 31 : 32;
+    if (simd::loops<u64>().any_bits(input.values.data(), input.values.size()) >> bits == 0) {
       Array<u32> narrow(input.values.size());
       std::ranges::copy(input.values, narrow.begin());
       return choose(input.alongside(narrow), request, limits);
     }
   }
-  return request.encoding == nullptr ? search(input, limits)
-                                     : apply(*request.encoding, input, request, limits);
+  if (request.encoding == nullptr) return search(input, limits);
+  Plan plan = apply(*request.encoding, input, request, limits);
+  return request.tentative ? search(input, limits, std::move(plan)) : std::move(plan);
 }
 
 Plan choose(const Strings& input, Family family, const Request& request, const Limits& limits) {
@@ -196,12 +220,29 @@ Plan choose(const Strings& input, Family family, const Request& request, const L
   return encode_best(std::move(candidates), input, limits);
 }
 
+template <class T>
+Plan encode_root(const Numbers<T>& input, const Request& request, Setting setting) {
+  if (setting.surroundings != nullptr) setting.surroundings->offer(0, input);
+  return choose(input, request, {setting});
+}
+
 }  // namespace
 
-Plan encode_numbers(const Numbers<u32>& input, const Request& request) { return choose(input, request, {}); }
-Plan encode_numbers(const Numbers<u64>& input, const Request& request) { return choose(input, request, {}); }
-Plan encode_ranges(const Strings& input, Family family, const Request& request) {
-  return choose(input, family, request, {});
+Plan encode_numbers(const Numbers<u32>& input, const Request& request, Setting setting) {
+  return encode_root(input, request, setting);
+}
+Plan encode_numbers(const Numbers<u64>& input, const Request& request, Setting setting) {
+  return encode_root(input, request, setting);
+}
+Plan encode_ranges(const Strings& input, Family family, const Request& request, Setting setting) {
+  return choose(input, family, request, {setting});
+}
+
+// As the child of a dictionary of strings, which rules out nothing but another.
+Plan encode_table(const SharedTable& table, Prices prices) {
+  const Request open;
+  Children children(*find_encoding("dict", Family::strings), open, {{prices}});
+  return table.encode(children);
 }
 
 }  // namespace zipflow::detail

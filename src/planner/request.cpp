@@ -1,7 +1,5 @@
 #include "planner/request.hpp"
 
-#include <cctype>
-
 #include "encodings/registry.hpp"
 
 namespace zipflow::detail {
@@ -12,13 +10,14 @@ constexpr u32 max_depth = 12;
 constexpr u32 max_nodes = 64;
 
 constexpr std::string_view family_names[] = {"numbers", "offsets", "strings"};
+constexpr Child::Holds family_holdings[] = {Child::values, Child::offsets, Child::strings};
 
 class Parser {
  public:
-  explicit Parser(std::string_view text) : text_(text) {}
+  Parser(std::string_view text, const ColumnFinder& find_column) : text_(text), find_column_(find_column) {}
 
   Request parse(Family family) {
-    Request request = node(word(), family, 1);
+    Request request = node(word(), {.holds = family_holdings[static_cast<int>(family)]}, true, 1);
     if (!at_end()) refuse("expected the end of the plan");
     return request;
   }
@@ -46,11 +45,43 @@ class Parser {
     return text_.substr(token_start_, position_ - token_start_);
   }
 
-  const Encoding& encoding_named(std::string_view name, Family family) {
-    if (const Encoding* encoding = find_encoding(name, family)) return *encoding;
+  std::string column_name() {
+    if (!accept('@')) refuse("expected a column, such as @name");
+    std::string name;
+    if (!accept('"')) {
+      while (position_ < text_.size() && is_name_character(text_[position_])) name += text_[position_++];
+      return name;
+    }
+    for (;; name += text_[position_++]) {
+      if (position_ == text_.size()) refuse("the quotation mark is not closed");
+      if (text_[position_] == '"' && !text_.substr(++position_).starts_with('"')) return name;
+    }
+  }
+
+  Request reference(bool has_rows) {
+    if (!find_column_ || !has_rows)
+      refuse("only a value for each row of a top-level column can refer to another");
+    const std::string name = column_name();
+    Aspect aspect = Aspect::values;
+    if (accept(':')) {
+      const std::string_view child = word();
+      if (child != "codes" && child != "digits") refuse("expected 'codes' or 'digits'");
+      aspect = child == "codes" ? Aspect::codes : Aspect::digits;
+    }
+    return request_for(Reference{find_column_(name, aspect), child_for(aspect)});
+  }
+
+  const Encoding& encoding_named(std::string_view name, const Child& role) {
+    const Family family = role.family();
+    const auto is_offered = [&](const Encoding& encoding) {
+      return encoding.family == family && encoding.id != column_id &&
+             (encoding.rank != Rank::link || role.tiling == Child::table);
+    };
+    const Encoding* named = find_encoding(name, family);
+    if (named != nullptr && is_offered(*named)) return *named;
     std::string known = "auto";
     for (const Encoding& encoding : all_encodings()) {
-      if (encoding.family == family) known += fmt::format(", {}", encoding.name);
+      if (is_offered(encoding)) known += fmt::format(", {}", encoding.name);
     }
     token_start_ = name.data() - text_.data();
     refuse(fmt::format("'{}' is not an encoding of {}; choose from {}", name,
@@ -66,15 +97,22 @@ class Parser {
     refuse(fmt::format("'{}' has no child '{}'{}", encoding.name, label, known));
   }
 
-  Request node(std::string_view name, Family family, u32 depth) {
+  Request node(std::string_view name, const Child& role, bool has_rows, u32 depth) {
     if (name == "auto") return {};
     if (depth > max_depth || ++nodes_ > max_nodes) {
       refuse(fmt::format("a plan may name {} encodings and nest {} deep", max_nodes, max_depth));
     }
-    const Encoding& encoding = encoding_named(name, family);
-    Request request{&encoding, std::vector<Request>(encoding.children.size())};
-    if (!accept('(') || accept(')')) return request;
+    const Encoding& encoding = encoding_named(name, role);
+    Request request = request_for(encoding);
     std::size_t slot = 0;
+    if (encoding.rank == Rank::relation) {
+      if (!accept('(')) refuse(fmt::format("expected a column, as in {}(@name)", name));
+      request.children[slot++] = reference(has_rows);
+      if (accept(')')) return request;
+      if (!accept(',')) refuse("expected ',' or ')'");
+    } else if (!accept('(') || accept(')')) {
+      return request;
+    }
     do {
       std::string_view child = word();
       if (accept('=')) {
@@ -84,7 +122,8 @@ class Parser {
       if (slot >= request.children.size() || request.children[slot].encoding != nullptr) {
         refuse(fmt::format("too many children for '{}'", encoding.name));
       }
-      request.children[slot] = node(child, encoding.children[slot].family(), depth + 1);
+      const Child& inner = encoding.children[slot];
+      request.children[slot] = node(child, inner, has_rows && inner.tiling == Child::rows, depth + 1);
       ++slot;
     } while (accept(','));
     if (!accept(')')) refuse("expected ',' or ')'");
@@ -92,6 +131,7 @@ class Parser {
   }
 
   std::string_view text_;
+  const ColumnFinder& find_column_;
   std::size_t position_ = 0;
   std::size_t token_start_ = 0;
   u32 nodes_ = 0;
@@ -99,6 +139,22 @@ class Parser {
 
 }  // namespace
 
-Request parse_request(std::string_view text, Family family) { return Parser(text).parse(family); }
+Request request_for(const Encoding& encoding) {
+  return {&encoding, std::vector<Request>(encoding.children.size())};
+}
+
+Request request_for(Reference reference) { return {&encoding_of({column_id}), {}, reference}; }
+
+std::vector<Reference> references_in(const Request& request) {
+  if (request.encoding != nullptr && request.encoding->id == column_id) return {request.reference};
+  std::vector<Reference> references;
+  for (const Request& child : request.children)
+    std::ranges::copy(references_in(child), std::back_inserter(references));
+  return references;
+}
+
+Request parse_request(std::string_view text, Family family, const ColumnFinder& find_column) {
+  return Parser(text, find_column).parse(family);
+}
 
 }  // namespace zipflow::detail

@@ -6,6 +6,7 @@
 #include "base/thread_pool.hpp"
 #include "encodings/concatenate.hpp"
 #include "encodings/registry.hpp"
+#include "encodings/shared/shared.hpp"
 #include "ir/memory.hpp"
 
 namespace zipflow::detail {
@@ -129,32 +130,41 @@ void decode_strings(const Part& part, Inputs inputs) {
   }
 }
 
+void decode_part(const Part& part, Inputs inputs) {
+  if (part.form == Form::table) return decode_table(*part.plan, part.first, inputs, part.out);
+  if (part.form == Form::bits) return decode_bits(part, inputs);
+  is_word(part.plan->kind) ? decode_words(part, inputs) : decode_strings(part, inputs);
+}
+
 bool is_readable_in_place(const Source& source, const Chunk& chunk) {
   return (source.place() == Source::Place::host || source.place() == Source::Place::pinned) &&
          reinterpret_cast<u64>(source.address(chunk)) % buffer_alignment == 0;
 }
 
-void run_task(const Source& source, const ChunkTask& task) {
-  const bool in_place = is_readable_in_place(source, task.chunk());
-  Bytes copy(in_place ? 0 : task.chunk().size);
-  if (!in_place) source.read(task.chunk(), copy.data());
-  const std::array inputs{Input{0, in_place ? source.address(task.chunk()) : copy.data()}};
-  for (const Part& part : task.parts) {
-    if (part.form == Form::bits) {
-      decode_bits(part, inputs);
-    } else if (is_word(part.plan->kind)) {
-      decode_words(part, inputs);
-    } else {
-      decode_strings(part, inputs);
+void run_task(const Source& source, const Work& work, const ChunkTask& task) {
+  if (task.parts.empty()) return;
+  std::vector<Bytes> copies;
+  std::vector<Input> inputs;
+  for (const TaskInput& input : task.inputs) {
+    const ChunkPlace& place = work.tasks[input.task].place;
+    if (input.table != nullptr || is_readable_in_place(source, *place.chunk)) {
+      inputs.push_back({input.id, input.table != nullptr ? input.table : source.address(*place.chunk)});
+      continue;
     }
+    u8* copy = copies.emplace_back(place.chunk->size).data();
+    at_place(place, [&] { source.read(*place.chunk, copy); });
+    inputs.push_back({input.id, copy});
   }
+  at_place(task.place, [&] {
+    for (const Part& part : task.parts) decode_part(part, inputs);
+  });
 }
 
 u64 table_bytes(const Plan& plan) {
-  u64 bytes = 0;
+  u64 bytes = plan.target == nullptr ? 0 : table_bytes(*plan.target);
   for (std::size_t slot = 0; slot < plan.children.size(); ++slot) {
     const Plan& child = plan.children[slot];
-    if (encoding_of(plan).children[slot].tiling == Child::table)
+    if (encoding_of(plan).children[slot].tiling == Child::table && !is_shared(child))
       bytes += child.count * sizeof(u64) + child.total;
     bytes += table_bytes(child);
   }
@@ -177,8 +187,10 @@ void run_on_cpu(const Source& source, const Work& work, unsigned threads) {
   }
 
   ThreadPool pool(useful_threads(work, threads));
-  pool.run(work.tasks.size(),
-           [&](std::size_t i) { at_place(work.tasks[i].place, [&] { run_task(source, work.tasks[i]); }); });
+  const std::size_t tables = std::ranges::count_if(work.tasks, &ChunkTask::is_table);
+  pool.run(tables, [&](std::size_t i) { run_task(source, work, work.tasks[i]); });
+  pool.run(work.tasks.size() - tables,
+           [&](std::size_t i) { run_task(source, work, work.tasks[tables + i]); });
 }
 
 u64 cpu_working_bytes(const Source& source, const Work& work, unsigned threads) {
@@ -190,7 +202,11 @@ u64 cpu_working_bytes(const Source& source, const Work& work, unsigned threads) 
           is_word(part.plan->kind) || decodes_in_place(part) ? 0 : part.plan->count * sizeof(u32);
       largest = std::max(largest, ends + table_bytes(*part.plan));
     }
-    needs.push_back(largest + (is_readable_in_place(source, task.chunk()) ? 0 : task.chunk().size));
+    for (const TaskInput& input : task.inputs) {
+      const Chunk& chunk = work.tasks[input.task].chunk();
+      if (input.table == nullptr && !is_readable_in_place(source, chunk)) largest += chunk.size;
+    }
+    needs.push_back(largest);
   }
   std::ranges::sort(needs, std::greater());
   needs.resize(std::min<std::size_t>(needs.size(), useful_threads(work, threads)));

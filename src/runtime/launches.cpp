@@ -1,6 +1,6 @@
 #include "runtime/launches.hpp"
 
-#include "encodings/encoding.hpp"
+#include "encodings/tables.hpp"
 #include "ir/memory.hpp"
 
 namespace zipflow::detail {
@@ -38,6 +38,7 @@ void lower_range_part(const Part& part, Graph& graph) {
 }  // namespace
 
 void lower_part(const Part& part, Graph& graph) {
+  if (part.form == Form::table) return lower_table(*part.plan, part.first, part.out, graph);
   is_word(part.plan->kind) ? lower_number_part(part, graph) : lower_range_part(part, graph);
 }
 
@@ -96,8 +97,9 @@ void Launches::add_rows(Graph& graph, u32 task, u64 scratch_offset, const Tuning
 }
 
 void Launches::group_rows(std::size_t first_row) {
-  const auto key = [](const Row& row) {
-    return std::tuple(row.level, row.kernel, std::bit_width(row.tiles / tiles_always_together));
+  const auto key = [&](const Row& row) {
+    return std::tuple(!work_.tasks[row.task].is_table(), row.level, row.kernel,
+                      std::bit_width(row.tiles / tiles_always_together));
   };
   const std::span<Row> rows = std::span(rows_).subspan(first_row);
   std::ranges::stable_sort(rows, {}, key);
@@ -123,10 +125,15 @@ void Launches::prepare(Card& card, std::span<const u8* const> inputs, u8* table,
 
   auto* word = reinterpret_cast<u64*>(pinned_.get() + memory_alignment);
   for (const Row& row : rows_) {
-    const std::array bases{u64{0}, reinterpret_cast<u64>(inputs[row.task]), reinterpret_cast<u64>(scratch)};
+    const std::vector<TaskInput>& own = work_.tasks[row.task].inputs;
     *word++ = row.task + 1;
     for (const Argument& argument : std::span(arguments_).subspan(row.first_argument, row.argument_count)) {
-      *word++ = bases[static_cast<std::size_t>(argument.base)] + argument.value;
+      const u8* base = argument.base == Argument::Base::scratch ? scratch : nullptr;
+      if (argument.base == Argument::Base::input) {
+        const TaskInput& input = *std::ranges::find(own, argument.input, &TaskInput::id);
+        base = input.table != nullptr ? input.table : inputs[input.task];
+      }
+      *word++ = reinterpret_cast<u64>(base) + argument.value;
     }
   }
   if (!rows_.empty()) gpu_->copy(table, pinned_.get() + memory_alignment, table_bytes(), stream);

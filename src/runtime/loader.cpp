@@ -76,10 +76,12 @@ u64 Loader::footprint(const Work& sketch) const {
                                          : cpu_working_bytes(*source_, sketch, options_.threads));
 }
 
-BatchState Loader::load(std::span<const u32> row_groups) const {
+BatchState Loader::load(std::span<const u32> row_groups) {
   const Selection selection = narrowed_to(row_groups);
   if (options_.memory_limit != 0) {
-    const u64 needed = footprint(sketch_work(source_->footer(), selection));
+    const Work sketch = sketch_work(source_->footer(), selection);
+    std::erase_if(tables_, [&](const auto& table) { return !sketch.tables.contains(table.first); });
+    const u64 needed = footprint(sketch);
     if (needed > options_.memory_limit) {
       fail(ErrorCode::out_of_memory, "{} {} bytes, over the memory limit of {}; {}",
            row_groups.size() == 1 ? fmt::format("row group {} needs", row_groups[0]) : "the load needs",
@@ -89,13 +91,14 @@ BatchState Loader::load(std::span<const u32> row_groups) const {
   }
 
   const OutputMemory memory = output_memory(card_, options_);
-  Work work = lay_out_work(source_->footer(), selection, memory);
+  Work work = lay_out_work(source_->footer(), selection, memory, tables_);
   if (work.overflowing_column != nullptr) {
     fail(ErrorCode::unsupported,
          "column {}: its maps have too many entries for one array; load it in batches",
          in_quotes(work.overflowing_column->name));
   }
   card_ ? run_on_gpu(*source_, work, *card_, memory, options_) : run_on_cpu(*source_, work, options_.threads);
+  tables_ = std::move(work.tables);
   return {std::move(work.schema), std::move(work.output), work.stored_bytes, options_.device,
           options_.stream};
 }

@@ -26,7 +26,8 @@ class Loader {
   const Selection& selection() const { return selection_; }
   Device device() const { return options_.device; }
 
-  BatchState load(std::span<const u32> row_groups) const;
+  // Keeps the shared tables that it decodes, for the next call.
+  BatchState load(std::span<const u32> row_groups);
   // How many of `row_groups`, from the first, make one batch of the selection's schema; at least one.
   std::size_t batch_size(std::span<const u32> row_groups) const;
 
@@ -38,6 +39,7 @@ class Loader {
   LoadOptions options_;
   Selection selection_;
   std::shared_ptr<Card> card_;
+  DecodedTables tables_;
 };
 
 }  // namespace zipflow::detail

@@ -47,7 +47,9 @@ void PreparedLoad::export_array(ArrowDeviceArray* out) const {
 
 std::size_t PreparedLoad::stages() const {
   Graph graph;
-  if (!work_.tasks.empty() && !work_.tasks[0].parts.empty()) lower_part(work_.tasks[0].parts.back(), graph);
+  const auto task = std::ranges::find_if(
+      work_.tasks, [](const ChunkTask& one) { return !one.is_table() && !one.parts.empty(); });
+  if (task != work_.tasks.end()) lower_part(task->parts.back(), graph);
   return std::ranges::count_if(graph.shape().stages, [](const Stage& stage) {
     return !stage.step->trivial && (stage.lane != Lane::none || stage.step->pattern == Pattern::grouped);
   });

@@ -1,6 +1,7 @@
 #include "runtime/source.hpp"
 
 #include "base/thread_pool.hpp"
+#include "encodings/links.hpp"
 #include "encodings/registry.hpp"
 #include "format/container.hpp"
 
@@ -19,33 +20,47 @@ void for_each_chunk(std::span<const ChunkPlace> chunks, const std::function<void
   });
 }
 
+// Calls visit(place, chunk) in the order of the file.
+template <class AnyFooter, class Visit>
+void for_each_place(AnyFooter& footer, const Visit& visit) {
+  const std::vector<Field>& columns = footer.schema.children;
+  for (u32 group = 0; group < footer.row_groups.size(); ++group) {
+    auto* chunks = footer.row_groups[group].columns.data();
+    for (std::size_t i = 0; i < columns.size(); ++i) visit({&chunks[i], &columns[i], group}, chunks[i]);
+  }
+  auto* dictionary = footer.dictionaries.data();
+  for (const Field& column : columns) {
+    for (std::size_t left = dictionary_fields(column).size(); left > 0; --left, ++dictionary)
+      visit({dictionary, &column}, *dictionary);
+  }
+  for (auto& table : footer.tables) visit({&table.chunk, nullptr, ChunkPlace::table}, table.chunk);
+}
+
+std::vector<ChunkPlace> places_in(const Footer& footer) {
+  std::vector<ChunkPlace> places;
+  for_each_place(footer, [&](const ChunkPlace& place, const Chunk&) { places.push_back(place); });
+  return places;
+}
+
 }  // namespace
 
 std::string ChunkPlace::operator()() const {
+  if (row_group == table) return fmt::format("the shared table at byte {}", chunk->offset);
   if (row_group == dictionary) return "the dictionary of column " + in_quotes(column->name);
   return fmt::format("column {}, row group {}", in_quotes(column->name), row_group);
 }
 
-// In the order of the file.
-std::vector<ChunkPlace> Source::chunks() const {
-  const std::vector<Field>& columns = footer_->schema.children;
-  std::vector<ChunkPlace> places;
-  for (u32 group = 0; group < footer_->row_groups.size(); ++group) {
-    for (std::size_t i = 0; i < columns.size(); ++i)
-      places.push_back({&footer_->row_groups[group].columns[i], &columns[i], group});
-  }
-  const Chunk* dictionary = footer_->dictionaries.data();
-  for (const Field& column : columns) {
-    for (std::size_t left = dictionary_fields(column).size(); left > 0; --left)
-      places.push_back({dictionary++, &column});
-  }
-  return places;
-}
-
 void Source::read_footer(const ReadAt& read) {
-  footer_ = std::make_shared<const Footer>(read_container(size_, read));
-  for (const ChunkPlace& place : chunks())
-    at_place(place, [&] { for_each_plan(place.chunk->array, validate_plan); });
+  const auto footer = std::make_shared<Footer>(read_container(size_, read));
+  for_each_place(*footer, [](const ChunkPlace& place, Chunk& chunk) {
+    at_place(place, [&] { for_each_plan(chunk.array, validate_plan); });
+  });
+  const std::vector<TableChunk> no_tables;
+  for_each_place(*footer, [&](const ChunkPlace& place, Chunk& chunk) {
+    RowGroup* group = place.row_group < ChunkPlace::table ? &footer->row_groups[place.row_group] : nullptr;
+    at_place(place, [&] { link_chunk(chunk, group, group != nullptr ? footer->tables : no_tables); });
+  });
+  footer_ = footer;
 }
 
 std::shared_ptr<const Source> Source::open(const std::filesystem::path& path) {
@@ -72,7 +87,7 @@ std::shared_ptr<const Source> Source::open(std::span<const u8> bytes, std::share
              source->read_footer([&](u64 offset, std::span<u8> out) {
                std::copy_n(bytes.data() + offset, out.size(), out.data());
              });
-             for_each_chunk(source->chunks(),
+             for_each_chunk(places_in(source->footer()),
                             [&](const Chunk& chunk) { verify_chunk(chunk, source->address(chunk)); });
            });
   return source;
@@ -104,13 +119,13 @@ std::shared_ptr<Source> Source::copy_at(Place place, const Memory& bytes,
 
 std::shared_ptr<const Source> Source::pin(const std::shared_ptr<Card>& card) const {
   const Memory bytes = card ? card->allocate_pinned(size_) : allocate_host(size_);
-  for_each_chunk(chunks(), [&](const Chunk& chunk) { read(chunk, bytes.get() + chunk.offset); });
+  for_each_chunk(places_in(*footer_), [&](const Chunk& chunk) { read(chunk, bytes.get() + chunk.offset); });
   return copy_at(card ? Place::pinned : Place::host, bytes, card);
 }
 
 std::shared_ptr<const Source> Source::upload(const std::shared_ptr<Card>& card) const {
   const Memory bytes = card->allocate(size_, nullptr);
-  const std::vector<ChunkPlace> all = chunks();
+  const std::vector<ChunkPlace> all = places_in(*footer_);
   for (std::size_t first = 0, end = 0; first < all.size(); first = end) {
     const u64 start = all[first].chunk->offset;
     u64 size = 0;

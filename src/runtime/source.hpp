@@ -14,9 +14,10 @@ namespace zipflow::detail {
 // Names a chunk in messages.
 struct ChunkPlace {
   static constexpr u32 dictionary = ~u32{0};
+  static constexpr u32 table = dictionary - 1;
 
   const Chunk* chunk = nullptr;
-  const Field* column = nullptr;
+  const Field* column = nullptr;  // none for a shared table
   u32 row_group = dictionary;
 
   std::string operator()() const;
@@ -46,7 +47,7 @@ class Source {
 
  private:
   void read_footer(const std::function<void(u64, std::span<u8>)>& read);
-  std::vector<ChunkPlace> chunks() const;
+
   std::shared_ptr<Source> copy_at(Place place, const Memory& bytes, const std::shared_ptr<Card>& card) const;
 
   std::string name_;

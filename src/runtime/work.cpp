@@ -1,6 +1,7 @@
 #include "runtime/work.hpp"
 
 #include "encodings/registry.hpp"
+#include "encodings/tables.hpp"
 #include "ir/memory.hpp"
 
 namespace zipflow::detail {
@@ -21,33 +22,76 @@ class WorkBuilder {
  public:
   WorkBuilder(const Footer& footer, const OutputMemory& memory) : footer_(footer), memory_(memory) {}
 
-  Work build(const Selection& selection) && {
+  Work build(const Selection& selection, const DecodedTables& decoded) && {
     work_.schema = selection.schema;
     work_.output.buffers.resize(1);
-    const std::size_t columns = selection.columns.size();
-    work_.tasks.reserve(selection.row_groups.size() * columns);
-    for (const u32 group : selection.row_groups) {
-      work_.output.length += footer_.row_groups[group].rows;
-      for (const u32 column : selection.columns) {
-        add_task({&footer_.row_groups[group].columns[column], &footer_.schema.children[column], group});
-      }
-    }
-    for (std::size_t i = 0; i < columns; ++i) {
+    for (const u32 group : selection.row_groups)
+      add_tables(footer_.row_groups[group], selection.columns, decoded);
+    std::vector<Members> members(selection.columns.size());
+    for (const u32 group : selection.row_groups) add_row_group(group, selection.columns, members);
+    for (std::size_t i = 0; i < members.size(); ++i) {
       column_ = &footer_.schema.children[selection.columns[i]];
-      Members members;
-      for (std::size_t task = i; task < selection.row_groups.size() * columns; task += columns) {
-        members.push_back({&work_.tasks[task].chunk().array, task});
-      }
-      work_.output.children.push_back(join(work_.schema.children[i], std::move(members)));
+      work_.output.children.push_back(join(work_.schema.children[i], std::move(members[i])));
     }
     return std::move(work_);
   }
 
  private:
-  std::size_t add_task(const ChunkPlace& place) {
-    work_.tasks.push_back({place});
+  std::size_t add_task(const ChunkPlace& place, u32 input = 0) {
+    const u32 task = work_.tasks.size();
+    work_.tasks.push_back({.place = place, .inputs = {{input, task}}});
     work_.stored_bytes += place.chunk->size;
-    return work_.tasks.size() - 1;
+    return task;
+  }
+
+  void add_tables(const RowGroup& group, std::span<const u32> columns, const DecodedTables& decoded) {
+    for (const u32 column : columns) {
+      for (const u32 input : group.columns[column].needs) {
+        if (input >= first_table_input && !work_.tables.contains(input - first_table_input))
+          add_table(input - first_table_input, decoded);
+      }
+    }
+  }
+
+  void add_table(u32 index, const DecodedTables& decoded) {
+    if (decoded.contains(index)) {
+      work_.tables[index] = decoded.at(index);
+      return;
+    }
+    const TableChunk& table = footer_.tables[index];
+    u8* out = (work_.tables[index] = allocate(decoded_table_bytes(table.plan(), table.slot)).memory).get();
+    add_part({nullptr, add_task({&table.chunk, nullptr, ChunkPlace::table})},
+             {&table.plan(), Form::table, word_size(table.plan()), out, table.slot});
+  }
+
+  // In the order of the file, so that neighbours there go in one copy.
+  void add_row_group(u32 index, std::span<const u32> columns, std::vector<Members>& members) {
+    const RowGroup& group = footer_.row_groups[index];
+    work_.output.length += group.rows;
+    std::vector<u32> fetched(columns.begin(), columns.end());
+    for (const u32 column : columns) {
+      std::ranges::copy_if(group.columns[column].needs, std::back_inserter(fetched),
+                           [](u32 input) { return input < first_table_input; });
+    }
+    std::ranges::sort(fetched);
+    fetched.erase(std::unique(fetched.begin(), fetched.end()), fetched.end());
+    const std::size_t first = work_.tasks.size();
+    const auto task_of = [&](u32 column) -> u32 {
+      return first + (std::ranges::lower_bound(fetched, column) - fetched.begin());
+    };
+    for (const u32 column : fetched)
+      add_task({&group.columns[column], &footer_.schema.children[column], index}, column);
+
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      ChunkTask& task = work_.tasks[task_of(columns[i])];
+      members[i].push_back({&task.chunk().array, task_of(columns[i])});
+      task.inputs.resize(1);  // a column may be chosen twice
+      for (const u32 input : task.chunk().needs) {
+        task.inputs.push_back(input < first_table_input
+                                  ? TaskInput{input, task_of(input)}
+                                  : TaskInput{input, 0, work_.tables.at(input - first_table_input).get()});
+      }
+    }
   }
 
   void add_part(const Member& member, const Part& part) {
@@ -204,8 +248,9 @@ class WorkBuilder {
 
 }  // namespace
 
-Work lay_out_work(const Footer& footer, const Selection& selection, const OutputMemory& memory) {
-  return WorkBuilder(footer, memory).build(selection);
+Work lay_out_work(const Footer& footer, const Selection& selection, const OutputMemory& memory,
+                  const DecodedTables& decoded) {
+  return WorkBuilder(footer, memory).build(selection, decoded);
 }
 
 Work sketch_work(const Footer& footer, const Selection& selection) {

@@ -4,6 +4,7 @@
 
 #include <deque>
 #include <functional>
+#include <map>
 
 #include "runtime/output.hpp"
 #include "runtime/selection.hpp"
@@ -19,6 +20,7 @@ struct Part {
     offsets,  // of `width` bytes, starting at `first`
     views,    // into data buffer number `first`
     bytes,    // strings of a fixed size
+    table,    // a shared table, whose slot is `first`
   };
 
   const Plan* plan = nullptr;
@@ -30,18 +32,32 @@ struct Part {
   u64 limit = 0;        // of dictionary indices; 0 for other numbers
 };
 
+// Where a task finds one of its inputs: in a task's chunk, or in a decoded table.
+struct TaskInput {
+  u32 id = 0;
+  u32 task = 0;
+  const u8* table = nullptr;
+};
+
 struct ChunkTask {
   ChunkPlace place;
-  std::vector<Part> parts;
+  std::vector<Part> parts;  // none if it is only there for others to refer to
   u64 output_bytes = 0;
+  std::vector<TaskInput> inputs;  // its own chunk, then those of its row group and the tables that it needs
+
+  bool is_table() const { return place.row_group == ChunkPlace::table; }
 
   const Chunk& chunk() const { return *place.chunk; }
 };
 
+// By index.
+using DecodedTables = std::map<u32, Memory>;
+
 struct Work {
   Field schema;
   OutputArray output;
-  std::vector<ChunkTask> tasks;  // by row group and column, then the dictionaries
+  std::vector<ChunkTask> tasks;  // shared tables, then chunks by row group and column, then dictionaries
+  DecodedTables tables;
   std::vector<std::span<u8>> to_clear;
   u64 allocated_bytes = 0;
   u64 stored_bytes = 0;
@@ -59,7 +75,9 @@ struct OutputMemory {
   std::function<Memory(u64)> on_host_too;
 };
 
-Work lay_out_work(const Footer& footer, const Selection& selection, const OutputMemory& memory);
+// Tables that are `decoded` already get no task.
+Work lay_out_work(const Footer& footer, const Selection& selection, const OutputMemory& memory,
+                  const DecodedTables& decoded = {});
 // The same with no memory behind it, for its sizes and shapes.
 Work sketch_work(const Footer& footer, const Selection& selection);
 

@@ -29,6 +29,27 @@ class Marks {
     barrier();
   }
 
+  // In place of all those steps: marks each index below `count` for which `holds` is true.
+  template <class Holds>
+  ZF_INLINE void mark_where(Block& block, u32 count, const Holds& holds) {
+    constexpr u32 batch = 4;
+    static_assert(tile_size % (batch * block_threads) == 0);
+    ZF_NO_UNROLL
+    for (u32 first = thread_index(); first < tile_size; first += batch * block_threads) {
+      bool marked[batch];
+      ZF_UNROLL
+      for (u32 k = 0; k < batch; ++k) marked[k] = holds(lesser(first + k * block_threads, count - 1));
+      ZF_UNROLL
+      for (u32 k = 0; k < batch; ++k) {
+        const u32 index = first + k * block_threads;
+        const u32 bits = ballot(marked[k] && index < count);
+        if (index % warp_size == 0) words_[index / 32].bits = bits;
+      }
+    }
+    seal(block, true);
+  }
+
+  ZF_INLINE u32 total() const { return latest(tile_size - 1) + 1; }
   ZF_INLINE bool test(u32 index) const { return (words_[index / 32].bits >> index % 32 & 1) != 0; }
 
   // The ordinal of the last mark at or before `index`.

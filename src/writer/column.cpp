@@ -1,7 +1,7 @@
 #include "writer/column.hpp"
 
 #include "ir/memory.hpp"
-#include "planner/planner.hpp"
+
 #include "simd/simd.hpp"
 
 namespace zipflow::detail {
@@ -50,7 +50,7 @@ void fill_nulls(Array<T>& values, const Array<u32>& validity) {
 }
 
 template <class T>
-Bounds bounds_of(const Array<T>& values, bool is_signed) {
+Bounds bounds_of(std::span<const T> values, bool is_signed) {
   const simd::Range<T> range =
       simd::loops<T>().range(values.data(), values.size(), is_signed ? simd::sign_bit<T> : 0);
   const auto extend = [&](T value) -> u64 {
@@ -215,47 +215,86 @@ void Column::append_key(u64 row, std::string& key) const {
   }
 }
 
-void Column::encode_words(ArrayPlan& array, const Request& request) {
+u64 Column::bytes() const {
+  const u64 width = field_->type.layout == Layout::number ? field_->type.width : 0;
+  u64 sum = length_ * width + ranges_.bytes.size() + (ranges_.offsets.size() - 1) * sizeof(u32);
+  for (const Column& child : children_) sum += child.bytes();
+  return sum;
+}
+
+bool Column::holds_words() const {
+  return field_->type.layout == Layout::boolean || field_->type.layout == Layout::number;
+}
+
+bool Column::holds_strings() const {
+  const Layout layout = field_->type.layout;
+  return layout == Layout::binary || layout == Layout::view || layout == Layout::fixed_binary;
+}
+
+template <class Visit>
+void Column::for_each_words(const Visit& visit) {
   const Type& type = field_->type;
   const bool floating = type.layout == Layout::number && type.number == NumberClass::floating;
-  const bool is_signed = type.number != NumberClass::unsigned_integer;
-  const bool bounded =
-      type.layout == Layout::number && !floating && !field_->has_dictionary() && nulls_ < length_;
   if (words_.empty()) {
     fill_nulls(narrow_, validity_);
-    if (bounded) array.bounds = bounds_of(narrow_, is_signed);
     const u32 width = std::clamp<u32>(type.width, 1, sizeof(u32));
-    array.values.push_back(
-        encode_numbers(Numbers<u32>{narrow_, {}, floating && width == sizeof(u32), width}, request));
-    return;
+    return visit(Numbers<u32>{narrow_, {}, floating && width == sizeof(u32), width});
   }
   for (Array<u64>& words : words_) fill_nulls(words, validity_);
   if (std::all_of(words_.begin() + 1, words_.end(),
-                  [&](const Array<u64>& high) { return only_extends_sign(high, words_[0]); })) {
+                  [&](const Array<u64>& high) { return only_extends_sign(high, words_[0]); }))
     words_.resize(1);
-    if (bounded) array.bounds = bounds_of(words_[0], is_signed);
-  }
-  for (const Array<u64>& words : words_)
-    array.values.push_back(encode_numbers(Numbers<u64>{words, {}, floating}, request));
+  for (const Array<u64>& words : words_) visit(Numbers<u64>{words, {}, floating});
 }
 
-ArrayPlan Column::encode(const Requests& requests) && {
-  static const Request open;
-  const auto found = requests.find(field_);
-  const Request& request = found == requests.end() ? open : found->second;
-  const Layout layout = field_->type.layout;
+SurveyedColumn Column::survey() && {
+  SurveyedColumn column{.raw_bytes = static_cast<double>(bytes()) / static_cast<double>(length_)};
+  if (holds_strings()) column.face = face_of(ranges_.view());
+  if (!holds_words()) return column;
+  for_each_words([&](const auto& numbers) {
+    if (words_.size() <= 1)
+      column.face = face_of(numbers, field_->type.number != NumberClass::unsigned_integer);
+  });
+  return column;
+}
 
+// The higher words of a wide decimal take the same request, unless it involves other columns or row groups.
+void Column::encode_words(ArrayPlan& array, const Request& request, Setting setting) {
+  const Type& type = field_->type;
+  const bool bounded = type.layout == Layout::number && type.number != NumberClass::floating &&
+                       !field_->has_dictionary() && nulls_ < length_;
+  for_each_words([&](const auto& numbers) {
+    if (bounded && words_.size() <= 1)
+      array.bounds = bounds_of(numbers.values, type.number != NumberClass::unsigned_integer);
+    array.values.push_back(array.values.empty()
+                               ? encode_numbers(numbers, request, setting)
+                               : encode_numbers(numbers, references_in(request).empty() ? request : Request(),
+                                                {setting.prices}));
+  });
+}
+
+ArrayPlan Column::encode(const EncodeOptions& options, bool is_column) && {
+  static const Request open;
+  const auto found = options.requests.find(field_);
+  const Request* request = found == options.requests.end() ? &open : &found->second;
+  std::optional<FieldSurroundings> surroundings;
+  Setting setting{options.prices};
+  if (options.site != nullptr) {
+    setting.surroundings = &surroundings.emplace(*options.site, *field_, is_column);
+    if (is_column) request = &options.site->request;
+  }
+
+  const Layout layout = field_->type.layout;
   ArrayPlan array{length_, nulls_};
   if (nulls_ > 0 && layout != Layout::null)
-    array.validity = encode_numbers(Numbers<u32>{validity_, {}, false, 1});
-  if (layout == Layout::boolean || layout == Layout::number) {
-    encode_words(array, request);
-  } else if (layout == Layout::list) {
-    array.values.push_back(encode_ranges(ranges_.view(), Family::offsets, request));
-  } else if (layout == Layout::binary || layout == Layout::view || layout == Layout::fixed_binary) {
-    array.values.push_back(encode_ranges(ranges_.view(), Family::strings, request));
+    array.validity = encode_numbers(Numbers<u32>{validity_, {}, false, 1}, open, {options.prices});
+  if (holds_words()) {
+    encode_words(array, *request, setting);
+  } else if (holds_strings() || layout == Layout::list) {
+    array.values.push_back(encode_ranges(ranges_.view(), holds_strings() ? Family::strings : Family::offsets,
+                                         *request, setting));
   }
-  for (Column& child : children_) array.children.push_back(std::move(child).encode(requests));
+  for (Column& child : children_) array.children.push_back(std::move(child).encode(options, false));
   return array;
 }
 

@@ -8,14 +8,22 @@
 #include <string>
 
 #include "format/footer.hpp"
-#include "planner/request.hpp"
+#include "planner/planner.hpp"
+#include "planner/survey.hpp"
 #include "writer/arrow_input.hpp"
+#include "writer/chunk_site.hpp"
 
 namespace zipflow::detail {
 
 // By dictionary index: where each entry of a batch's dictionary is in the table's.
 using Remaps = std::vector<std::shared_ptr<const Array<u32>>>;
 using Requests = std::map<const Field*, Request>;
+
+struct EncodeOptions {
+  const Requests& requests;
+  Prices prices;
+  const ChunkSite* site = nullptr;  // none for a dictionary
+};
 
 class Column {
  public:
@@ -26,7 +34,8 @@ class Column {
   // Equal rows, and only those, have equal keys.
   void append_key(u64 row, std::string& key) const;
 
-  ArrayPlan encode(const Requests& requests) &&;
+  SurveyedColumn survey() &&;
+  ArrayPlan encode(const EncodeOptions& options, bool is_column = true) &&;
 
  private:
   void append_validity(const ArrayReader& array, Rows rows);
@@ -35,7 +44,13 @@ class Column {
   void append_ranges(const ArrayReader& array, Rows rows, const Remaps& remaps);
   void append_views(const ArrayReader& array, Rows rows);
   void append_fixed_binary(const ArrayReader& array, Rows rows);
-  void encode_words(ArrayPlan& array, const Request& request);
+  u64 bytes() const;
+  bool holds_words() const;
+  bool holds_strings() const;
+  // Calls visit(numbers) for the words of each plan, lowest first.
+  template <class Visit>
+  void for_each_words(const Visit& visit);
+  void encode_words(ArrayPlan& array, const Request& request, Setting setting);
 
   const Field* field_;
   u64 length_ = 0;

@@ -6,32 +6,26 @@
 #include "format/container.hpp"
 #include "writer/dictionaries.hpp"
 #include "writer/forced_plans.hpp"
+#include "writer/row_groups.hpp"
+#include "writer/shared_tables.hpp"
 
 namespace zipflow::detail {
 namespace {
 
-// A row group ends at the first tile boundary past the soft limit, and before a row that would pass the hard
-// one.
-constexpr u64 soft_group_weight = 128 * mebibyte;
-constexpr u64 hard_group_weight = 256 * mebibyte;
 // Input that waits to be encoded.
 constexpr u64 pending_weight_per_thread = 48 * mebibyte;
 
-struct Batch {
-  std::shared_ptr<const ArrowArray> array;
-  Remaps remaps;
-};
-
-struct Slice {
-  std::shared_ptr<const Batch> batch;
-  Rows rows;
-};
-
 struct PendingGroup {
-  std::vector<Slice> slices;
-  u64 weight = 0;
-  RowGroup result;
-  std::vector<Bytes> chunks;
+  InputGroup input;
+  u64 index = 0;
+  bool has_others = false;
+  std::shared_ptr<const TablePlan> plan;
+  Exchange exchange{plan->requests};
+
+  RowGroup result{input.rows, std::vector<Chunk>(plan->requests.size())};
+  std::vector<Bytes> chunks{plan->requests.size()};
+  // By task. The pool would skip a failed job's other tasks, and later row groups wait for those.
+  std::vector<std::exception_ptr> errors{plan->requests.size()};
   std::shared_ptr<ThreadPool::Job> job;
 };
 
@@ -42,90 +36,84 @@ class TableWriter {
         options_(options),
         footer_{std::move(schema)},
         requests_(resolve_plans(footer_.schema, options.plans)),
+        planner_(columns_to_plan(footer_.schema, requests_), options),
         dictionaries_(footer_.schema),
+        cutter_(footer_.schema, options.row_group_rows),
+        turns_(footer_.schema.children.size()),
         pool_(options.threads) {
-    if (options.row_group_rows == 0) fail(ErrorCode::invalid_argument, "a row group needs at least one row");
     write(write_header());
   }
 
   void add(const std::shared_ptr<const ArrowArray>& array) {
     check_batch(footer_.schema, *array);
-    const ArrayReader table(footer_.schema, *array);
     const auto batch =
-        std::make_shared<const Batch>(Batch{array, dictionaries_.merge(footer_.schema, array)});
-    for (u64 row = 0; row < table.length();) {
-      const u64 rows = open_->result.rows;
-      const u64 room = std::min<u64>(tile_size - rows % tile_size, options_.row_group_rows - rows);
-      row += take(batch, {row, std::min(row + room, table.length())});
+        std::make_shared<const InputBatch>(InputBatch{array, dictionaries_.merge(footer_.schema, array)});
+    for (u64 row = 0; row < static_cast<u64>(array->length);) {
+      row += cutter_.take(batch, row);
+      while (cutter_.is_ready()) start_group();
     }
   }
 
   PackProgress finish() && {
-    end_group();
+    cutter_.end();
+    while (cutter_.is_ready()) start_group();
     while (!pending_.empty()) write_oldest();
     for (Column& values : std::move(dictionaries_).finish()) {
-      write(lay_out(footer_.dictionaries.emplace_back(Chunk{.array = std::move(values).encode(requests_)})));
+      write(lay_out(
+          footer_.dictionaries.emplace_back(Chunk{.array = std::move(values).encode({requests_, prices_})})));
     }
+    for (const Bytes& chunk : encode_shared_tables(footer_, prices_, pool_)) write(chunk);
     write(write_ending(footer_));
     return written_;
   }
 
  private:
-  // Adds as many of `rows`, which lie within one tile, as fit. Ends the group if it is full.
-  u64 take(const std::shared_ptr<const Batch>& batch, Rows rows) {
-    const ArrayReader table(footer_.schema, *batch->array);
-    u64 weight = weigh_batch(table, rows);
-    while (rows.size() > 1 && open_->weight + weight > hard_group_weight) {
-      rows.end -= rows.size() / 2;
-      weight = weigh_batch(table, rows);
-    }
-    if (open_->weight + weight > hard_group_weight) end_group();
-
-    PendingGroup& group = *open_;
-    if (group.slices.empty() || group.slices.back().batch != batch) group.slices.push_back({batch, rows});
-    group.slices.back().rows.end = rows.end;
-    group.result.rows += rows.size();
-    group.weight += weight;
-    if (group.result.rows == options_.row_group_rows ||
-        (group.result.rows % tile_size == 0 && group.weight >= soft_group_weight)) {
-      end_group();
-    }
-    return rows.size();
-  }
-
-  void end_group() {
-    if (open_->result.rows == 0) return;
-    PendingGroup& group = *pending_.emplace_back(std::exchange(open_, std::make_unique<PendingGroup>()));
-    const std::size_t columns = footer_.schema.children.size();
-    group.result.columns.resize(columns);
-    group.chunks.resize(columns);
-    group.job = pool_.start(columns, [this, &group](std::size_t column) {
-      in_column(footer_.schema.children[column].name, [&] { encode_chunk(group, column); });
-    });
+  void start_group() {
+    const std::shared_ptr<const TablePlan> plan =
+        planner_.plan(cutter_.oldest().rows, [&](u64 rows) { return cutter_.survey(rows); });
+    prices_ = plan->prices;
+    const bool has_others = cutter_.has_other_groups();
+    const u64 index = footer_.row_groups.size() + pending_.size();
+    PendingGroup& group = pending_.emplace_back(cutter_.pop(), index, has_others, plan);
+    for (std::size_t column = 0; column < turns_.size(); ++column)
+      turns_[column].enter(index, plan->allowances[column]);
+    group.job = pool_.start(turns_.size(), [this, &group](std::size_t task) { run_task(group, task); });
     while (is_backlogged()) write_oldest();
   }
 
   bool is_backlogged() const {
     if (pending_.size() < 2) return pending_.size() >= pool_.size();
     u64 weight = 0;
-    for (const auto& group : pending_) weight += group->weight;
+    for (const PendingGroup& group : pending_) weight += group.input.weight;
     return weight > pool_.size() * pending_weight_per_thread || pending_.size() > 2 * pool_.size();
   }
 
-  void encode_chunk(PendingGroup& group, std::size_t index) const {
-    Column column(footer_.schema.children[index]);
-    for (const Slice& slice : group.slices) {
-      const ArrayReader table(footer_.schema, *slice.batch->array);
-      column.append(table.child(index), table.inner_rows(slice.rows), slice.batch->remaps);
+  void run_task(PendingGroup& group, std::size_t task) {
+    const u32 column = group.exchange.order()[task];
+    try {
+      in_column(footer_.schema.children[column].name, [&] { encode_chunk(group, column); });
+    } catch (...) {
+      group.errors[task] = std::current_exception();
     }
-    Chunk& chunk = group.result.columns[index];
-    chunk.array = std::move(column).encode(requests_);
-    group.chunks[index] = lay_out(chunk);
+    group.exchange.leave(column);
+    turns_[column].leave(group.index);
+  }
+
+  void encode_chunk(PendingGroup& group, u32 column) {
+    const ChunkSite site{column,         group.index,   group.has_others, group.plan->requests[column],
+                         group.exchange, turns_[column]};
+    Chunk& chunk = group.result.columns[column];
+    chunk.array = gather_column(footer_.schema, column, group.input.slices)
+                      .encode({requests_, group.plan->prices, &site});
+    group.chunks[column] = lay_out(chunk);
   }
 
   void write_oldest() {
-    PendingGroup& group = *pending_.front();
+    PendingGroup& group = pending_.front();
     pool_.wait(*group.job);
+    for (const std::exception_ptr& error : group.errors) {
+      if (error) std::rethrow_exception(error);
+    }
     for (const Bytes& chunk : group.chunks) write(chunk);
     written_.rows += group.result.rows;
     footer_.row_groups.push_back(std::move(group.result));
@@ -142,10 +130,13 @@ class TableWriter {
   const PackOptions& options_;
   Footer footer_;
   Requests requests_;
+  TablePlanner planner_;
+  Prices prices_;
   Dictionaries dictionaries_;
+  RowGroupCutter cutter_;
+  std::vector<Turns> turns_;  // by column
   PackProgress written_;
-  std::unique_ptr<PendingGroup> open_ = std::make_unique<PendingGroup>();
-  std::deque<std::unique_ptr<PendingGroup>> pending_;
+  std::deque<PendingGroup> pending_;
   ThreadPool pool_;
 };
 

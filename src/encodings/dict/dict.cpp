@@ -3,7 +3,8 @@
 
 #include "base/interner.hpp"
 #include "encodings/concatenate.hpp"
-#include "ir/memory.hpp"
+#include "encodings/dict/shared_dictionary.hpp"
+#include "encodings/shared/shared.hpp"
 #include "simd/simd.hpp"
 
 namespace zipflow::detail {
@@ -48,9 +49,9 @@ DistinctEstimate<T> count_distinct(const Numbers<T>& sample) {
 
 void validate_values(const Plan& plan) {
   const Plan& values = plan.children[values_child];
-  require_intact(
-      values.count <= plan.count && values.total <= plan.total && (values.count > 0 || plan.count == 0),
-      "a dictionary is empty or larger than its column");
+  const bool fits = is_shared(values) || (values.count <= plan.count && values.total <= plan.total);
+  require_intact(fits && (values.count > 0 || plan.count == 0),
+                 "a dictionary is empty or larger than its column");
 }
 
 struct Dict {
@@ -90,8 +91,13 @@ struct Dict {
     for (u32 rank = 0; rank < sorted.size(); ++rank) ranks[interner.intern(sorted[rank])] = rank;
     for (u32& code : codes) code = ranks[code];
 
+    // Sharing would lose the order, so it is done only on request.
+    std::optional<Plan> shared;
+    if (children.sharing(values_child) == Sharing::required)
+      shared = share_dictionary(std::vector<u64>(sorted.begin(), sorted.end()), codes, children);
     Plan plan;
-    plan.children.push_back(children.encode(values_child, Numbers<T>{sorted, {}, input.floating}));
+    plan.children.push_back(shared ? std::move(*shared)
+                                   : children.encode(values_child, Numbers<T>{sorted, {}, input.floating}));
     plan.children.push_back(children.encode(codes_child, input.alongside(codes)));
     return plan;
   }
@@ -100,25 +106,25 @@ struct Dict {
 
   template <class T>
   static TileDecoder<T> decoder(const Plan& plan, Inputs inputs) {
-    std::vector<T> table(plan.children[values_child].count);
-    decode_numbers(plan.children[values_child], inputs, table.data());
-    return [values = std::move(table), decode_codes = make_decoder<u32>(plan.children[codes_child], inputs)](
-               Tile tile, T* out) {
+    return [values = NumberTable(plan.children[values_child], inputs),
+            decode_codes = make_decoder<u32>(plan.children[codes_child], inputs)](Tile tile, T* out) {
       TileArray<u32> codes;
       decode_codes(tile, codes.data());
       require_codes({codes.data(), tile.count}, values.size());
-      simd::loops<T>().gather(values.data(), codes.data(), tile.count, out);
+      values.gather({codes.data(), tile.count}, out);
     };
   }
 
   static StageId lower(const Plan& plan, DomainId domain, Graph& graph) {
     const Plan& values = plan.children[values_child];
-    const DomainId entries = graph.whole_tiles(values.count);
-    const Argument table = graph.scratch(values.count * word_size(plan));
-    const StageId written = graph.add({.step = &store_step, .domain = entries, .constant = word_size(plan)},
-                                      {table}, {lower_numbers(values, entries, graph)});
-    return graph.add({.step = &step, .lane = lane_of(plan.kind), .domain = domain, .after = written},
-                     {table, values.count}, {lower_numbers(plan.children[codes_child], domain, graph)});
+    const LoweredNumberTable table = lower_number_table(values, graph);
+    return graph.add({.step = &step,
+                      .lane = lane_of(plan.kind),
+                      .domain = domain,
+                      .constant = word_size(values),
+                      .after = table.written},
+                     {table.values, values.count},
+                     {lower_numbers(plan.children[codes_child], domain, graph)});
   }
 };
 
@@ -148,7 +154,10 @@ struct DictStrings {
 
     Plan plan{.parameters = {slot_bytes(values.view())}};
     plan.buffers.emplace_back(offset_starts(input));
-    plan.children.push_back(children.encode(values_child, values.view()));
+    const Sharing sharing = children.sharing(values_child);
+    std::optional<Plan> shared;
+    if (sharing != Sharing::forbidden) shared = share_dictionary(interner.keys(), sharing, codes, children);
+    plan.children.push_back(shared ? std::move(*shared) : children.encode(values_child, values.view()));
     plan.children.push_back(children.encode(codes_child, Numbers<u32>{codes}));
     return plan;
   }
@@ -175,7 +184,7 @@ Encoding dict_encoding() {
       {.id = 10,
        .name = "dict",
        .decode_time = 0.4,
-       .children = {{"values", Child::values, Child::table}, {"codes", Child::indices}}});
+       .children = {{"values", Child::any_words, Child::table}, {"codes", Child::indices}}});
 }
 
 Encoding dict_strings_encoding() {

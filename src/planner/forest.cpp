@@ -1,0 +1,106 @@
+// Taking the best relation that still fits can leave a chain pointing the wrong way, with the column that has
+// a good relation of its own in the middle. So each relation that was left out gets a turn at going first.
+#include "planner/forest.hpp"
+
+namespace zipflow::detail {
+namespace {
+
+// Each is decoded again by the column that leads to it.
+constexpr u32 most_sources = 6;
+// Relations placed, over all turns.
+constexpr std::size_t most_placements = 1 << 18;
+
+class Forest {
+ public:
+  Forest(std::span<const Relation* const> order, std::span<const Family> families)
+      : families_(families),
+        chosen_(families.size()),
+        dependents_(families.size()),
+        is_dictionary_(families.size()) {
+    for (const Relation* relation : order) try_to_add(*relation);
+  }
+
+  bool has(const Relation* relation) const { return chosen_[relation->target] == relation; }
+  double saved_bits() const { return saved_bits_; }
+
+ private:
+  // A number column that is made a dictionary for its codes' sake has no root left for a relation.
+  bool makes_dictionary(Term term) const {
+    return term.aspect == Aspect::codes && families_[term.source] == Family::numbers;
+  }
+
+  void try_to_add(const Relation& relation) {
+    const u32 target = relation.target;
+    if (chosen_[target] != nullptr || is_dictionary_[target] ||
+        std::ranges::any_of(relation.terms, [&](Term term) {
+          return makes_dictionary(term) && chosen_[term.source] != nullptr;
+        })) {
+      return;
+    }
+    chosen_[target] = &relation;
+    if (!is_within_limit(target)) {
+      chosen_[target] = nullptr;
+      return;
+    }
+    saved_bits_ += relation.saved_bits;
+    for (const Term term : relation.terms) {
+      dependents_[term.source].push_back(target);
+      if (makes_dictionary(term)) is_dictionary_[term.source] = true;
+    }
+  }
+
+  // Stops once past the limit, as it is in a cycle.
+  void count_sources(u32 column, u32& count) const {
+    if (chosen_[column] == nullptr) return;
+    for (const Term term : chosen_[column]->terms) {
+      if (++count <= most_sources) count_sources(term.source, count);
+    }
+  }
+
+  bool is_within_limit(u32 column) const {
+    u32 count = 0;
+    count_sources(column, count);
+    return count <= most_sources &&
+           std::ranges::all_of(dependents_[column], [&](u32 other) { return is_within_limit(other); });
+  }
+
+  std::span<const Family> families_;
+  std::vector<const Relation*> chosen_;
+  std::vector<std::vector<u32>> dependents_;
+  std::vector<bool> is_dictionary_;
+  double saved_bits_ = 0;
+};
+
+}  // namespace
+
+std::vector<Relation> choose_compatible(std::vector<Relation> candidates, std::span<const Family> families) {
+  constexpr double least_improvement = 0.01;
+  std::ranges::stable_sort(candidates, std::greater(), &Relation::saved_bits);
+  std::vector<const Relation*> order;
+  for (const Relation& relation : candidates) order.push_back(&relation);
+  Forest best(order, families);
+
+  std::size_t turns = most_placements / (candidates.size() + families.size() + 1);
+  for (bool improved = true; std::exchange(improved, false);) {
+    for (const Relation& relation : candidates) {
+      if (turns == 0 || best.has(&relation)) continue;
+      --turns;
+      std::vector<const Relation*> promoted = order;
+      const auto place = std::ranges::find(promoted, &relation);
+      std::rotate(promoted.begin(), place, place + 1);
+      Forest forest(promoted, families);
+      if (forest.saved_bits() < best.saved_bits() + least_improvement) continue;
+      best = std::move(forest);
+      order = std::move(promoted);
+      improved = true;
+    }
+  }
+
+  std::vector<Relation> chosen;
+  for (const Relation& relation : candidates) {
+    if (best.has(&relation)) chosen.push_back(relation);
+  }
+  return chosen;
+}
+
+}  // namespace zipflow::detail

@@ -1,0 +1,127 @@
+// A full survey reads enough rows to meet repeats among millions of keys. It is made at the start, whenever
+// the rows have grown fourfold, since a longer table can afford larger maps, and when a small survey shows
+// drift.
+#include "planner/table_planner.hpp"
+
+#include "encodings/lookup/key_map.hpp"
+#include "planner/forest.hpp"
+#include "planner/link.hpp"
+
+namespace zipflow::detail {
+namespace {
+
+constexpr u64 full_survey_rows = 512 * kibibyte;
+constexpr u64 small_survey_rows = 16 * kibibyte;
+constexpr u64 rows_between_checks_a_column = 256;
+// In fewer rows, no relation pays for its nodes.
+constexpr u64 least_related_rows = 256;
+
+// For all of a table's maps, and as much again for its dictionaries and vocabularies.
+constexpr u64 shared_bytes_cap = 256 * mebibyte;
+constexpr u64 least_map_bytes = 256 * kibibyte;
+constexpr u64 dictionary_entry_bytes = 96;
+
+// A change of relations means more kernels, and perhaps a new map.
+constexpr double incumbent_bits = 0.2;
+constexpr double drift_bits = 0.5;
+
+double total_saved(std::span<const Relation> relations) {
+  double bits = 0;
+  for (const Relation& relation : relations) bits += relation.saved_bits;
+  return bits;
+}
+
+}  // namespace
+
+TablePlanner::TablePlanner(std::vector<PlannedColumn> columns, const PackOptions& options)
+    : columns_(std::move(columns)),
+      roles_(columns_.size()),
+      target_(options.target),
+      independent_(options.independent),
+      unreserved_(shared_bytes_cap) {
+  u64 users = 1;
+  for (const PlannedColumn& column : columns_) users += column.table_users;
+  for (u32 index = 0; index < columns_.size(); ++index) {
+    const PlannedColumn& column = columns_[index];
+    families_.push_back(column.family);
+    allowances_.push_back(column.table_users == 0 ? 0 : shared_bytes_cap / users);
+    if (column.forced.encoding != nullptr) roles_[index].may_refer = roles_[index].may_change_root = false;
+    // Forced references stay apart from the planner's, so that together they form no cycle or long chain.
+    for (const Reference reference : references_in(column.forced))
+      roles_[index].may_be_source = roles_[reference.column].may_refer =
+          roles_[reference.column].may_change_root = false;
+  }
+}
+
+std::shared_ptr<const TablePlan> TablePlanner::plan(u64 rows, const Surveyor& survey) {
+  const u64 start = std::exchange(rows_, rows_ + rows);
+  if (start < next_check_) return plan_;
+  next_check_ = start + std::max<u64>(small_survey_rows, rows_between_checks_a_column * columns_.size());
+
+  Survey small = survey(small_survey_rows);
+  if (independent_ || columns_.size() < 2 || rows < least_related_rows) {
+    if (!plan_ || relations_.empty()) replan(small);
+    return plan_;
+  }
+  if (start < next_replan_ && regret(small) < usual_regret_ + drift_bits) return plan_;
+  Survey full = survey(full_survey_rows);
+  replan(full);
+  next_replan_ = 4 * (start + full.rows());
+  if (full.outlook().rows_to_come > rows) usual_regret_ = regret(small);
+  return plan_;
+}
+
+std::vector<Relation> TablePlanner::candidates(Survey& survey, Prices prices) const {
+  std::vector<Relation> all = find_relations(survey, roles_, prices);
+  std::erase_if(all, [&](const Relation& found) {
+    return std::ranges::any_of(relations_, [&](const Relation& used) {
+      return used.same_as(found) && used.map.shared >= found.map.shared;
+    });
+  });
+  for (const Relation& used : relations_) {
+    all.push_back(appraise(used, survey, prices).value_or(used));
+    all.back().saved_bits += incumbent_bits;
+  }
+  return all;
+}
+
+double TablePlanner::regret(Survey& survey) const {
+  std::vector<Relation> all = candidates(survey, plan_->prices);
+  const double kept = total_saved(std::span(all).last(relations_.size()));
+  std::erase_if(all, [](const Relation& relation) { return relation.saved_bits <= 0; });
+  return total_saved(choose_compatible(std::move(all), families_)) - kept;
+}
+
+bool TablePlanner::reserve_map(const Relation& relation) {
+  const Term key = relation.terms.back();
+  const u64 map =
+      std::max(3 * KeyMap::bytes_for(relation.map.keys, relation.map.planes) / 2, least_map_bytes);
+  const u64 dictionary =
+      key.aspect == Aspect::codes ? relation.map.keys * dictionary_entry_bytes + least_map_bytes : 0;
+  if (map + dictionary > unreserved_) return false;
+  unreserved_ -= map + dictionary;
+  allowances_[relation.target] += map;
+  allowances_[key.source] += dictionary;
+  return true;
+}
+
+void TablePlanner::replan(Survey& survey) {
+  TablePlan plan{prices_for(target_, survey.effort(), survey.raw_bytes())};
+  std::vector<Relation> all;
+  if (!independent_ && columns_.size() > 1 && survey.outlook().group_rows >= least_related_rows)
+    all = candidates(survey, plan.prices);
+  std::erase_if(all, [](const Relation& relation) { return relation.saved_bits <= 0; });
+
+  relations_.clear();
+  for (const PlannedColumn& column : columns_) plan.requests.push_back(column.forced);
+  for (Relation& relation : choose_compatible(std::move(all), families_)) {
+    if (relation.established) relation.saved_bits -= incumbent_bits;
+    if (!relation.established && relation.map.shared && !reserve_map(relation)) relation.map.shared = false;
+    relation.established = true;
+    request_relation(relations_.emplace_back(std::move(relation)), families_, plan.requests);
+  }
+  plan.allowances = allowances_;
+  plan_ = std::make_shared<const TablePlan>(std::move(plan));
+}
+
+}  // namespace zipflow::detail
