@@ -283,6 +283,28 @@ TEST_P(Forgeries, CannotPointOutsideADictionary) {
   }
 }
 
+TEST_P(Forgeries, CannotMoveWhereATileOfTextStarts) {
+  for (const char* plan :
+       {"phrases(bitpack, plain(lengths(bitpack)))", "prefix(bitpack, plain(lengths(bitpack)))"}) {
+    Sample sample;
+    sample.add(strings("x", "z", text_pattern("sentences").texts(tile_size + 30)), plan);
+    const Packed packed = pack_sample(sample);
+    Forgery intact(packed);
+    for (const Buffer& starts : intact.nodes(0)[0]->buffers) {
+      for (const u64 entry : {u64{0}, u64{1}, starts.size / sizeof(u32) - 1}) {
+        for (const u32 change : {1U, 2U, ~0U, 1U << 31}) {
+          Forgery file(packed);
+          u8* word = &file.body[file.chunk(0).offset + starts.offset + entry * sizeof(u32)];
+          store_at<u32>(word, load_at<u32>(word) + change);
+          const Table table = open_packed(file.seal());
+          EXPECT_TRUE(fails_with(ErrorCode::corrupt, "column 'x'", [&] { table.load({.device = device()}); }))
+              << plan << ", entry " << entry << " plus " << change;
+        }
+      }
+    }
+  }
+}
+
 ZIPFLOW_ON_EVERY_BACKEND(Forgeries);
 
 }  // namespace
