@@ -1,50 +1,13 @@
 // Damaged files. Checksums catch accidents; with the checksums made good again, the decoders must still give
 // an error or valid arrays, and leave the device usable.
-#include "base/checksum.hpp"
-#include "format/container.hpp"
+#include "support/forgery.hpp"
 #include "support/harness.hpp"
+#include "support/related.hpp"
 
 namespace zipflow::testing {
 namespace {
 
 using Forgeries = BackendTest;
-
-// A file taken apart, to be changed and put together with the right checksums.
-class Forgery {
- public:
-  explicit Forgery(const Packed& packed)
-      : footer(read_container(packed.size(), [&](u64 offset, std::span<u8> out) {
-          std::memcpy(out.data(), &packed[offset], out.size());
-        })) {
-    const auto* first = reinterpret_cast<const u8*>(packed.data());
-    const u64 footer_end = packed.size() - trailer_size;
-    body.assign(first, first + footer_end - load_at<u64>(first + footer_end));
-  }
-
-  Chunk& chunk(u64 column) { return footer.row_groups[0].columns[column]; }
-
-  std::vector<Plan*> nodes(u64 column) {
-    std::vector<Plan*> found;
-    for_each_plan(chunk(column).array, [&](Plan& root) { found.push_back(&root); });
-    for (std::size_t i = 0; i < found.size(); ++i) {
-      for (Plan& child : found[i]->children) found.push_back(&child);
-    }
-    return found;
-  }
-
-  Packed seal() {
-    for (Chunk& column : footer.row_groups[0].columns)
-      column.checksum = checksum({&body[column.offset], column.size});
-    const Bytes ending = write_ending(footer);
-    Packed packed(body.size() + ending.size());
-    std::memcpy(packed.data(), body.data(), body.size());
-    std::memcpy(&packed[body.size()], ending.data(), ending.size());
-    return packed;
-  }
-
-  Footer footer;
-  Block body;
-};
 
 Sample small_sample() {
   Sample sample;
@@ -86,16 +49,16 @@ u64 damaged_number(Random& random, u64 value) {
 }
 
 // Buffers are picked evenly, so the small tables that steer a decoder are hit as often as the values.
-void damage_a_buffer(Forgery& file, Random& random) {
+void damage_a_buffer(Forgery& file, Random& random, u64 column = 0) {
   std::vector<const Buffer*> buffers;
-  for (const Plan* node : file.nodes(0)) {
+  for (const Plan* node : file.nodes(column)) {
     for (const Buffer& buffer : node->buffers) {
       if (buffer.size > 0) buffers.push_back(&buffer);
     }
   }
   if (buffers.empty()) return;
   const Buffer& buffer = *random.pick(buffers);
-  u8* bytes = &file.body[file.chunk(0).offset + buffer.offset];
+  u8* bytes = &file.body[file.chunk(column).offset + buffer.offset];
   const u64 place = random.below(buffer.size);
   if (random.one_in(5)) {
     std::memset(bytes + place, random.one_in(2) ? 0 : 0xff, buffer.size - place);
@@ -266,6 +229,31 @@ TEST_P(Forgeries, GiveAnErrorOrValidArrays) {
   EXPECT_GT(outcomes.refused_by_decoders, 0U);
   EXPECT_GT(outcomes.loaded, 0U);
   EXPECT_TRUE(same_bytes(load(intact), expected));
+}
+
+// A damaged source or table reaches the decoders of other columns too.
+TEST_P(Forgeries, OfRelatedColumnsGiveAnErrorOrValidArrays) {
+  const Sample sample = related_columns(by_backend(tile_size + 30, 300, tile_size + 30), 100);
+  const Packed packed = pack_sample(sample);
+  Outcomes outcomes;
+  for (u64 seed = 0; seed < by_backend(600, 120, 600) * test_scale(); ++seed) {
+    Random random(seed);
+    Forgery file(packed);
+    const u64 column = random.below(sample.table.children.size());
+    const Chunk& table = random.pick(file.footer.tables).chunk;
+    if (seed % 4 < 2) damage_a_buffer(file, random, column);
+    if (seed % 4 == 2 && table.size > 0)
+      file.body[table.offset + random.below(table.size)] ^= 1 << random.below(8);
+    for (Plan* node : file.nodes(column)) {
+      for (u64& parameter : node->parameters) {
+        if (seed % 4 == 3 && random.one_in(4)) parameter = damaged_number(random, parameter);
+      }
+    }
+    ASSERT_TRUE(outcomes.load(file.seal(), device())) << "seed " << seed;
+  }
+  EXPECT_GT(outcomes.refused_at_open, 0U);
+  EXPECT_GT(outcomes.refused_by_decoders, 0U);
+  EXPECT_GT(outcomes.loaded, 0U);
 }
 
 TEST_P(Forgeries, CannotPointOutsideADictionary) {

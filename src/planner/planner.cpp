@@ -4,6 +4,8 @@
 // encoded too.
 #include "planner/planner.hpp"
 
+#include <cmath>
+
 #include "encodings/registry.hpp"
 #include "simd/simd.hpp"
 
@@ -14,6 +16,9 @@ constexpr std::size_t sample_values = 8 * tile_size;
 constexpr u32 max_nested_models = 3;
 // A runner-up gets its turn if its estimate is below this share of the best real cost.
 constexpr double second_chance = 0.9;
+// What it takes to unseat a habit or a relation.
+constexpr double clearly_better = 0.95;
+constexpr double clearly_fewer_bytes = 512;
 
 // What the encodings above a node leave open.
 struct Limits {
@@ -128,9 +133,9 @@ void keep_cheaper(std::optional<Plan>& best, Plan plan, const Limits& limits) {
 }
 
 template <class Input>
-Plan encode_best(std::vector<Candidate> candidates, const Input& input, const Limits& limits,
-                 std::optional<Plan> best = {}) {
+Plan encode_best(std::vector<Candidate> candidates, const Input& input, const Limits& limits) {
   std::ranges::stable_sort(candidates, {}, &Candidate::estimate);
+  std::optional<Plan> best;
   for (const Candidate& candidate : candidates) {
     // A leaf's estimate is reliable, and `plain` is one: no result is much larger than its input.
     const double share = candidate.encoding->rank == Rank::leaf ? 0.99 : second_chance;
@@ -163,14 +168,15 @@ class Sample {
   Numbers<T> numbers_;
 };
 
-// `best` is a plan to beat.
+// Encodes only what promises to cost less than `bound`.
 template <class T>
-Plan search(const Numbers<T>& input, const Limits& limits, std::optional<Plan> best = {}) {
+std::optional<Plan> search_below(double bound, const Numbers<T>& input, const Limits& limits) {
   const std::size_t count = input.values.size();
   std::optional<Sample<T>> sample;
   if (count >= 2 * sample_values) sample.emplace(input);
   const Numbers<T>& tested = sample ? sample->numbers() : input;
 
+  std::optional<Plan> best;
   std::vector<Candidate> candidates;
   for (const Encoding& encoding : standalone_encodings()) {
     if (encoding.family != Family::numbers || !limits.allow(encoding)) continue;
@@ -189,7 +195,21 @@ Plan search(const Numbers<T>& input, const Limits& limits, std::optional<Plan> b
            &encoding});
     }
   }
-  return encode_best(std::move(candidates), input, limits, std::move(best));
+  std::erase_if(candidates, [&](const Candidate& candidate) { return candidate.estimate >= bound; });
+  return candidates.empty() ? std::move(best) : encode_best(std::move(candidates), input, limits);
+}
+
+template <class T>
+Plan search(const Numbers<T>& input, const Limits& limits) {
+  return search_below(INFINITY, input, limits).value();
+}
+
+template <class T>
+Plan reconsider(Plan plan, const Numbers<T>& input, const Limits& limits) {
+  const Prices prices = limits.setting.prices;
+  const double bound = clearly_better * cost(plan, prices) - clearly_fewer_bytes;
+  std::optional<Plan> other = bound > 0 ? search_below(bound, input, limits) : std::nullopt;
+  return other && cost(*other, prices) < bound ? std::move(*other) : std::move(plan);
 }
 
 template <class T>
@@ -204,9 +224,11 @@ Plan choose(const Numbers<T>& input, const Request& request, const Limits& limit
       return choose(input.alongside(narrow), request, limits);
     }
   }
-  if (request.encoding == nullptr) return search(input, limits);
+  if (request.encoding == nullptr ||
+      (request.habit && request.encoding->rank == Rank::leaf && !request.encoding->numbers<T>().suits(input)))
+    return search(input, limits);
   Plan plan = apply(*request.encoding, input, request, limits);
-  return request.tentative ? search(input, limits, std::move(plan)) : std::move(plan);
+  return request.tentative ? reconsider(std::move(plan), input, limits) : std::move(plan);
 }
 
 Plan choose(const Strings& input, Family family, const Request& request, const Limits& limits) {

@@ -16,7 +16,10 @@ struct Request {
   const Encoding* encoding = nullptr;  // null leaves the choice open
   std::vector<Request> children;       // by slot
   Reference reference;                 // if it stands for a column
-  bool tentative = false;              // a chunk that is smaller without it does without
+  bool tentative = false;              // it gives way to a plan that is clearly better
+  bool habit = false;                  // it gives way at once if it is a leaf that does not suit
+
+  bool operator==(const Request&) const = default;
 };
 
 // With its children left open.

@@ -31,6 +31,13 @@ double total_saved(std::span<const Relation> relations) {
   return bits;
 }
 
+void charge_sources(const Request& request, TablePlan& plan) {
+  for (const Reference reference : references_in(request)) {
+    plan.column_prices[reference.column].bytes_per_picosecond += plan.prices.bytes_per_picosecond;
+    charge_sources(plan.requests[reference.column], plan);
+  }
+}
+
 }  // namespace
 
 TablePlanner::TablePlanner(std::vector<PlannedColumn> columns, const PackOptions& options)
@@ -120,6 +127,8 @@ void TablePlanner::replan(Survey& survey) {
     relation.established = true;
     request_relation(relations_.emplace_back(std::move(relation)), families_, plan.requests);
   }
+  plan.column_prices.assign(columns_.size(), plan.prices);
+  for (const Request& request : plan.requests) charge_sources(request, plan);
   plan.allowances = allowances_;
   plan_ = std::make_shared<const TablePlan>(std::move(plan));
 }

@@ -12,8 +12,9 @@ namespace zipflow::detail {
 struct TablePlan {
   Prices prices;
   // By column.
-  std::vector<Request> requests;  // for the column's own values
-  std::vector<u64> allowances;    // of bytes, for each of its shared tables
+  std::vector<Request> requests;      // for the column's own values
+  std::vector<Prices> column_prices;  // a source is decoded once more for each column that leads to it
+  std::vector<u64> allowances;        // of bytes, for each of its shared tables
 };
 
 struct PlannedColumn {

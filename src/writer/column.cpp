@@ -65,6 +65,11 @@ bool only_extends_sign(const Array<u64>& high, const Array<u64>& low) {
   return differences == 0;
 }
 
+Plan by_habit(const ChunkSite* site, const Request& request,
+              const std::function<Plan(const Request&)>& encode) {
+  return site == nullptr ? encode(request) : site->turns.encode_by_habit(site->group, request, encode);
+}
+
 }  // namespace
 
 Column::Column(const Field& field) : field_(&field) {
@@ -258,18 +263,21 @@ SurveyedColumn Column::survey() && {
   return column;
 }
 
-// The higher words of a wide decimal take the same request, unless it involves other columns or row groups.
-void Column::encode_words(ArrayPlan& array, const Request& request, Setting setting) {
+// The higher words of a wide decimal take the same request, unless it refers to other columns.
+void Column::encode_words(ArrayPlan& array, const Request& request, Setting setting, const ChunkSite* site) {
   const Type& type = field_->type;
   const bool bounded = type.layout == Layout::number && type.number != NumberClass::floating &&
                        !field_->has_dictionary() && nulls_ < length_;
   for_each_words([&](const auto& numbers) {
     if (bounded && words_.size() <= 1)
       array.bounds = bounds_of(numbers.values, type.number != NumberClass::unsigned_integer);
-    array.values.push_back(array.values.empty()
-                               ? encode_numbers(numbers, request, setting)
-                               : encode_numbers(numbers, references_in(request).empty() ? request : Request(),
-                                                {setting.prices}));
+    if (array.values.empty()) {
+      array.values.push_back(by_habit(
+          site, request, [&](const Request& usual) { return encode_numbers(numbers, usual, setting); }));
+    } else {
+      array.values.push_back(
+          encode_numbers(numbers, references_in(request).empty() ? request : Request(), {setting.prices}));
+    }
   });
 }
 
@@ -277,22 +285,24 @@ ArrayPlan Column::encode(const EncodeOptions& options, bool is_column) && {
   static const Request open;
   const auto found = options.requests.find(field_);
   const Request* request = found == options.requests.end() ? &open : &found->second;
+  const ChunkSite* column_site = is_column ? options.site : nullptr;
+  if (column_site != nullptr) request = &column_site->request;
   std::optional<FieldSurroundings> surroundings;
   Setting setting{options.prices};
-  if (options.site != nullptr) {
+  if (options.site != nullptr)
     setting.surroundings = &surroundings.emplace(*options.site, *field_, is_column);
-    if (is_column) request = &options.site->request;
-  }
 
   const Layout layout = field_->type.layout;
   ArrayPlan array{length_, nulls_};
   if (nulls_ > 0 && layout != Layout::null)
     array.validity = encode_numbers(Numbers<u32>{validity_, {}, false, 1}, open, {options.prices});
   if (holds_words()) {
-    encode_words(array, *request, setting);
+    encode_words(array, *request, setting, column_site);
   } else if (holds_strings() || layout == Layout::list) {
-    array.values.push_back(encode_ranges(ranges_.view(), holds_strings() ? Family::strings : Family::offsets,
-                                         *request, setting));
+    const Family family = holds_strings() ? Family::strings : Family::offsets;
+    array.values.push_back(by_habit(
+        request->encoding != nullptr ? column_site : nullptr, *request,
+        [&](const Request& usual) { return encode_ranges(ranges_.view(), family, usual, setting); }));
   }
   for (Column& child : children_) array.children.push_back(std::move(child).encode(options, false));
   return array;

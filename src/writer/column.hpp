@@ -50,7 +50,7 @@ class Column {
   // Calls visit(numbers) for the words of each plan, lowest first.
   template <class Visit>
   void for_each_words(const Visit& visit);
-  void encode_words(ArrayPlan& array, const Request& request, Setting setting);
+  void encode_words(ArrayPlan& array, const Request& request, Setting setting, const ChunkSite* site);
 
   const Field* field_;
   u64 length_ = 0;

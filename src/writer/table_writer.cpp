@@ -104,7 +104,7 @@ class TableWriter {
                          group.exchange, turns_[column]};
     Chunk& chunk = group.result.columns[column];
     chunk.array = gather_column(footer_.schema, column, group.input.slices)
-                      .encode({requests_, group.plan->prices, &site});
+                      .encode({requests_, group.plan->column_prices[column], &site});
     group.chunks[column] = lay_out(chunk);
   }
 

@@ -1,0 +1,170 @@
+// What the planner must find across columns and row groups, and what it must leave alone.
+#include "support/harness.hpp"
+#include "support/related.hpp"
+
+namespace zipflow::testing {
+namespace {
+
+constexpr u64 usual_group_rows = 8 * tile_size;
+
+Table pack_checked(Sample sample, u64 rows_a_group = usual_group_rows) {
+  sample.options.row_group_rows = rows_a_group;
+  Table table = open_packed(pack_sample(sample));
+  EXPECT_TRUE(has_rows(load_on_cpu(table), {sample.table}));
+  return table;
+}
+
+double bits_a_row(const Table& table) {
+  return 8.0 * static_cast<double>(table.stored_bytes()) / static_cast<double>(table.rows());
+}
+
+std::string plan_of(const Table& table, std::size_t column, std::size_t group = 0) {
+  return table.describe(column, group).parts.back().plan;
+}
+
+bool has_references(const Table& table) {
+  for (std::size_t column = 0; column < table.column_names().size(); ++column) {
+    if (!table.describe(column, 0).source_columns.empty()) return true;
+  }
+  return false;
+}
+
+Sample columns_of(u64 rows, std::initializer_list<std::function<u64(u64)>> columns) {
+  Sample sample;
+  for (const auto& value : columns)
+    sample.add(numbers(fmt::format("c{}", sample.table.children.size()), "l",
+                       values_of(rows, [&](u64 row, u64) { return value(row); })));
+  return sample;
+}
+
+u64 draw(u64 row, u64 stream, u64 limit) { return mix(row * 1024 + stream) % limit; }
+
+// The independent columns and choices hold 55 bits a row.
+TEST(TablePlanner, FindsEveryKindOfRelationInAnyOrderOfColumns) {
+  Sample sample = left_to_planner(related_columns(2 * usual_group_rows));
+  EXPECT_LT(bits_a_row(pack_checked(sample)), 66);
+  std::ranges::reverse(sample.table.children);
+  EXPECT_LT(bits_a_row(pack_checked(sample)), 66);
+
+  sample.options.independent = true;
+  const Table independent = pack_checked(sample);
+  EXPECT_GT(bits_a_row(independent), 115);
+  EXPECT_FALSE(has_references(independent));
+}
+
+TEST(TablePlanner, StrayRowsAndNullsCostOnlyThemselves) {
+  Sample sample = left_to_planner(related_columns(2 * usual_group_rows, 5000));
+  for (u64 seed = 0; Data & column : sample.table.children)
+    column = with_nulls(column, values_of(
+                                    column.length, [](u64, u64 noise) { return noise % 1000 != 0; }, ++seed));
+  EXPECT_LT(bits_a_row(pack_checked(sample)), 72);
+}
+
+TEST(TablePlanner, LeavesUnrelatedColumnsApart) {
+  Sample sample;
+  for (u64 seed = 1; const u64 limit : {2, 3, 7, 100, 100, 5000, 1 << 20}) {
+    sample.add(numbers(fmt::format("even {}", ++seed), "l",
+                       values_of(usual_group_rows, [&](u64 row, u64) { return draw(row, seed, limit); })));
+    sample.add(numbers(fmt::format("skewed {}", ++seed), "l", values_of(usual_group_rows, [&](u64 row, u64) {
+                         return draw(row, seed, limit) >> draw(row, seed + 100, 20);
+                       })));
+    sample.add(numbers(fmt::format("runs {}", ++seed), "l", values_of(usual_group_rows, [&](u64 row, u64) {
+                         return draw(row / seed, seed, limit);
+                       })));
+  }
+  EXPECT_FALSE(has_references(pack_checked(sample)));
+}
+
+// In the first row group nine keys of ten are new, and a map of its own would save nothing.
+TEST(TablePlanner, PricesAMapOverTheWholeTable) {
+  const auto key = [](u64 row) { return draw(row, 0, 10'000); };
+  const Table table = pack_checked(
+      columns_of(100 * tile_size, {key, [&](u64 row) { return mix(3 * key(row) + draw(row, 1, 3)) >> 44; }}),
+      tile_size);
+  EXPECT_NE(plan_of(table, 1).find("entries=shared"), std::string::npos) << plan_of(table, 1);
+  EXPECT_LT(bits_a_row(table), 14 + 2 + 3 + 2.5);
+}
+
+TEST(TablePlanner, SharesADictionaryThatRowGroupsRepeat) {
+  Sample sample;
+  sample.add(strings("x", "u", texts_of(8 * usual_group_rows, [](u64, u64 noise) {
+                       return noise_bytes(30, noise % 4096);
+                     })));
+  const Table table = pack_checked(sample);
+  EXPECT_EQ(table.describe(0, 7).shared_tables.at(0).entries, 4096U);
+  EXPECT_LT(bits_a_row(table), 12 + 7.5 + 0.5);
+}
+
+TEST(TablePlanner, PlansAgainWhenTheDataDrifts) {
+  const auto first = [](u64 row) { return draw(row, 0, 1 << 30); };
+  const auto second = [](u64 row) { return draw(row, 1, 1 << 30); };
+  const auto follower = [&](u64 row) {
+    const u64 third = row / (2 * usual_group_rows);
+    return third == 0 ? draw(row, 2, 1 << 30) : (third == 1 ? first(row) : second(row)) + draw(row, 3, 16);
+  };
+  const Table table = pack_checked(columns_of(6 * usual_group_rows, {first, second, follower}));
+  for (std::size_t group = 0; group < 6; ++group) {
+    u64 bytes = 0;
+    for (std::size_t column = 0; column < 3; ++column) bytes += table.describe(column, group).stored_bytes;
+    EXPECT_NEAR(8.0 * static_cast<double>(bytes) / usual_group_rows, group < 2 ? 90 : 64, 2.5) << group;
+  }
+}
+
+// The row groups are too short for the planner to look at each.
+TEST(TablePlanner, AChunkDropsARelationThatHasStoppedHolding) {
+  const auto source = [](u64 row) { return draw(row, 0, 1 << 30); };
+  const auto follower = [&](u64 row) { return (row / tile_size == 17 ? 0 : source(row)) + draw(row, 1, 4); };
+  const Table table = pack_checked(columns_of(24 * tile_size, {source, follower}), tile_size);
+  EXPECT_LT(table.describe(0, 17).stored_bytes + table.describe(1, 17).stored_bytes, 34 * tile_size / 8);
+  EXPECT_LT(bits_a_row(table), 35);
+}
+
+TEST(TablePlanner, AMapThatChangesKeepsEarlierRowGroupsRight) {
+  const auto key = [](u64 row) { return draw(row, 0, 200) - row / tile_size * 10; };
+  Sample sample =
+      columns_of(40 * tile_size, {key, [&](u64 row) { return mix(key(row) + 1000 * (row / tile_size)); }});
+  sample.options.plans["c1"] = "lookup(@c0, entries=shared)";
+  pack_checked(sample, tile_size);
+}
+
+TEST(TablePlanner, GivesTheSameBytesOnAnyNumberOfThreads) {
+  Sample sample = left_to_planner(related_columns(20 * tile_size, 700));
+  sample.options.row_group_rows = tile_size;
+  sample.options.threads = 1;
+  const Packed alone = pack_sample(sample);
+  sample.options.threads = 9;
+  EXPECT_TRUE(pack_sample(sample) == alone);
+}
+
+TEST(TablePlanner, AFasterLinkGetsLargerPlansThatDecodeSooner) {
+  Sample sample = left_to_planner(related_columns(usual_group_rows));
+  sample.add(numbers("skewed", "i",
+                     values_of(usual_group_rows, [](u64, u64 noise) { return noise % 8 >> noise / 8 % 2; })));
+  std::vector<double> bits;
+  for (const Target target : {Target::pcie, Target::fast_link, Target::resident}) {
+    sample.options.target = target;
+    const Table table = pack_checked(sample);
+    bits.push_back(bits_a_row(table));
+    EXPECT_EQ(plan_of(table, sample.table.children.size() - 1) == "bitpack", target != Target::pcie);
+  }
+  EXPECT_LT(bits[0], bits[1]);
+  EXPECT_LT(bits[1], bits[2]);
+}
+
+TEST(TablePlanner, FindsOneRelationAmongAThousandColumns) {
+  constexpr u64 rows = 512;
+  Sample sample;
+  for (u64 column = 0; column < 1000; ++column) {
+    sample.add(numbers(fmt::format("c{}", column), "i",
+                       values_of(rows,
+                                 [&](u64 row, u64) {
+                                   return draw(row, column == 990 ? 3 : column, 1 << 24) + column;
+                                 })),
+               "auto");
+  }
+  const Table table = pack_checked(sample);
+  EXPECT_EQ(table.describe(3, 0).source_columns.size() + table.describe(990, 0).source_columns.size(), 1U);
+}
+
+}  // namespace
+}  // namespace zipflow::testing
