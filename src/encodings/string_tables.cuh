@@ -17,7 +17,9 @@ struct Piece {
 };
 
 // For strings that fit `Words` words: the text, then zeros. The last byte is the length if it is below
-// `length_codes`; otherwise it is text, and the string fills the slot.
+// `length_codes`; otherwise it is text, and the string fills the slot. A slot of two units has that byte
+// swapped with the last of the first, so that a short string needs only one load: scattered loads are most of
+// a kernel's time.
 template <u32 Words>
 struct SlotTable {
   static constexpr bool all_short = true;
@@ -32,6 +34,14 @@ struct SlotTable {
 
   ZF_INLINE SlotTable(const u32* table, u32 count, const u8*, u32) : slots(table), entries(count) {}
 
+  ZF_INLINE static void swap_last_bytes(u32* words) {
+    if constexpr (Words > 4) {
+      const u32 difference = (words[3] ^ words[Words - 1]) & ~low_mask(length_shift);
+      words[3] ^= difference;
+      words[Words - 1] ^= difference;
+    }
+  }
+
   ZF_INLINE Piece<Words> fetch(Block& block, u32 code) const {
     const u32* slot = slots + u64{block.check(code < entries) ? code : 0} * stride;
     Piece<Words> piece;
@@ -41,11 +51,12 @@ struct SlotTable {
       const u64 both = load(reinterpret_cast<const u64*>(slot));
       piece = {0, {static_cast<u32>(both), static_cast<u32>(both >> 32)}};
     } else {
-      Unit units[stride / 4];
-      ZF_UNROLL
-      for (u32 k = 0; k < stride / 4; ++k) units[k] = load(reinterpret_cast<const Unit*>(slot) + k);
+      Unit units[2] = {load(reinterpret_cast<const Unit*>(slot)), {}};
+      if (Words > 4 && units[0].words[3] >> length_shift >= unit_bytes)
+        units[1] = load(reinterpret_cast<const Unit*>(slot) + 1);
       ZF_UNROLL
       for (u32 k = 0; k < Words; ++k) piece.words[k] = units[k / 4].words[k % 4];
+      swap_last_bytes(piece.words);
     }
     const u32 last = piece.words[Words - 1] >> length_shift;
     piece.length = lesser(last, 4 * Words);
@@ -60,6 +71,8 @@ struct SlotTable {
 
 template <u32 Words>
 struct StoreSlots {
+  using Table = SlotTable<Words>;
+
   template <class Ranges>
   ZF_INLINE static void make(Block& block, Tile tile, u32* out, const u8* bytes, u32 total, Ranges ranges) {
     for (u32 i = thread_index(); i < tile.count; i += block_threads) {
@@ -69,11 +82,13 @@ struct StoreSlots {
       const u32 head = lesser(range.size(), unit_bytes);
       const Unit text[] = {load_bytes(bytes + range.begin, 0, head),
                            load_bytes(bytes + range.begin + head, 0, range.size() - head)};
+      u32 words[Words];
       ZF_UNROLL
-      for (u32 k = 0; k < Words; ++k) {
-        const u32 length = k + 1 == Words ? range.size() % (4 * Words) << SlotTable<Words>::length_shift : 0;
-        store(out + u64{tile.start + i} * SlotTable<Words>::stride + k, text[k / 4].words[k % 4] | length);
-      }
+      for (u32 k = 0; k < Words; ++k) words[k] = text[k / 4].words[k % 4];
+      words[Words - 1] |= range.size() % (4 * Words) << Table::length_shift;
+      Table::swap_last_bytes(words);
+      ZF_UNROLL
+      for (u32 k = 0; k < Words; ++k) store(out + u64{tile.start + i} * Table::stride + k, words[k]);
     }
   }
 };
