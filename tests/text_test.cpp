@@ -153,6 +153,12 @@ TEST_P(TextEncodings, ASharedVocabularySpellsWhateverFollows) {
   EXPECT_TRUE(round_trips(sample));
 }
 
+TEST(SharedVocabulary, HasATokenThatIsEveryRow) {
+  Sample sample = text_sample(Texts(3000, "same"), "phrases(bitpack, shared)");
+  sample.options.row_group_rows = 1000;
+  EXPECT_LT(PackedText(sample).bits_a_row, 16);
+}
+
 TEST(SharedVocabulary, IsKeptUntilTheTextDrifts) {
   const PackedText text(drifting_text("auto"));
   for (u64 group = 0; group < 6; ++group) {

@@ -203,7 +203,7 @@ class Learner {
   }
 
   float price(float count) const {
-    return code_bits_ + (entropy_coded_ ? std::log2(inner_uses_ / count) : 0);
+    return code_bits_ + (entropy_coded_ ? std::log2(std::max(inner_uses_ / count, 1.0F)) : 0);
   }
 
   // The share of the text that is not in the sample. It will not bear out what repeats there by chance.

@@ -66,7 +66,8 @@ class Codebook {
 
   u16 add_entry(Text token) {
     std::string bytes;
-    for (const Symbol symbol : token.substr(0, byte_count(token))) bytes += static_cast<char>(symbol % row_opening);
+    for (const Symbol symbol : token.substr(0, byte_count(token)))
+      bytes += static_cast<char>(symbol % row_opening);
     entries_.push_back(bytes);
     return bytes.size();
   }
@@ -86,9 +87,12 @@ class SharedVocabulary final : public SharedTable {
   SharedVocabulary(const Corpus& corpus, Prices prices)
       : tokens_(learn_tokens(corpus, prices, expected_reuse)),
         tokenizer_(tokens_),
-        codebook_(tokens_, [&](u32 token) {
-          return corpus.marks_rows || section_of(tokens_.text(token)) == 0 ? 1 / tokens_.bits(token) : 0;
-        }),
+        codebook_(tokens_,
+                  [&](u32 token) {
+                    return corpus.marks_rows || section_of(tokens_.text(token)) == 0
+                               ? std::exp2(-tokens_.bits(token))
+                               : 0;
+                  }),
         marks_rows_(corpus.marks_rows),
         learned_from_(corpus.size()),
         first_fit_(fit_of(corpus)) {}
@@ -97,7 +101,9 @@ class SharedVocabulary final : public SharedTable {
   Plan encode(ChildEncoder& children) const override { return children.encode(0, codebook_.entries()); }
   u64 slot_bytes() const override { return codebook_.slot(); }
 
-  CodedText code(const Corpus& corpus, Plan leaf) const { return codebook_.code(corpus.cut(tokenizer_), std::move(leaf)); }
+  CodedText code(const Corpus& corpus, Plan leaf) const {
+    return codebook_.code(corpus.cut(tokenizer_), std::move(leaf));
+  }
 
   // Text has drifted if it is dearer than it was, or if it has narrowed so that other tokens would do better.
   bool suits(const Corpus& corpus) const {
@@ -173,8 +179,8 @@ bool looks_random(std::span<const u8> bytes) {
   return values.bits() > 7.9;
 }
 
-// At worst, tokens that end rows pay as if a row could end anywhere. They win some of that back, since the first
-// and the last words of rows are not like the others.
+// At worst, tokens that end rows pay as if a row could end anywhere. They win some of that back, since the
+// first and the last words of rows are not like the others.
 bool marking_rows_pays(const Strings& rows) {
   constexpr double bits_won_back = 2.5;
   Histogram lengths;
