@@ -99,7 +99,7 @@ TEST_P(References, StayTogetherInSmallPieces) {
   const Table table = open_packed(pack_sample(sample));
   const u64 decoded = table.load({.device = Device::cpu()}).bytes();
   EXPECT_TRUE(
-      has_rows(load(table.pin(device()), {.memory_limit = decoded + 400 * kibibyte}), {sample.table}));
+      has_rows(load(table.pin(device()), {.memory_limit = decoded + 700 * kibibyte}), {sample.table}));
 }
 
 ZIPFLOW_ON_EVERY_BACKEND(References);

@@ -45,6 +45,24 @@ Memory Card::allocate_pinned(u64 bytes) {
   return {block.get(), [card = shared_from_this(), block](u8*) mutable { block.reset(); }};
 }
 
+OwnedStream Card::borrow_stream() {
+  OwnedStream stream;
+  {
+    const std::lock_guard lock(mutex_);
+    if (!idle_streams_.empty()) {
+      stream = std::move(idle_streams_.back());
+      idle_streams_.pop_back();
+    }
+  }
+  if (!stream) stream = make_stream(*gpu_);
+  return {stream.get(), [card = shared_from_this(), stream](Stream) mutable {
+            OwnedStream returned = std::move(stream);
+            drain(*card->gpu_, returned.get());
+            const std::lock_guard lock(card->mutex_);
+            card->idle_streams_.push_back(std::move(returned));
+          }};
+}
+
 Memory Card::borrow_pinned(u64 bytes) {
   const u64 size = std::bit_ceil(std::max(bytes, smallest_pinned));
   Memory block;

@@ -1,4 +1,4 @@
-// A GPU with what the process keeps for it between loads: kernels and pinned memory.
+// A GPU with what the process keeps for it between loads: kernels, pinned memory and streams.
 #pragma once
 
 #include <map>
@@ -27,6 +27,8 @@ class Card : public std::enable_shared_from_this<Card> {
   // From a pool, since pinning is slower than the copies that need it. Queued work must not outlive the
   // block.
   Memory borrow_pinned(u64 bytes);
+  // From a pool too.
+  OwnedStream borrow_stream();
 
  private:
   std::unique_ptr<Gpu> gpu_;
@@ -34,6 +36,7 @@ class Card : public std::enable_shared_from_this<Card> {
   std::mutex mutex_;
   std::multimap<u64, Memory> idle_pinned_;
   u64 idle_bytes_ = 0;
+  std::vector<OwnedStream> idle_streams_;
 };
 
 }  // namespace zipflow::detail

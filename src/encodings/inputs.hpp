@@ -5,13 +5,14 @@
 #include <algorithm>
 #include <span>
 
-#include "format/plan.hpp"
+#include "ir/graph.hpp"
 
 namespace zipflow::detail {
 
 struct Input {
   u32 id = 0;  // as in Buffer::input
   const u8* bytes = nullptr;
+  DecodedColumn decoded{};
 };
 
 using Inputs = std::span<const Input>;

@@ -48,7 +48,7 @@ using DomainId = u16;
 inline constexpr u16 no_id = 0xffff;
 
 struct Argument {
-  enum class Base : u8 { none, input, scratch };
+  enum class Base : u8 { none, input, scratch, decoded };
 
   Argument(u64 number) : value(number) {}
   Argument(const void* address) : value(reinterpret_cast<u64>(address)) {}
@@ -98,8 +98,17 @@ struct Shape {
   u64 hash() const;
 };
 
+// Another column's numbers, where the load has written them.
+struct DecodedColumn {
+  const u8* values = nullptr;
+  u32 width = 0;
+};
+
 class Graph {
  public:
+  // What earlier graphs write, by input. Such an address is an argument with the base `decoded`.
+  std::vector<std::pair<u32, DecodedColumn>> decoded_columns;
+
   DomainId whole_tiles(u64 count);
   DomainId groups_of(DomainId parent, u64 count, Argument starts);
   StageId add(Stage stage, std::initializer_list<Argument> arguments,

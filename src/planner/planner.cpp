@@ -20,10 +20,24 @@ constexpr double second_chance = 0.9;
 constexpr double clearly_better = 0.95;
 constexpr double clearly_fewer_bytes = 512;
 
+// A chunk's share of a small kernel, in picoseconds.
+constexpr double launch_time = 5e5;
+
+u32 own_tables(const Plan& plan) {
+  u32 tables = 0;
+  for (std::size_t slot = 0; slot < plan.children.size(); ++slot) {
+    const Plan& child = plan.children[slot];
+    tables += own_tables(child) +
+              (encoding_of(plan).children[slot].tiling == Child::table && !child.shared ? 1 : 0);
+  }
+  return tables;
+}
+
 // What the encodings above a node leave open.
 struct Limits {
   Setting setting;
   u32 depth = 0;
+  double sampled_share = 1;  // of the rows, in a trial
   Rank highest = Rank::model;
   u32 models = 0;
   u64 ancestors = 0;
@@ -38,8 +52,14 @@ struct Limits {
     return encoding.rank <= highest && (encoding.rank != Rank::model || (ancestors & bit_of(encoding)) == 0);
   }
 
+  // The launches that a chunk's own tables need do not grow with its rows.
+  double launches_cost(const Plan& plan) const {
+    return setting.prices.of({0, launch_time * sampled_share * own_tables(plan)});
+  }
+  double whole_cost(const Plan& plan) const { return cost(plan, setting.prices) + launches_cost(plan); }
+
   Limits below(const Encoding& parent) const {
-    Limits next{setting, depth + 1, Rank::model, models, ancestors | bit_of(parent)};
+    Limits next{setting, depth + 1, sampled_share, Rank::model, models, ancestors | bit_of(parent)};
     if (parent.family != Family::numbers || parent.rank == Rank::relation) return next;
     if (parent.rank != Rank::model || ++next.models >= max_nested_models) {
       next.highest = static_cast<Rank>(static_cast<int>(parent.rank) - 1);
@@ -129,7 +149,7 @@ struct Candidate {
 };
 
 void keep_cheaper(std::optional<Plan>& best, Plan plan, const Limits& limits) {
-  if (!best || cost(plan, limits.setting.prices) < cost(*best, limits.setting.prices)) best = std::move(plan);
+  if (!best || limits.whole_cost(plan) < limits.whole_cost(*best)) best = std::move(plan);
 }
 
 template <class Input>
@@ -139,7 +159,7 @@ Plan encode_best(std::vector<Candidate> candidates, const Input& input, const Li
   for (const Candidate& candidate : candidates) {
     // A leaf's estimate is reliable, and `plain` is one: no result is much larger than its input.
     const double share = candidate.encoding->rank == Rank::leaf ? 0.99 : second_chance;
-    if (!best || candidate.estimate < share * cost(*best, limits.setting.prices))
+    if (!best || candidate.estimate < share * limits.whole_cost(*best))
       keep_cheaper(best, apply(*candidate.encoding, input, {}, limits), limits);
   }
   return std::move(*best);
@@ -176,6 +196,10 @@ std::optional<Plan> search_below(double bound, const Numbers<T>& input, const Li
   if (count >= 2 * sample_values) sample.emplace(input);
   const Numbers<T>& tested = sample ? sample->numbers() : input;
 
+  const double growth = sample ? static_cast<double>(count) / static_cast<double>(tested.values.size()) : 1;
+  Limits trial_limits = limits;
+  trial_limits.sampled_share /= growth;
+
   std::optional<Plan> best;
   std::vector<Candidate> candidates;
   for (const Encoding& encoding : standalone_encodings()) {
@@ -183,17 +207,17 @@ std::optional<Plan> search_below(double bound, const Numbers<T>& input, const Li
     const NumberFunctions<T>& functions = encoding.numbers<T>();
     // A leaf has no child to absorb what the sample missed, so it must suit the whole input.
     if (!functions.suits(encoding.rank == Rank::leaf ? input : tested)) continue;
-    Plan trial = apply(encoding, tested, {}, limits);
+    Plan trial = apply(encoding, tested, {}, trial_limits);
     if (encoding.buffers == 0 && encoding.children.empty()) return apply(encoding, input, {}, limits);
     if (!sample) {
       keep_cheaper(best, std::move(trial), limits);
-    } else if (functions.extrapolate != nullptr) {
-      candidates.push_back({functions.extrapolate(trial, tested, count, limits.setting.prices), &encoding});
-    } else {
-      candidates.push_back(
-          {cost(trial, limits.setting.prices) * static_cast<double>(count) / static_cast<double>(trial.count),
-           &encoding});
+      continue;
     }
+    const Prices prices = limits.setting.prices;
+    const double estimate = functions.extrapolate != nullptr
+                                ? functions.extrapolate(trial, tested, count, prices)
+                                : cost(trial, prices) * growth;
+    candidates.push_back({estimate + limits.launches_cost(trial), &encoding});
   }
   std::erase_if(candidates, [&](const Candidate& candidate) { return candidate.estimate >= bound; });
   return candidates.empty() ? std::move(best) : encode_best(std::move(candidates), input, limits);
@@ -206,10 +230,9 @@ Plan search(const Numbers<T>& input, const Limits& limits) {
 
 template <class T>
 Plan reconsider(Plan plan, const Numbers<T>& input, const Limits& limits) {
-  const Prices prices = limits.setting.prices;
-  const double bound = clearly_better * cost(plan, prices) - clearly_fewer_bytes;
+  const double bound = clearly_better * limits.whole_cost(plan) - clearly_fewer_bytes;
   std::optional<Plan> other = bound > 0 ? search_below(bound, input, limits) : std::nullopt;
-  return other && cost(*other, prices) < bound ? std::move(*other) : std::move(plan);
+  return other && limits.whole_cost(*other) < bound ? std::move(*other) : std::move(plan);
 }
 
 template <class T>

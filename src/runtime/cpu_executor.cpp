@@ -146,14 +146,16 @@ void run_task(const Source& source, const Work& work, const ChunkTask& task) {
   std::vector<Bytes> copies;
   std::vector<Input> inputs;
   for (const TaskInput& input : task.inputs) {
-    const ChunkPlace& place = work.tasks[input.task].place;
-    if (input.table != nullptr || is_readable_in_place(source, *place.chunk)) {
-      inputs.push_back({input.id, input.table != nullptr ? input.table : source.address(*place.chunk)});
-      continue;
+    const ChunkTask& owner = work.tasks[input.task];
+    if (input.table != nullptr) {
+      inputs.push_back({input.id, input.table});
+    } else if (is_readable_in_place(source, owner.chunk())) {
+      inputs.push_back({input.id, source.address(owner.chunk()), owner.decoded});
+    } else {
+      u8* copy = copies.emplace_back(owner.chunk().size).data();
+      at_place(owner.place, [&] { source.read(owner.chunk(), copy); });
+      inputs.push_back({input.id, copy, owner.decoded});
     }
-    u8* copy = copies.emplace_back(place.chunk->size).data();
-    at_place(place, [&] { source.read(*place.chunk, copy); });
-    inputs.push_back({input.id, copy});
   }
   at_place(task.place, [&] {
     for (const Part& part : task.parts) decode_part(part, inputs);
@@ -187,10 +189,11 @@ void run_on_cpu(const Source& source, const Work& work, unsigned threads) {
   }
 
   ThreadPool pool(useful_threads(work, threads));
-  const std::size_t tables = std::ranges::count_if(work.tasks, &ChunkTask::is_table);
-  pool.run(tables, [&](std::size_t i) { run_task(source, work, work.tasks[i]); });
-  pool.run(work.tasks.size() - tables,
-           [&](std::size_t i) { run_task(source, work, work.tasks[tables + i]); });
+  const std::vector<u32> order = in_rounds(work, 0, work.tasks.size());
+  for (std::size_t first = 0, end = 0; first < order.size(); first = end) {
+    while (end < order.size() && work.tasks[order[end]].round() == work.tasks[order[first]].round()) ++end;
+    pool.run(end - first, [&](std::size_t i) { run_task(source, work, work.tasks[order[first + i]]); });
+  }
 }
 
 u64 cpu_working_bytes(const Source& source, const Work& work, unsigned threads) {

@@ -30,7 +30,7 @@ class Feeder {
         gpu_(card.gpu()),
         ring_(ring),
         staging_(source.place() == Source::Place::pinned ? nullptr : card.borrow_pinned(pieces.ring_bytes)),
-        stream_(make_stream(gpu_)),
+        stream_(card.borrow_stream()),
         pool_(threads) {}
 
   Stream stream() const { return stream_.get(); }
@@ -97,6 +97,7 @@ class GpuLoad {
   void run() {
     queue_clears(work_, gpu_, options_.stream);
     source_.is_on(card_) ? decode_in_place() : copy_and_decode();
+    lanes_->lead(options_.stream);
     guard_.finish();
     launches_->check();
   }
@@ -104,7 +105,7 @@ class GpuLoad {
  private:
   void decode_in_place() {
     prepare(options_.stream);
-    launches_->launch(0, options_.stream);
+    launches_->launch(0, *lanes_);
   }
 
   void copy_and_decode() {
@@ -115,15 +116,14 @@ class GpuLoad {
     // The link starts first, and is busy while plans are lowered and kernels found.
     for (std::size_t piece = 0; piece < std::min(copy_lead, count); ++piece) feeder.send_next();
     prepare(feeder.stream());
-    follow(options_.stream, feeder.stream());
 
     for (std::size_t piece = 0; piece < count; ++piece) {
       if (piece + copy_lead < count) {
-        if (pieces_.wraps && piece > 0) follow(feeder.stream(), options_.stream);
+        if (pieces_.wraps && piece > 0) lanes_->lead(feeder.stream());
         feeder.send_next();
       }
-      gpu_.wait(options_.stream, feeder.copied(piece));
-      launches_->launch(piece, options_.stream);
+      lanes_->wait(feeder.copied(piece));
+      launches_->launch(piece, *lanes_);
     }
   }
 
@@ -138,6 +138,7 @@ class GpuLoad {
     }
     launches.prepare(card_, inputs, workspace_.get(), workspace_.get() + padded(launches.table_bytes()),
                      options_.threads, upload_stream);
+    lanes_.emplace(card_, options_.stream, launches.lanes()).follow(upload_stream);
   }
 
   // What is queued on `stream` from now on runs after what `leader` holds so far, its allocations included.
@@ -152,11 +153,12 @@ class GpuLoad {
   const OutputMemory& memory_;
   const LoadOptions& options_;
   const Pieces pieces_;
-  // Both streams are drained before the memory above them goes.
+  // All streams are drained before the memory above them goes.
   Memory ring_;
   Memory workspace_;
   std::optional<Launches> launches_;
   std::optional<Feeder> feeder_;
+  std::optional<Lanes> lanes_;
   StreamGuard guard_;
 };
 

@@ -1,5 +1,7 @@
 #include "runtime/launches.hpp"
 
+#include <numeric>
+
 #include "encodings/tables.hpp"
 #include "ir/memory.hpp"
 
@@ -42,23 +44,43 @@ void lower_part(const Part& part, Graph& graph) {
   is_word(part.plan->kind) ? lower_number_part(part, graph) : lower_range_part(part, graph);
 }
 
-Launches::Launches(const Work& work, std::span<const TaskRange> batches, const Tuning& tuning) : work_(work) {
+Launches::Launches(const Work& work, std::span<const TaskRange> batches, const Tuning& tuning)
+    : work_(work), lane_of_task_(assign_lanes(work)), end_levels_(work.tasks.size()), lane_scratch_(1) {
+  if (!work.tasks.empty()) lane_scratch_.resize(1 + std::ranges::max(lane_of_task_));
   Graph graph;
   for (const TaskRange& batch : batches) {
     const std::size_t first_row = rows_.size();
-    u64 scratch = 0;
-    for (std::size_t task = batch.first; task < batch.end; ++task) {
-      for (const Part& part : work.tasks[task].parts) {
-        if (part.plan->count == 0) continue;
-        graph.clear();
-        lower_part(part, graph);
-        add_rows(graph, task, scratch, tuning);
-        scratch += graph.scratch_bytes();
-      }
-    }
-    scratch_bytes_ = std::max(scratch_bytes_, scratch);
+    std::array<u64, most_lanes> scratch{};
+    for (const u32 task : in_rounds(work, batch.first, batch.end))
+      add_task(task, graph, scratch[lane_of_task_[task]], tuning);
+    for (u32 lane = 0; lane < lanes(); ++lane)
+      lane_scratch_[lane] = std::max(lane_scratch_[lane], scratch[lane]);
     group_rows(first_row);
+    std::fill(end_levels_.begin() + batch.first, end_levels_.begin() + batch.end, 0);
   }
+}
+
+u64 Launches::scratch_bytes() const { return std::reduce(lane_scratch_.begin(), lane_scratch_.end()); }
+
+void Launches::add_task(u32 task, Graph& graph, u64& scratch, const Tuning& tuning) {
+  graph.decoded_columns.clear();
+  for (const TaskInput& input : work_.tasks[task].inputs) {
+    if (input.table == nullptr) graph.decoded_columns.emplace_back(input.id, work_.tasks[input.task].decoded);
+  }
+  for (const Part& part : work_.tasks[task].parts) {
+    if (part.plan->count == 0) continue;
+    graph.clear();
+    lower_part(part, graph);
+    add_rows(graph, task, scratch, tuning);
+    scratch += graph.scratch_bytes();
+  }
+}
+
+u32 Launches::level_for(const Argument& argument, u32 task) const {
+  const bool is_table = argument.base == Argument::Base::input && argument.input >= first_table_input;
+  if (!is_table && argument.base != Argument::Base::decoded) return 0;
+  const u32 writer = std::ranges::find(work_.tasks[task].inputs, argument.input, &TaskInput::id)->task;
+  return writer == task ? 0 : end_levels_[writer];
 }
 
 const std::vector<u32>& Launches::kernels_of(const std::shared_ptr<const GeneratedProgram>& program) {
@@ -82,31 +104,36 @@ void Launches::add_rows(Graph& graph, u32 task, u64 scratch_offset, const Tuning
   for (const Temporary& temporary : program->temporaries) {
     temporaries.push_back(graph.scratch(own[temporary.count_argument].value * temporary.width));
   }
+  // Kernels come by level. One that has to wait for another task delays all that follow it.
+  u32 delay = 0;
   for (std::size_t i = 0; i < kernels.size(); ++i) {
     const Kernel& kernel = program->kernels[i];
     const u32 tiles = tile_count(own[kernel.arguments[kernel.shape.domains[0].first_argument]].value);
     if (tiles == 0) continue;
-    rows_.push_back({kernel.level, kernels[i], tiles, task, static_cast<u32>(arguments_.size()),
-                     kernel.shape.argument_count});
+    Row& row = rows_.emplace_back(Row{kernel.level + delay, lane_of_task_[task], kernels[i], tiles, task,
+                                      static_cast<u32>(arguments_.size()), kernel.shape.argument_count});
     for (const u32 index : kernel.arguments) {
       Argument& argument =
           arguments_.emplace_back(index < own.size() ? own[index] : temporaries[index - own.size()]);
       if (argument.base == Argument::Base::scratch) argument.value += scratch_offset;
+      row.level = std::max(row.level, level_for(argument, task));
     }
+    delay = row.level - kernel.level;
+    end_levels_[task] = std::max(end_levels_[task], row.level + 1);
   }
 }
 
 void Launches::group_rows(std::size_t first_row) {
-  const auto key = [&](const Row& row) {
-    return std::tuple(!work_.tasks[row.task].is_table(), row.level, row.kernel,
-                      std::bit_width(row.tiles / tiles_always_together));
+  const auto key = [](const Row& row) {
+    return std::tuple(row.level, row.lane, row.kernel, std::bit_width(row.tiles / tiles_always_together));
   };
   const std::span<Row> rows = std::span(rows_).subspan(first_row);
   std::ranges::stable_sort(rows, {}, key);
   std::vector<Launch>& launches = batches_.emplace_back();
   for (std::size_t i = 0; i < rows.size(); ++i) {
     if (i == 0 || key(rows[i]) != key(rows[i - 1]) || launches.back().grid.rows == max_grid_rows) {
-      launches.push_back({rows[i].kernel, {0, 0, block_threads_[rows[i].kernel]}, table_words_});
+      launches.push_back(
+          {rows[i].lane, rows[i].kernel, {0, 0, block_threads_[rows[i].kernel]}, table_words_});
     }
     Grid& grid = launches.back().grid;
     grid.columns = std::max(grid.columns, rows[i].tiles);
@@ -123,12 +150,15 @@ void Launches::prepare(Card& card, std::span<const u8* const> inputs, u8* table,
   store_at(pinned_.get(), u32{0});
   table_ = reinterpret_cast<const u64*>(table);
 
+  std::array<u64, most_lanes> scratch_starts{};
+  std::exclusive_scan(lane_scratch_.begin(), lane_scratch_.end(), scratch_starts.begin(), u64{0});
   auto* word = reinterpret_cast<u64*>(pinned_.get() + memory_alignment);
   for (const Row& row : rows_) {
     const std::vector<TaskInput>& own = work_.tasks[row.task].inputs;
     *word++ = row.task + 1;
     for (const Argument& argument : std::span(arguments_).subspan(row.first_argument, row.argument_count)) {
-      const u8* base = argument.base == Argument::Base::scratch ? scratch : nullptr;
+      const u8* base =
+          argument.base == Argument::Base::scratch ? scratch + scratch_starts[row.lane] : nullptr;
       if (argument.base == Argument::Base::input) {
         const TaskInput& input = *std::ranges::find(own, argument.input, &TaskInput::id);
         base = input.table != nullptr ? input.table : inputs[input.task];
@@ -139,10 +169,10 @@ void Launches::prepare(Card& card, std::span<const u8* const> inputs, u8* table,
   if (!rows_.empty()) gpu_->copy(table, pinned_.get() + memory_alignment, table_bytes(), stream);
 }
 
-void Launches::launch(std::size_t batch, Stream stream) const {
+void Launches::launch(std::size_t batch, const Lanes& lanes) const {
   for (const Launch& launch : batches_[batch]) {
     gpu_->launch(functions_[launch.kernel], launch.grid, table_ + launch.table_offset,
-                 reinterpret_cast<u32*>(pinned_.get()), stream);
+                 reinterpret_cast<u32*>(pinned_.get()), lanes[launch.lane]);
   }
 }
 

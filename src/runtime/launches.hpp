@@ -3,7 +3,7 @@
 #pragma once
 
 #include "compiler/compiler.hpp"
-#include "runtime/work.hpp"
+#include "runtime/lanes.hpp"
 
 namespace zipflow::detail {
 
@@ -18,23 +18,25 @@ struct TaskRange {
 
 class Launches {
  public:
-  // Batches run one after another, so they share their scratch memory.
+  // Within a lane, batches run one after another, so they share their scratch memory.
   Launches(const Work& work, std::span<const TaskRange> batches, const Tuning& tuning);
 
-  u64 scratch_bytes() const { return scratch_bytes_; }
+  u32 lanes() const { return lane_scratch_.size(); }
+  u64 scratch_bytes() const;
   u64 table_bytes() const { return (arguments_.size() + rows_.size()) * sizeof(u64); }
 
   // Gets the kernels, and queues the upload of the arguments on `stream`.
   // `inputs` has the device address of each task's chunk.
   void prepare(Card& card, std::span<const u8* const> inputs, u8* table, u8* scratch, unsigned threads,
                Stream stream);
-  void launch(std::size_t batch, Stream stream) const;
+  void launch(std::size_t batch, const Lanes& lanes) const;
   // Once all launches have finished: throws if a kernel found damaged data.
   void check() const;
 
  private:
   struct Row {
     u32 level;
+    u32 lane;
     u32 kernel;
     u32 tiles;
     u32 task;
@@ -43,16 +45,22 @@ class Launches {
   };
 
   struct Launch {
+    u32 lane;
     u32 kernel;
     Grid grid;
     u64 table_offset;
   };
 
+  void add_task(u32 task, Graph& graph, u64& scratch, const Tuning& tuning);
   void add_rows(Graph& graph, u32 task, u64 scratch_offset, const Tuning& tuning);
+  // The first level at which the argument can be read.
+  u32 level_for(const Argument& argument, u32 task) const;
   const std::vector<u32>& kernels_of(const std::shared_ptr<const GeneratedProgram>& program);
   void group_rows(std::size_t first_row);
 
   const Work& work_;
+  std::vector<u8> lane_of_task_;
+  std::vector<u32> end_levels_;  // by task: one more than its last kernel's, while its batch is lowered
   std::map<std::shared_ptr<const GeneratedProgram>, std::vector<u32>> programs_;
   std::vector<std::string_view> sources_;
   std::vector<u32> block_threads_;
@@ -60,7 +68,7 @@ class Launches {
   std::vector<Row> rows_;
   std::vector<std::vector<Launch>> batches_;
   u64 table_words_ = 0;
-  u64 scratch_bytes_ = 0;
+  std::vector<u64> lane_scratch_;
 
   Gpu* gpu_ = nullptr;
   std::vector<Function> functions_;

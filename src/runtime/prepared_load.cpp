@@ -14,7 +14,8 @@ PreparedLoad::PreparedLoad(std::span<const std::byte> packed, const LoadOptions&
       work_(lay_out_work(source_->footer(), select(source_->footer(), options), memory_)),
       launches_(work_, std::array{TaskRange{0, work_.tasks.size()}}, tuning),
       table_(memory_.on_device(launches_.table_bytes() + memory_alignment)),
-      scratch_(memory_.on_device(launches_.scratch_bytes() + memory_alignment)) {
+      scratch_(memory_.on_device(launches_.scratch_bytes() + memory_alignment)),
+      lanes_(*card_, stream_, launches_.lanes()) {
   const u64 size = work_.stored_bytes + memory_alignment;
   const Memory pinned = tuning.read_host_directly ? card_->allocate_pinned(size) : card_->borrow_pinned(size);
   input_ = tuning.read_host_directly ? pinned : memory_.on_device(size);
@@ -33,7 +34,9 @@ PreparedLoad::PreparedLoad(std::span<const std::byte> packed, const LoadOptions&
 
 void PreparedLoad::launch() {
   queue_clears(work_, card_->gpu(), stream_);
-  launches_.launch(0, stream_);
+  lanes_.follow(stream_);
+  launches_.launch(0, lanes_);
+  lanes_.lead(stream_);
 }
 
 void PreparedLoad::check() {

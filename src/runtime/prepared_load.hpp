@@ -35,6 +35,7 @@ class PreparedLoad {
   Memory input_;
   Memory table_;
   Memory scratch_;
+  Lanes lanes_;
 };
 
 }  // namespace zipflow::detail

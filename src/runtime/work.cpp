@@ -60,8 +60,15 @@ class WorkBuilder {
     }
     const TableChunk& table = footer_.tables[index];
     u8* out = (work_.tables[index] = allocate(decoded_table_bytes(table.plan(), table.slot)).memory).get();
-    add_part({nullptr, add_task({&table.chunk, nullptr, ChunkPlace::table})},
+    table_tasks_[index] = add_task({&table.chunk, nullptr, ChunkPlace::table});
+    add_part({nullptr, table_tasks_[index]},
              {&table.plan(), Form::table, word_size(table.plan()), out, table.slot});
+  }
+
+  TaskInput table_input(u32 input, u32 reader) const {
+    const u32 index = input - first_table_input;
+    return {input, table_tasks_.contains(index) ? table_tasks_.at(index) : reader,
+            work_.tables.at(index).get()};
   }
 
   // In the order of the file, so that neighbours there go in one copy.
@@ -87,9 +94,8 @@ class WorkBuilder {
       members[i].push_back({&task.chunk().array, task_of(columns[i])});
       task.inputs.resize(1);  // a column may be chosen twice
       for (const u32 input : task.chunk().needs) {
-        task.inputs.push_back(input < first_table_input
-                                  ? TaskInput{input, task_of(input)}
-                                  : TaskInput{input, 0, work_.tables.at(input - first_table_input).get()});
+        task.inputs.push_back(input < first_table_input ? TaskInput{input, task_of(input)}
+                                                        : table_input(input, task_of(columns[i])));
       }
     }
   }
@@ -185,6 +191,8 @@ class WorkBuilder {
         field.has_dictionary() ? std::clamp<u64>(entries_of(field), 1, field.most_entries()) : 0;
     for (const Member& member : members) {
       const std::vector<Plan>& words = member.array->values;
+      ChunkTask& task = work_.tasks[member.task];
+      if (member.array == &task.chunk().array) task.decoded = {values + member.start * width, width};
       for (std::size_t word = 0; word < words.size(); ++word) {
         add_part(member, {.plan = &words[word],
                           .form = words.size() == 1 ? Form::numbers : Form::word,
@@ -243,10 +251,20 @@ class WorkBuilder {
   const Footer& footer_;
   const OutputMemory& memory_;
   const Field* column_ = nullptr;
+  std::map<u32, u32> table_tasks_;
   Work work_;
 };
 
 }  // namespace
+
+std::vector<u32> in_rounds(const Work& work, std::size_t first, std::size_t end) {
+  std::vector<std::pair<u32, u32>> rounds;
+  for (u32 task = first; task < end; ++task) rounds.emplace_back(work.tasks[task].round(), task);
+  std::ranges::sort(rounds);
+  std::vector<u32> tasks(rounds.size());
+  std::ranges::transform(rounds, tasks.begin(), [](std::pair<u32, u32> entry) { return entry.second; });
+  return tasks;
+}
 
 Work lay_out_work(const Footer& footer, const Selection& selection, const OutputMemory& memory,
                   const DecodedTables& decoded) {

@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 
+#include "ir/graph.hpp"
 #include "runtime/output.hpp"
 #include "runtime/selection.hpp"
 #include "runtime/source.hpp"
@@ -35,7 +36,7 @@ struct Part {
 // Where a task finds one of its inputs: in a task's chunk, or in a decoded table.
 struct TaskInput {
   u32 id = 0;
-  u32 task = 0;
+  u32 task = 0;  // for a table: the one that decodes it, or the reader if it is decoded already
   const u8* table = nullptr;
 };
 
@@ -45,6 +46,12 @@ struct ChunkTask {
   u64 output_bytes = 0;
   std::vector<TaskInput> inputs;  // its own chunk, then those of its row group and the tables that it needs
 
+  // Its numbers, for the columns that refer to it; none if the load does not write them.
+  DecodedColumn decoded;
+
+  // Tasks of one round need only what those of earlier rounds write: a source has fewer sources than its
+  // reader.
+  u32 round() const { return is_table() ? 0 : std::ranges::count(inputs, nullptr, &TaskInput::table); }
   bool is_table() const { return place.row_group == ChunkPlace::table; }
 
   const Chunk& chunk() const { return *place.chunk; }
@@ -65,6 +72,9 @@ struct Work {
   const Field* overflowing_column = nullptr;  // and this one has no wider type
   std::deque<Plan> all_valid;                 // stand in for the validity of chunks that have no nulls
 };
+
+// Tasks [first, end), in the order of their rounds.
+std::vector<u32> in_rounds(const Work& work, std::size_t first, std::size_t end);
 
 // What is allocated for `bytes`: never nothing. Kernels read whole words, and Arrow recommends this padding.
 inline u64 padded(u64 bytes) { return align_up(std::max<u64>(bytes, 1), memory_alignment); }

@@ -22,7 +22,7 @@ struct FakeCounters {
   detail::u64 copied_bytes = 0;
   detail::u64 compiles = 0;
   detail::u64 launches = 0;
-  int open_streams = 0;
+  unsigned open_streams = 0;
   int open_events = 0;
   std::set<Stream> launch_streams;
 };
