@@ -6,8 +6,9 @@ namespace zipflow::detail {
 namespace {
 
 constexpr std::string_view header = "encodings/concatenate.cuh";
-constexpr Step with_ranges_step{"ConcatenateRows", header, Pattern::grouped, true, joiner_shared_bytes};
-constexpr Step bytes_only_step{"Concatenate", header, Pattern::grouped, true, joiner_shared_bytes};
+constexpr Step with_ranges_step{"ConcatenateRows", header, Pattern::grouped, true,
+                                scan_shared_bytes + padded_tile_size * sizeof(u32)};
+constexpr Step bytes_only_step{"Concatenate", header, Pattern::grouped, true, scan_shared_bytes};
 
 // A string of up to `Move` bytes is copied with one fixed-size move, and the next overwrites the excess.
 template <u32 Move, bool WithEnds>
@@ -37,6 +38,11 @@ auto joiner_for(u64 longest) {
 }
 
 }  // namespace
+
+u32 joiner_round_bytes(const LoweredStringTable& table) {
+  const bool has_views = table.entry_bytes < table.words * sizeof(u32);
+  return table.entry_bytes + (has_views ? sizeof(u32) : 0);
+}
 
 void require_codes(std::span<const u32> codes, std::size_t entries) {
   require_intact(codes.empty() || simd::loops<u32>().range(codes.data(), codes.size(), 0).high < entries,
@@ -72,7 +78,7 @@ LoweredRanges lower_concatenation(const Plan& plan, const Plan& table, const Pla
                  .domain = domain,
                  .constant = lookup.words,
                  .after = lookup.written,
-                 .round_bytes = lookup.entry_bytes},
+                 .round_bytes = with_ranges ? lookup.entry_bytes : joiner_round_bytes(lookup)},
                 {bytes, plan.buffers[0], plan.total, lookup.entries, table.count, lookup.bytes, table.total},
                 {lower_numbers(codes, domain, graph)});
   return {joined, domain, bytes, joined};

@@ -43,7 +43,8 @@ class Joiner {
  public:
   // Returns how many pieces end a row.
   template <class Source>
-  ZF_INLINE u32 join(Block& block, Tile tile, Range range, u8* out, const Table& table, const Source& source) {
+  ZF_INLINE u32 join(Block& block, Tile tile, Range range, u8* out, const Table& table,
+                     const Source& source) {
     u32 position = range.begin;
     u32 rows = 0;
     ZF_NO_UNROLL
@@ -99,7 +100,8 @@ class Joiner {
   static_assert(round_size < 1 << 11);
 
   template <class Source>
-  ZF_INLINE static void end_rows(const Source& source, const Picks& picks, const Own& pieces, u32 row, u32 position) {
+  ZF_INLINE static void end_rows(const Source& source, const Picks& picks, const Own& pieces, u32 row,
+                                 u32 position) {
     ZF_UNROLL
     for (u32 k = 0; k < scan_values; ++k) {
       position += pieces[k].length;
@@ -155,7 +157,7 @@ class Joiner {
   }
 
   Unit window_[window_bytes / unit_bytes + 1];
-  SharedArray<u32, Kept + 1> offsets_;
+  SharedArray < u32, all_short&& Kept<tile_size ? 1 : Kept + 1> offsets_;
   BlockScan<Weight> scan_;
 };
 

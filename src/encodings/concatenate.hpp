@@ -8,12 +8,14 @@
 
 namespace zipflow::detail {
 
-// Bounds the shared memory of a Joiner on the device, beside its window.
-inline constexpr u32 joiner_shared_bytes = scan_shared_bytes + padded_tile_size * sizeof(u32);
+// The `Stage::round_bytes` of a Joiner that yields no ranges: its window, and for views the offsets of a
+// round.
+u32 joiner_round_bytes(const LoweredStringTable& table);
 
 void require_codes(std::span<const u32> codes, std::size_t entries);
 
-// One tile's entries, which must be in the table and fill `range`. Writes where each ends, unless `out.ends` is null.
+// One tile's entries, which must be in the table and fill `range`. Writes where each ends, unless `out.ends`
+// is null.
 void join_entries(const StringTable& table, std::span<const u32> entries, Range range, RangeOutput out);
 
 // Writes where each code's string ends, unless `out.ends` is null.

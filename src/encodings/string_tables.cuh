@@ -17,15 +17,17 @@ struct Piece {
 };
 
 // For strings that fit `Words` words: the text, then zeros. The last byte is the length if it is below
-// `length_codes`; otherwise it is text, and the string fills the slot. A slot of two units has that byte
-// swapped with the last of the first, so that a short string needs only one load: scattered loads are most of
-// a kernel's time.
+// `length_codes`; otherwise it is text, and the string fills the slot.
+//
+// Scattered loads are most of a kernel's time. So a slot of two units has that byte swapped with the last of
+// the first unit, and a short string needs only one load. First units also keep together, a cache line at a
+// time.
 template <u32 Words>
 struct SlotTable {
   static constexpr bool all_short = true;
   static constexpr u32 piece_words = Words;
   static constexpr u32 window_words = Words;
-  static constexpr u32 stride = Words <= 2 ? Words : Words <= 4 ? 4 : most_slot_words;
+  static constexpr u32 line_units = 8;
   static constexpr u32 length_shift = 24;
   static constexpr u32 length_codes = 32;
 
@@ -33,6 +35,13 @@ struct SlotTable {
   u32 entries;
 
   ZF_INLINE SlotTable(const u32* table, u32 count, const u8*, u32) : slots(table), entries(count) {}
+
+  // Where word `k` of a slot is, in a table of `count`.
+  ZF_INLINE static u64 place(u32 code, u32 k, u32 count) {
+    if constexpr (Words <= 4) return u64{code} * (Words == 3 ? 4 : Words) + k;
+    const u32 first = code - code % line_units;
+    return 4 * (u64{first + code} + (k < 4 ? 0 : lesser(count - first, line_units))) + k % 4;
+  }
 
   ZF_INLINE static void swap_last_bytes(u32* words) {
     if constexpr (Words > 4) {
@@ -43,7 +52,8 @@ struct SlotTable {
   }
 
   ZF_INLINE Piece<Words> fetch(Block& block, u32 code) const {
-    const u32* slot = slots + u64{block.check(code < entries) ? code : 0} * stride;
+    if (!block.check(code < entries)) code = 0;
+    const u32* slot = slots + place(code, 0, entries);
     Piece<Words> piece;
     if constexpr (Words == 1) {
       piece.words[0] = load(slot);
@@ -53,7 +63,7 @@ struct SlotTable {
     } else {
       Unit units[2] = {load(reinterpret_cast<const Unit*>(slot)), {}};
       if (Words > 4 && units[0].words[3] >> length_shift >= unit_bytes)
-        units[1] = load(reinterpret_cast<const Unit*>(slot) + 1);
+        units[1] = load(reinterpret_cast<const Unit*>(slots + place(code, 4, entries)));
       ZF_UNROLL
       for (u32 k = 0; k < Words; ++k) piece.words[k] = units[k / 4].words[k % 4];
       swap_last_bytes(piece.words);
@@ -88,7 +98,8 @@ struct StoreSlots {
       words[Words - 1] |= range.size() % (4 * Words) << Table::length_shift;
       Table::swap_last_bytes(words);
       ZF_UNROLL
-      for (u32 k = 0; k < Words; ++k) store(out + u64{tile.start + i} * Table::stride + k, words[k]);
+      for (u32 k = 0; k < Words; ++k)
+        store(out + Table::place(tile.start + i, k, tile.start + tile.count), words[k]);
     }
   }
 };

@@ -5,7 +5,7 @@ namespace zipflow::detail {
 namespace {
 
 constexpr std::string_view header = "encodings/phrases/phrases.cuh";
-constexpr Step join_step{"JoinPhrases", header, Pattern::grouped, true, joiner_shared_bytes};
+constexpr Step join_step{"JoinPhrases", header, Pattern::grouped, true, scan_shared_bytes};
 constexpr Step rows_step{"RowsFromEnds", header};
 
 enum { slot_parameter, first_ending_parameter };  // then the starts of all sections but the first
@@ -70,12 +70,14 @@ struct Phrases {
       TileArray<u32> codes;
       decode_codes(tile, codes.data());
       const u32 end = marks_after(marks[index], {codes.data(), tile.count}, numbering.first_ending);
-      require_intact(end == marks[index + 1] && end >= marks[index] && (tile.last ? end == 2 * plan.count : end <= 2 * plan.count),
+      require_intact(end == marks[index + 1] && end >= marks[index] &&
+                         (tile.last ? end == 2 * plan.count : end <= 2 * plan.count),
                      "phrases do not end their tile's rows");
 
       TileArray<u32> entries;
       entries[0] = numbering.entry(codes[0], marks[index] % 2 == 0);
-      for (u32 i = 1; i < tile.count; ++i) entries[i] = numbering.entry(codes[i], codes[i - 1] >= numbering.first_ending);
+      for (u32 i = 1; i < tile.count; ++i)
+        entries[i] = numbering.entry(codes[i], codes[i - 1] >= numbering.first_ending);
       require_codes({entries.data(), tile.count}, vocabulary.count);
       TileArray<u32> ends;
       join_entries(table, {entries.data(), tile.count}, tile_range(plan, inputs, tile, plan.total),
@@ -96,13 +98,19 @@ struct Phrases {
     const Argument bytes = out ? *out : graph.scratch(plan.total);
     const Argument ends = graph.scratch(plan.count * sizeof(u32));
     const DomainId domain = graph.whole_tiles(codes.count);
-    const StageId joined = graph.add(
-        {.step = &join_step, .domain = domain, .constant = table.words, .after = table.written, .round_bytes = table.entry_bytes},
-        {bytes, plan.buffers[starts_buffer], plan.total, table.entries, vocabulary.count, table.bytes, vocabulary.total,
-         ends, plan.buffers[marks_buffer], plan.count, first_ending, sections[1], sections[2], sections[3]},
-        {lower_numbers(codes, domain, graph)});
+    const StageId joined =
+        graph.add({.step = &join_step,
+                   .domain = domain,
+                   .constant = table.words,
+                   .after = table.written,
+                   .round_bytes = joiner_round_bytes(table)},
+                  {bytes, plan.buffers[starts_buffer], plan.total, table.entries, vocabulary.count,
+                   table.bytes, vocabulary.total, ends, plan.buffers[marks_buffer], plan.count, first_ending,
+                   sections[1], sections[2], sections[3]},
+                  {lower_numbers(codes, domain, graph)});
     const DomainId rows = graph.whole_tiles(plan.count);
-    return {graph.add({.step = &rows_step, .lane = Lane::word64, .domain = rows, .after = joined}, {ends, plan.total}),
+    return {graph.add({.step = &rows_step, .lane = Lane::word64, .domain = rows, .after = joined},
+                      {ends, plan.total}),
             rows, bytes, joined};
   }
 };
@@ -111,13 +119,14 @@ struct Phrases {
 
 Encoding phrases_encoding() {
   return range_encoding<Phrases>(
-      Family::strings, {.id = 26,
-                        .name = "phrases",
-                        .decode_time = 6,
-                        .byte_time = 0.7,
-                        .parameters = 1 + section_count,
-                        .buffers = 2,
-                        .children = {{"codes", Child::indices, Child::own}, {"vocabulary", Child::strings, Child::table}}});
+      Family::strings,
+      {.id = 26,
+       .name = "phrases",
+       .decode_time = 6,
+       .byte_time = 0.7,
+       .parameters = 1 + section_count,
+       .buffers = 2,
+       .children = {{"codes", Child::indices, Child::own}, {"vocabulary", Child::strings, Child::table}}});
 }
 
 }  // namespace zipflow::detail
