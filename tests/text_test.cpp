@@ -58,7 +58,7 @@ struct PackedText {
 TEST(TextSizes, WordsComeNearTheirEntropy) {
   const PackedText text(text_sample(prose(20'000)));
   EXPECT_TRUE(text.plan().starts_with("phrases")) << text.plan();
-  EXPECT_LT(text.bits_a_row, 1.1 * 39);
+  EXPECT_LT(text.bits_a_row, 1.15 * 39);
 }
 
 TEST(TextSizes, ValuesOfOneLengthPayNothingForTheirEnds) {

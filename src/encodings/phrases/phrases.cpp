@@ -122,8 +122,8 @@ Encoding phrases_encoding() {
       Family::strings,
       {.id = 26,
        .name = "phrases",
-       .decode_time = 6,
-       .byte_time = 0.7,
+       .decode_time = 2,
+       .byte_time = 0.45,
        .parameters = 1 + section_count,
        .buffers = 2,
        .children = {{"codes", Child::indices, Child::own}, {"vocabulary", Child::strings, Child::table}}});

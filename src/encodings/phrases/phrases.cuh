@@ -1,5 +1,5 @@
-// The scan that places the bytes of tokens also counts those that end a row, and each of them stores where. Rows
-// have other tiles than codes, so a later kernel reads those ends.
+// The scan that places the bytes of tokens also counts those that end a row, and each of them stores where.
+// Rows have other tiles than codes, so a later kernel reads those ends.
 #pragma once
 
 #include "encodings/concatenate.cuh"
@@ -32,10 +32,14 @@ struct PhraseSource {
 
   ZF_INLINE Picks pick(u32 first, u32 count) const {
     Picks picks;
-    bool opening = opens(lesser(first, count - 1));
+    ZF_UNROLL
+    for (u32 k = 0; k < scan_values; ++k) picks.entries[k] = codes(lesser(first + k, count - 1));
+    // A code may cost a scattered load, so only a warp's first lane asks for one more.
+    bool opening = shuffle_up(picks.entries[scan_values - 1], 1) >= first_ending;
+    if (thread_index() % warp_size == 0) opening = opens(lesser(first, count - 1));
     ZF_UNROLL
     for (u32 k = 0; k < scan_values; ++k) {
-      const u32 code = codes(lesser(first + k, count - 1));
+      const u32 code = picks.entries[k];
       const bool inside = first + k < count;
       picks.entries[k] = inside ? entry_of(code, opening) : 0;
       opening = code >= first_ending;
@@ -61,9 +65,14 @@ struct JoinPhrases {
                              u32 opening_section, u32 whole_row_section, Codes codes) {
     const Range marks = block.range(tile, marks_before, 2 * rows);
     const Range own_rows{marks.begin / 2, marks.end / 2};
-    const PhraseSource<Codes> source{codes, first_ending, ending_section - first_ending, opening_section,
-                                     whole_row_section - first_ending, marks.begin % 2 == 0,
-                                     ends + own_rows.begin, own_rows.size()};
+    const PhraseSource<Codes> source{codes,
+                                     first_ending,
+                                     ending_section - first_ending,
+                                     opening_section,
+                                     whole_row_section - first_ending,
+                                     marks.begin % 2 == 0,
+                                     ends + own_rows.begin,
+                                     own_rows.size()};
     const u32 ended = joiner.join(block, tile, block.range(tile, starts, total), out,
                                   Table(table, entries, bytes, size), source);
     block.require(ended == own_rows.size() && source.opens(tile.count) == (marks.end % 2 == 0));

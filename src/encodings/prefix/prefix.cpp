@@ -5,9 +5,8 @@
 namespace zipflow::detail {
 namespace {
 
-// Offsets, kept bytes and donors, as in prefix.cuh.
 constexpr Step step{"Prefix", "encodings/prefix/prefix.cuh", Pattern::grouped, true,
-                    2 * scan_shared_bytes + padded_tile_size * (2 * sizeof(u32) + sizeof(u16))};
+                    scan_shared_bytes + 2 * sizeof(u32) * tile_size};
 
 enum { kept_child, rests_child };
 
@@ -70,7 +69,8 @@ struct Prefix {
   static void validate(const Plan& plan, u32 tiles) {
     require_starts(plan, tiles);
     const Plan& rests = plan.children[rests_child];
-    require_intact(rests.count == plan.count && rests.total <= plan.total, "the rests of strings do not fit them");
+    require_intact(rests.count == plan.count && rests.total <= plan.total,
+                   "the rests of strings do not fit them");
   }
 
   static void decode(const Plan& plan, Inputs inputs, RangeOutput out) {

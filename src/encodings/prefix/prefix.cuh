@@ -1,20 +1,23 @@
-// No row waits for the one before it. The last bytes that a row keeps come from the rest of its donor: the nearest
-// earlier row that keeps fewer. The bytes before those come from the donor's donor, and so on. Work is shared out
-// by output: each thread finds the rows under one unit, and follows their donors.
+// A warp takes a stripe of 32 byte positions down a band of rows. Each lane holds the byte at its position,
+// swaps it when a row's rest covers that position, and writes it to every row that is long enough. Only where
+// a band begins must a warp look back for its bytes, so no warp waits for another.
 #pragma once
 
-#include "simt/bytes.cuh"
 #include "simt/scan.cuh"
 
 namespace zf {
 
-// Lives in shared memory.
+// Lives in shared memory. Rows past the end of the tile are empty.
 class PrefixTile {
  public:
   // Fails the block unless the rows fill `range`, and each keeps no more than the one before it has.
   template <class Kept, class Rests>
-  ZF_INLINE void place(Block& block, Tile tile, Range range, const Kept& kept, const Rests& rests, u32 rests_total) {
-    for (u32 row = thread_index(); row < tile_size; row += block_threads) kept_[row] = row < tile.count ? kept(row) : 0;
+  ZF_INLINE void place(Block& block, Tile tile, Range range, const Kept& kept, const Rests& rests,
+                       u32 rests_total) {
+    for (u32 row = thread_index(); row < tile_size; row += block_threads) {
+      kept_[row] = row < tile.count ? kept(row) : 0;
+      offsets_[row + 1] = range.end;
+    }
     barrier();
     bool valid = true;
     const auto length = [&](u32 row) {
@@ -26,72 +29,86 @@ class PrefixTile {
       offsets_[row] = before;
       valid &= before <= after && (row + 1 == tile.count || kept_[row + 1] <= after - before);
     });
-    if (thread_index() == 0) offsets_[tile.count] = end;
-    for (u32 group = thread_index(); group < group_count; group += block_threads) {
-      u32 least = ~0U;
-      for (u32 k = 0; k < group_size; ++k) least = lesser(least, kept_[group * group_size + k]);
-      least_kept_[group] = least;
-    }
     block.require(!barrier_any(!valid) && end == range.end && kept_[0] == 0);
   }
 
-  ZF_INLINE void find_donors(Tile tile) {
-    for (u32 row = thread_index(); row < tile.count; row += block_threads) {
-      const u32 own = kept_[row];
-      u32 after = row;  // no row from here to `row` keeps fewer, and row 0 keeps none
-      while (own > 0 && kept_[after - 1] >= own) {
-        --after;
-        while (after % group_size == 0 && least_kept_[after / group_size - 1] >= own) after -= group_size;
+  // `byte_at` reads the bytes of all rests.
+  template <class Rests, class ByteAt>
+  ZF_INLINE void write(Tile tile, u8* out, const Rests& rests, const ByteAt& byte_at) const {
+    const u32 warp = thread_index() / warp_size;
+    for (u32 band = 0; band < tile.count; band += band_rows) {
+      // Bands start on different warps, since short rows have only one stripe.
+      u32 stripe = (warp + band / band_rows) % block_warps * warp_size;
+      for (; reach(band, band_rows, stripe); stripe += block_threads) {
+        u32 byte = look_back(band, stripe, rests, byte_at);
+        ZF_NO_UNROLL
+        for (u32 first = band; first < band + band_rows; first += warp_size) {
+          if (reach(first, warp_size, stripe))
+            write_rows(first, stripe + lane(), Range::of(rests(first)).begin, byte, out, byte_at);
+        }
       }
-      donors_[row] = after - 1;
     }
-    barrier();
   }
 
-  template <class Rests>
-  ZF_INLINE void write(Tile tile, Range range, u8* out, const u8* bytes, const Rests& rests) {
-    write_bytes(out + range.begin, range.size(), [&](u32, u32 offset, u32 from, u32 to) {
-      // The unit fills from its end, since donors lead towards the start of a row.
-      u32 end = range.begin + offset + (to - from);
-      u32 row = row_at(tile, end - 1);
-      u32 source = row;
-      Unit unit{};
-      while (from < to) {
-        while (end == offsets_[row]) source = --row;
-        const u32 within = end - offsets_[row];
-        while (kept_[source] >= within) source = donors_[source];
-        const u32 available = within - kept_[source];
-        const u32 count = lesser(available, to - from);
-        const Unit part = load_bytes(bytes + Range::of(rests(source)).begin + (available - count), to - count, to);
-        ZF_UNROLL
-        for (u32 k = 0; k < 4; ++k) unit.words[k] |= part.words[k];
-        to -= count;
-        end -= count;
-      }
-      return unit;
-    });
-  }
-
-  ZF_INLINE Range range_of(u32 row) { return {offsets_[row], offsets_[row + 1]}; }
+  ZF_INLINE Range range_of(u32 row) const { return {offsets_[row], offsets_[row + 1]}; }
 
  private:
-  // The search for a donor skips whole groups of rows.
-  static constexpr u32 group_size = 32;
-  static constexpr u32 group_count = tile_size / group_size;
+  static constexpr u32 band_rows = 128;
+  static constexpr u32 batch_rows = 8;  // whose loads are in flight together
 
-  ZF_INLINE u32 row_at(Tile tile, u32 position) {
-    u32 row = 0;
-    ZF_UNROLL
-    for (u32 step = tile_size / 2; step > 0; step /= 2) {
-      if (row + step < tile.count && offsets_[row + step] <= position) row += step;
-    }
-    return row;
+  ZF_INLINE static u32 lane() { return thread_index() % warp_size; }
+
+  // Whether any of the rows is longer than `position`.
+  ZF_INLINE bool reach(u32 first, u32 count, u32 position) const {
+    bool longer = false;
+    for (u32 done = 0; done < count; done += warp_size)
+      longer |= range_of(first + done + lane()).size() > position;
+    return ballot(longer) != 0;
   }
 
-  SharedArray<u32, tile_size + 1> offsets_;
-  SharedArray<u32, tile_size> kept_;
-  u32 least_kept_[group_count];
-  u16 donors_[tile_size];
+  // The lane's byte among those that row `band` keeps. It is in the rest of the last row that does not keep
+  // it.
+  template <class Rests, class ByteAt>
+  ZF_INLINE u32 look_back(u32 band, u32 stripe, const Rests& rests, const ByteAt& byte_at) const {
+    const u32 position = stripe + lane();
+    u32 unknown = lesser(kept_[band], stripe + warp_size);  // positions below this
+    u32 donor = band;
+    for (u32 after = band; unknown > stripe; after -= warp_size) {
+      const u32 own = kept_[after - 1 - lane()];
+      for (u32 fewer = ballot(own < unknown); fewer != 0 && unknown > stripe; fewer = ballot(own < unknown)) {
+        const u32 nearest = after - 1 - count_ones(~fewer & (fewer - 1));
+        if (position < unknown) donor = nearest;
+        unknown = kept_[nearest];
+      }
+    }
+    return donor == band ? 0 : byte_at(Range::of(rests(donor)).begin + position - kept_[donor]);
+  }
+
+  // As many rows as a warp has lanes. Their rests lie end to end from `rest`.
+  template <class ByteAt>
+  ZF_INLINE void write_rows(u32 first, u32 position, u32 rest, u32& byte, u8* out,
+                            const ByteAt& byte_at) const {
+    ZF_NO_UNROLL
+    for (u32 batch = first; batch < first + warp_size; batch += batch_rows) {
+      u32 bytes[batch_rows];
+      ZF_UNROLL
+      for (u32 k = 0; k < batch_rows; ++k) {
+        const u32 within = position - kept_[batch + k];
+        const u32 added = range_of(batch + k).size() - kept_[batch + k];
+        bytes[k] = within < added ? byte_at(rest + within) : 0;
+        rest += added;
+      }
+      ZF_UNROLL
+      for (u32 k = 0; k < batch_rows; ++k) {
+        const Range row = range_of(batch + k);
+        if (position >= kept_[batch + k]) byte = bytes[k];
+        if (position < row.size()) store(out + row.begin + position, static_cast<u8>(byte));
+      }
+    }
+  }
+
+  alignas(unit_bytes) u32 kept_[tile_size];
+  alignas(unit_bytes) u32 offsets_[tile_size + 1];
   BlockScan<u32> scan_;
 };
 
@@ -103,12 +120,10 @@ struct Prefix {
   template <class Kept, class Rests>
   ZF_INLINE static auto make(Block& block, Tile tile, Shared& rows, u8* out, const u32* starts, u32 total,
                              const u8* bytes, u32 rests_total, Kept kept, Rests rests) {
-    const Range range = block.range(tile, starts, total);
-    rows.place(block, tile, range, kept, rests, rests_total);
-    if (!block.failed()) {
-      rows.find_donors(tile);
-      rows.write(tile, range, out, bytes, rests);
-    }
+    rows.place(block, tile, block.range(tile, starts, total), kept, rests, rests_total);
+    // The rests of a damaged file need not lie end to end.
+    const auto byte_at = [=](u32 index) -> u32 { return load(bytes + lesser(index, rests_total - 1)); };
+    if (!block.failed()) rows.write(tile, out, rests, byte_at);
     return [&rows](u32 row) -> T { return rows.range_of(row).word(); };
   }
 };

@@ -23,7 +23,7 @@ constexpr double most_sample = 3 * mebibyte;
 constexpr u32 least_repeat = 3;  // in tokens
 constexpr u64 golden_ratio = 0x9e3779b97f4a7c15;
 
-// More would leave the tokens and their Huffman code too large for a GPU's L1 cache.
+// Twice as many save little, and miss a GPU's L1 cache more often.
 constexpr u32 most_entropy_codes = 8192;
 constexpr u32 fixed_code_bits = 12;
 // To store a token, and each of its bytes.
@@ -31,9 +31,11 @@ constexpr float entry_bits = 10;
 constexpr float entry_byte_bits = 5;
 // What a pair seems to save in a sample of noise.
 constexpr float chance_bits = 2;
+// Picoseconds to look a code up and place its token.
+constexpr double token_time = 4;
 // What an entropy coder adds to a code, in bits and in picoseconds, and about what it saves.
 constexpr double coder_bits = 0.1;
-constexpr double coder_time = 3;
+constexpr double coder_time = 5;
 constexpr double coder_saved_bits = 2;
 
 // A GPU gives every token the room of the longest, so each of these lengths slows every byte by some
@@ -43,7 +45,10 @@ struct LengthLimit {
   double byte_time;
 };
 constexpr LengthLimit length_limits[] = {
-    {16, 0}, {20, 0.2}, {24, 0.3}, {32, 0.5}, {most_token_symbols - 1, 2}};
+    {16, 0}, {20, 0.05}, {24, 0.08}, {32, 0.14}, {most_token_symbols - 1, 1.5}};
+// Candidates overlap, so each step to a longer limit seems to save about this much a byte when it saves
+// nothing.
+constexpr double limit_doubt_bits = 0.02;
 
 // Calls visit(first, second, count) for each pair of neighbours that repeats. Sorting by the first token
 // keeps the counts in a small array, where a hash table of pairs would miss the cache.
@@ -257,7 +262,9 @@ class Learner {
     const LengthLimit* const present = limit_;
     double most_saved = 0;
     for (const LengthLimit* limit = present + 1; limit != std::end(length_limits); ++limit) {
-      double saved = (present->byte_time - limit->byte_time) * bits_per_picosecond_ * served_symbols_;
+      const double doubt = limit_doubt_bits * static_cast<double>(limit - present);
+      double saved =
+          -served_symbols_ * (doubt + (limit->byte_time - present->byte_time) * bits_per_picosecond_);
       for (const Candidate& candidate : best) {
         if (candidate.slot() > present->bytes && candidate.slot() <= limit->bytes)
           saved += candidate.saved_bits;

@@ -46,7 +46,7 @@ Encoding tokens_encoding() {
   return range_encoding<Tokens>(Family::strings,
                                 {.id = 15,
                                  .name = "tokens",
-                                 .byte_time = 0.7,
+                                 .byte_time = 0.45,
                                  .parameters = 1,
                                  .buffers = 1,
                                  .children = {{"codes", Child::indices, Child::own},
