@@ -1,6 +1,7 @@
 // The GPU pipeline on the fake device: ordering, memory limits, failures, and the caller's resources.
 #include "runtime/pieces.hpp"
 #include "support/harness.hpp"
+#include "support/related.hpp"
 
 namespace zipflow::testing {
 namespace {
@@ -56,7 +57,7 @@ class CountingAllocator final : public Allocator {
 // But for the streams that the card keeps for the next load.
 Verdict holds_nothing(const FakeCard& card) {
   const FakeCounters& counters = card->counters;
-  return Verdict(counters.device_bytes == 0 && counters.open_streams <= most_lanes &&
+  return Verdict(counters.device_bytes == 0 && counters.open_streams <= most_lanes + 1 &&
                  counters.open_events == 0)
          << fmt::format("{} bytes, {} streams, {} events", counters.device_bytes, counters.open_streams,
                         counters.open_events);
@@ -213,6 +214,20 @@ TEST(Pipeline, LaterLoadsPinNoMoreMemory) {
   EXPECT_EQ(card->counters.pinned_allocations, pinned);
 }
 
+// Plans are then lowered a few pieces at a time, and the ring wraps.
+TEST(Pipeline, ALoadOfManyPiecesGivesTheSameRowsInAnyOrderOfQueues) {
+  Sample sample = related_columns(6000, 50);
+  sample.options.row_group_rows = 200;
+  const Table table = open_packed(pack_sample(sample));
+  for (u64 seed = 0; seed < 4; ++seed) {
+    const FakeCard card(seed);
+    Card::open(0)->piece_sizes = {kibibyte, 12 * kibibyte};
+    const Table source = seed % 2 == 0 ? table : table.pin(Device::cuda());
+    EXPECT_TRUE(has_rows(read_batch(source.load({.device = Device::cuda()})), {sample.table})) << seed;
+    EXPECT_GT(card->counters.launch_streams.size(), 1U);
+  }
+}
+
 TEST(Pipeline, ManyRowGroupsShareTheirLaunches) {
   const auto launches_for = [](u64 groups) {
     const FakeCard card;
@@ -238,7 +253,7 @@ TEST(Pipeline, OnlyTheChosenChunksCrossTheLink) {
 // Tasks with these stored and decoded sizes, and nothing behind them.
 struct SizedTasks {
   std::deque<Chunk> chunks;
-  std::vector<ChunkTask> tasks;
+  std::vector<Fetch> tasks;
 
   void add(u64 stored, u64 decoded) {
     chunks.push_back({.size = stored});
@@ -282,7 +297,9 @@ TEST(CutPieces, SendEachTaskOnceAndNeverOverlapWhileInFlight) {
         place.end += work.tasks[task].chunk().size;
       }
       ASSERT_LE(place.end, pieces.ring_bytes) << "seed " << seed;
-      const std::size_t in_flight = pieces.wraps ? std::min(places.size(), ring_slots - 1) : places.size();
+      const std::optional<std::size_t> replaced = pieces.replaces[places.size()];
+      const std::size_t in_flight = places.size() - (replaced ? *replaced + 1 : 0);
+      ASSERT_GE(in_flight, std::min(places.size(), pieces_apart - 1)) << "seed " << seed;
       for (const Place& other : std::span(places).last(in_flight)) {
         ASSERT_TRUE(place.end <= other.begin || other.end <= place.begin) << "seed " << seed;
       }

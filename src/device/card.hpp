@@ -7,6 +7,12 @@
 
 namespace zipflow::detail {
 
+// Smaller copies do not fill the link. Larger pieces need fewer launches, each of which fills the card.
+struct PieceSizes {
+  u64 smallest = 4 * mebibyte;
+  u64 largest = 48 * mebibyte;
+};
+
 // Blocks of memory keep their card alive.
 class Card : public std::enable_shared_from_this<Card> {
  public:
@@ -20,6 +26,8 @@ class Card : public std::enable_shared_from_this<Card> {
 
   Gpu& gpu() { return *gpu_; }
   KernelCache& kernels() { return kernels_; }
+  // Only to be changed while no load runs.
+  PieceSizes piece_sizes;
 
   // Freed in the order of `stream`.
   Memory allocate(u64 bytes, Stream stream);

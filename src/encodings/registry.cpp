@@ -95,9 +95,12 @@ std::span<const Encoding> standalone_encodings() {
 }
 
 const Encoding& encoding_of(const Plan& plan) {
-  for (const Encoding& encoding : all_encodings()) {
-    if (encoding.id == plan.encoding) return encoding;
-  }
+  static const auto by_id = [] {
+    std::array<const Encoding*, 64> table{};
+    for (const Encoding& encoding : all_encodings()) table.at(encoding.id) = &encoding;
+    return table;
+  }();
+  if (plan.encoding < by_id.size() && by_id[plan.encoding] != nullptr) return *by_id[plan.encoding];
   fail(ErrorCode::unsupported, "encoding {} is unknown; the file needs a newer ZipFlow", plan.encoding);
 }
 

@@ -1,22 +1,49 @@
-// Carries out a load on a GPU. Kernels run on the caller's stream and copies on another, so the link stays
-// busy:
-//
-//   CPU threads   read and check piece n+2        (only if the table is not pinned)
-//   copy stream   copy piece n+1 into the ring
-//   the caller's  decode piece n
+// Carries out a load on a GPU: copies pieces on one stream, and decodes them on others.
+// The link is the bottleneck, so it starts first, and everything else is done while it is busy.
 #pragma once
 
-#include "runtime/work.hpp"
+#include <deque>
+
+#include "runtime/feeder.hpp"
 
 namespace zipflow::detail {
 
-// Zeroes the parts of the output that kernels only add to, or never write.
-void queue_clears(const Work& work, Gpu& gpu, Stream stream);
+class GpuLoad {
+ public:
+  // Starts the first copies.
+  GpuLoad(const Source& source, std::span<const Fetch> fetches, Card& card, const OutputMemory& memory,
+          const LoadOptions& options);
 
-// Returns once the output is complete. On an error, nothing that it queued is still running.
-void run_on_gpu(const Source& source, const Work& work, Card& card, const OutputMemory& memory,
-                const LoadOptions& options);
-// Exactly what it allocates on the GPU besides the output.
-u64 gpu_working_bytes(const Source& source, const Work& work, const Card& card, u64 memory_limit);
+  // Nothing that it queued is still running when it returns or throws.
+  void run(const Work& work);
+
+ private:
+  // Pieces that are lowered together.
+  struct Stretch {
+    Memory workspace;
+    Launches launches;
+  };
+
+  std::size_t end_of_stretch(std::size_t first) const;
+  const Launches& prepare(const Work& work, std::span<const u8> task_lanes, const Lanes& lanes,
+                          std::size_t first, std::size_t end);
+  void send_and_decode(const Launches& launches, const Lanes& lanes, std::size_t first, std::size_t end);
+
+  const Source& source_;
+  Card& card_;
+  const OutputMemory& memory_;
+  const LoadOptions& options_;
+  const Pieces pieces_;
+  // The feeder's stream is drained before the memory above it goes.
+  Memory ring_;
+  std::deque<Stretch> stretches_;
+  std::vector<std::vector<OwnedEvent>> decoded_;  // by piece and lane
+  std::optional<Feeder> feeder_;
+};
+
+void queue_clears(const Work& work, Gpu& gpu, Stream stream);
+// What a load needs beside its output, under this memory limit.
+u64 gpu_working_bytes(const Source& source, std::span<const Fetch> fetches, const Work& work,
+                      const Card& card, u64 memory_limit);
 
 }  // namespace zipflow::detail

@@ -55,7 +55,12 @@ std::vector<u8> assign_lanes(const Work& work) {
   return lanes;
 }
 
-Lanes::Lanes(Card& card, Stream first, u32 count) : gpu_(card.gpu()), streams_{first} {
+void follow(Gpu& gpu, Stream stream, Stream leader) {
+  if (stream != leader) gpu.wait(stream, record_event(gpu, leader).get());
+}
+
+Lanes::Lanes(Card& card, std::optional<Stream> first, u32 count) : gpu_(card.gpu()) {
+  if (first) streams_.push_back(*first);
   while (streams_.size() < count) streams_.push_back(borrowed_.emplace_back(card.borrow_stream()).get());
 }
 
@@ -73,9 +78,13 @@ void Lanes::follow(Stream leader) const {
 }
 
 void Lanes::lead(Stream follower) const {
-  for (Stream stream : streams_) {
-    if (stream != follower) gpu_.wait(follower, record_event(gpu_, stream).get());
-  }
+  for (Stream stream : streams_) detail::follow(gpu_, follower, stream);
+}
+
+std::vector<OwnedEvent> Lanes::record() const {
+  std::vector<OwnedEvent> events(streams_.size());
+  std::ranges::transform(streams_, events.begin(), [&](Stream stream) { return record_event(gpu_, stream); });
+  return events;
 }
 
 }  // namespace zipflow::detail

@@ -11,10 +11,15 @@ inline constexpr u32 most_lanes = 4;
 // A lane for each task, numbered from 0 with no gaps. A column keeps to one, with all that it needs.
 std::vector<u8> assign_lanes(const Work& work);
 
-// Lane 0 is the caller's stream.
+inline u32 lane_count(std::span<const u8> lanes) { return lanes.empty() ? 1 : 1 + std::ranges::max(lanes); }
+
+// What is queued on `stream` from now on runs after what `leader` holds so far, its allocations included.
+void follow(Gpu& gpu, Stream stream, Stream leader);
+
+// The streams that it borrows have finished by the time that it is gone.
 class Lanes {
  public:
-  Lanes(Card& card, Stream first, u32 count);
+  Lanes(Card& card, std::optional<Stream> first, u32 count);
 
   Stream operator[](u32 lane) const { return streams_[lane]; }
   // Every lane waits for the event, or for what `leader` holds so far.
@@ -22,6 +27,8 @@ class Lanes {
   void follow(Stream leader) const;
   // `follower` waits for what every lane holds so far.
   void lead(Stream follower) const;
+  // An event for each lane.
+  std::vector<OwnedEvent> record() const;
 
  private:
   Gpu& gpu_;

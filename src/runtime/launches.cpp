@@ -44,16 +44,16 @@ void lower_part(const Part& part, Graph& graph) {
   is_word(part.plan->kind) ? lower_number_part(part, graph) : lower_range_part(part, graph);
 }
 
-Launches::Launches(const Work& work, std::span<const TaskRange> batches, const Tuning& tuning)
-    : work_(work), lane_of_task_(assign_lanes(work)), end_levels_(work.tasks.size()), lane_scratch_(1) {
-  if (!work.tasks.empty()) lane_scratch_.resize(1 + std::ranges::max(lane_of_task_));
+Launches::Launches(const Work& work, std::span<const u8> task_lanes, std::span<const TaskRange> batches,
+                   const Tuning& tuning)
+    : work_(work), task_lanes_(task_lanes), end_levels_(work.tasks.size()) {
   Graph graph;
   for (const TaskRange& batch : batches) {
     const std::size_t first_row = rows_.size();
     std::array<u64, most_lanes> scratch{};
     for (const u32 task : in_rounds(work, batch.first, batch.end))
-      add_task(task, graph, scratch[lane_of_task_[task]], tuning);
-    for (u32 lane = 0; lane < lanes(); ++lane)
+      add_task(task, graph, scratch[task_lanes_[task]], tuning);
+    for (u32 lane = 0; lane < most_lanes; ++lane)
       lane_scratch_[lane] = std::max(lane_scratch_[lane], scratch[lane]);
     group_rows(first_row);
     std::fill(end_levels_.begin() + batch.first, end_levels_.begin() + batch.end, 0);
@@ -110,7 +110,7 @@ void Launches::add_rows(Graph& graph, u32 task, u64 scratch_offset, const Tuning
     const Kernel& kernel = program->kernels[i];
     const u32 tiles = tile_count(own[kernel.arguments[kernel.shape.domains[0].first_argument]].value);
     if (tiles == 0) continue;
-    Row& row = rows_.emplace_back(Row{kernel.level + delay, lane_of_task_[task], kernels[i], tiles, task,
+    Row& row = rows_.emplace_back(Row{kernel.level + delay, task_lanes_[task], kernels[i], tiles, task,
                                       static_cast<u32>(arguments_.size()), kernel.shape.argument_count});
     for (const u32 index : kernel.arguments) {
       Argument& argument =
@@ -142,7 +142,7 @@ void Launches::group_rows(std::size_t first_row) {
   }
 }
 
-void Launches::prepare(Card& card, std::span<const u8* const> inputs, u8* table, u8* scratch,
+void Launches::prepare(Card& card, const std::function<const u8*(u32)>& input, u8* table, u8* scratch,
                        unsigned threads, Stream stream) {
   gpu_ = &card.gpu();
   functions_ = card.kernels().get(sources_, threads);
@@ -160,8 +160,8 @@ void Launches::prepare(Card& card, std::span<const u8* const> inputs, u8* table,
       const u8* base =
           argument.base == Argument::Base::scratch ? scratch + scratch_starts[row.lane] : nullptr;
       if (argument.base == Argument::Base::input) {
-        const TaskInput& input = *std::ranges::find(own, argument.input, &TaskInput::id);
-        base = input.table != nullptr ? input.table : inputs[input.task];
+        const TaskInput& place = *std::ranges::find(own, argument.input, &TaskInput::id);
+        base = place.table != nullptr ? place.table : input(place.task);
       }
       *word++ = reinterpret_cast<u64>(base) + argument.value;
     }

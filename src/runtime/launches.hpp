@@ -19,16 +19,16 @@ struct TaskRange {
 class Launches {
  public:
   // Within a lane, batches run one after another, so they share their scratch memory.
-  Launches(const Work& work, std::span<const TaskRange> batches, const Tuning& tuning);
+  Launches(const Work& work, std::span<const u8> task_lanes, std::span<const TaskRange> batches,
+           const Tuning& tuning);
 
-  u32 lanes() const { return lane_scratch_.size(); }
   u64 scratch_bytes() const;
   u64 table_bytes() const { return (arguments_.size() + rows_.size()) * sizeof(u64); }
 
   // Gets the kernels, and queues the upload of the arguments on `stream`.
-  // `inputs` has the device address of each task's chunk.
-  void prepare(Card& card, std::span<const u8* const> inputs, u8* table, u8* scratch, unsigned threads,
-               Stream stream);
+  // `input` gives the device address of a task's chunk.
+  void prepare(Card& card, const std::function<const u8*(u32)>& input, u8* table, u8* scratch,
+               unsigned threads, Stream stream);
   void launch(std::size_t batch, const Lanes& lanes) const;
   // Once all launches have finished: throws if a kernel found damaged data.
   void check() const;
@@ -59,8 +59,8 @@ class Launches {
   void group_rows(std::size_t first_row);
 
   const Work& work_;
-  std::vector<u8> lane_of_task_;
-  std::vector<u32> end_levels_;  // by task: one more than its last kernel's, while its batch is lowered
+  std::span<const u8> task_lanes_;  // while it is built
+  std::vector<u32> end_levels_;     // by task: one more than its last kernel's, while its batch is lowered
   std::map<std::shared_ptr<const GeneratedProgram>, std::vector<u32>> programs_;
   std::vector<std::string_view> sources_;
   std::vector<u32> block_threads_;
@@ -68,7 +68,7 @@ class Launches {
   std::vector<Row> rows_;
   std::vector<std::vector<Launch>> batches_;
   u64 table_words_ = 0;
-  std::vector<u64> lane_scratch_;
+  std::array<u64, most_lanes> lane_scratch_{};
 
   Gpu* gpu_ = nullptr;
   std::vector<Function> functions_;

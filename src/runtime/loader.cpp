@@ -71,9 +71,11 @@ Selection Loader::narrowed_to(std::span<const u32> row_groups) const {
   return {selection_.schema, selection_.columns, {row_groups.begin(), row_groups.end()}};
 }
 
-u64 Loader::footprint(const Work& sketch) const {
-  return sketch.allocated_bytes + (card_ ? gpu_working_bytes(*source_, sketch, *card_, options_.memory_limit)
-                                         : cpu_working_bytes(*source_, sketch, options_.threads));
+u64 Loader::footprint(const Selection& selection, const Work& sketch) const {
+  return sketch.allocated_bytes +
+         (card_ ? gpu_working_bytes(*source_, list_fetches(source_->footer(), selection), sketch, *card_,
+                                    options_.memory_limit)
+                : cpu_working_bytes(*source_, sketch, options_.threads));
 }
 
 BatchState Loader::load(std::span<const u32> row_groups) {
@@ -81,7 +83,7 @@ BatchState Loader::load(std::span<const u32> row_groups) {
   if (options_.memory_limit != 0) {
     const Work sketch = sketch_work(source_->footer(), selection);
     std::erase_if(tables_, [&](const auto& table) { return !sketch.tables.contains(table.first); });
-    const u64 needed = footprint(sketch);
+    const u64 needed = footprint(selection, sketch);
     if (needed > options_.memory_limit) {
       fail(ErrorCode::out_of_memory, "{} {} bytes, over the memory limit of {}; {}",
            row_groups.size() == 1 ? fmt::format("row group {} needs", row_groups[0]) : "the load needs",
@@ -91,13 +93,16 @@ BatchState Loader::load(std::span<const u32> row_groups) {
   }
 
   const OutputMemory memory = output_memory(card_, options_);
-  Work work = lay_out_work(source_->footer(), selection, memory, tables_);
+  const std::vector<Fetch> fetches = list_fetches(source_->footer(), selection, tables_);
+  std::optional<GpuLoad> on_gpu;
+  if (card_) on_gpu.emplace(*source_, fetches, *card_, memory, options_);
+  Work work = lay_out_work(source_->footer(), selection, fetches, tables_, memory);
   if (work.overflowing_column != nullptr) {
     fail(ErrorCode::unsupported,
          "column {}: its maps have too many entries for one array; load it in batches",
          in_quotes(work.overflowing_column->name));
   }
-  card_ ? run_on_gpu(*source_, work, *card_, memory, options_) : run_on_cpu(*source_, work, options_.threads);
+  on_gpu ? on_gpu->run(work) : run_on_cpu(*source_, work, options_.threads);
   tables_ = std::move(work.tables);
   return {std::move(work.schema), std::move(work.output), work.stored_bytes, options_.device,
           options_.stream};
@@ -108,8 +113,9 @@ std::size_t Loader::batch_size(std::span<const u32> row_groups) const {
   if (options_.memory_limit == 0) return 1;
   const auto fits = [&](std::size_t count) {
     if (count > row_groups.size()) return false;
-    const Work sketch = sketch_work(source_->footer(), narrowed_to(row_groups.first(count)));
-    return !sketch.widened && footprint(sketch) <= options_.memory_limit;
+    const Selection selection = narrowed_to(row_groups.first(count));
+    const Work sketch = sketch_work(source_->footer(), selection);
+    return !sketch.widened && footprint(selection, sketch) <= options_.memory_limit;
   };
   std::size_t size = 1;
   while (fits(2 * size)) size *= 2;

@@ -33,7 +33,7 @@ class Loader {
 
  private:
   Selection narrowed_to(std::span<const u32> row_groups) const;
-  u64 footprint(const Work& sketch) const;
+  u64 footprint(const Selection& selection, const Work& sketch) const;
 
   std::shared_ptr<const Source> source_;
   LoadOptions options_;

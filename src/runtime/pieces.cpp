@@ -3,9 +3,8 @@
 namespace zipflow::detail {
 namespace {
 
-// Smaller copies do not fill the link. Larger pieces need fewer launches, each of which fills the card.
-constexpr u64 smallest_piece = 4 * mebibyte;
-constexpr u64 largest_piece = 48 * mebibyte;
+constexpr u64 ring_slots = pieces_apart + 1;
+
 // About how much faster kernels write than the link reads.
 constexpr u64 decode_speed_over_link = 32;
 
@@ -34,42 +33,57 @@ bool goes_before(const Piece& a, const Piece& b) {
 }
 
 // The shortest stretches of tasks that no reference leaves.
-std::vector<Piece> clusters_of(std::span<const ChunkTask> tasks) {
-  std::vector<std::size_t> reach(tasks.size());
-  for (std::size_t task = 0; task < tasks.size(); ++task) {
-    for (const TaskInput& input : tasks[task].inputs) {
-      if (input.table != nullptr) continue;
-      const auto [first, last] = std::minmax({task, std::size_t{input.task}});
-      reach[first] = std::max(reach[first], last);
-    }
-  }
+std::vector<Piece> clusters_of(std::span<const Fetch> fetches) {
   std::vector<Piece> clusters;
-  for (std::size_t task = 0, last = 0; task < tasks.size(); ++task) {
-    if (task == 0 || task > last) clusters.push_back({{task, task}});
-    last = std::max({last, task, reach[task]});
+  for (std::size_t task = 0; task < fetches.size(); ++task) {
+    const Fetch& fetch = fetches[task];
+    if (task == 0 || !fetches[task - 1].joins_next) clusters.push_back({{task, task}});
     clusters.back().append({{task, task + 1},
-                            tasks[task].chunk().size,
-                            tasks[task].output_bytes / decode_speed_over_link,
-                            tasks[task].is_table()});
+                            fetch.chunk().size,
+                            fetch.output_bytes / decode_speed_over_link,
+                            fetch.is_table()});
   }
   return clusters;
 }
 
+// Pieces follow each other, and one that would pass the end starts again. That wastes less than the largest.
+Pieces place_in_ring(std::span<const Piece> pieces, std::span<const Fetch> fetches, u64 ring_bytes) {
+  Pieces placed{.task_offsets = std::vector<u64>(fetches.size()), .ring_bytes = ring_bytes};
+  // Counted as if the ring were unrolled.
+  std::vector<u64> starts;
+  u64 end = 0;
+  for (const Piece& piece : pieces) {
+    const bool fits = piece.copy_time == 0 || end % ring_bytes + piece.copy_time <= ring_bytes;
+    end = starts.emplace_back(fits ? end : align_up(end, ring_bytes));
+    for (std::size_t task = piece.tasks.first; task < piece.tasks.end; ++task) {
+      placed.task_offsets[task] =
+          piece.copy_time == 0 ? 0 : starts.back() % ring_bytes + (end - starts.back());
+      end += fetches[task].chunk().size;
+    }
+    placed.ranges.push_back(piece.tasks);
+    placed.replaces.emplace_back();
+    placed.wraps = end > ring_bytes;
+    if (placed.wraps)
+      placed.replaces.back() = std::ranges::lower_bound(starts, end - ring_bytes) - starts.begin() - 1;
+  }
+  return placed;
+}
+
 }  // namespace
 
-Pieces cut_pieces(std::span<const ChunkTask> tasks, u64 memory_limit) {
+Pieces cut_pieces(std::span<const Fetch> fetches, u64 memory_limit, PieceSizes sizes) {
   const u64 cap =
-      memory_limit == 0 ? largest_piece : std::min(largest_piece, memory_limit / (4 * ring_slots));
+      memory_limit == 0 ? sizes.largest : std::min(sizes.largest, memory_limit / (4 * ring_slots));
   u64 total = 0;
-  for (const ChunkTask& task : tasks) total += task.chunk().size;
+  for (const Fetch& fetch : fetches) total += fetch.chunk().size;
 
   // Only the last decode is not hidden behind a copy, so pieces shrink towards the end.
   std::vector<Piece> pieces;
   u64 slot = 0;
   u64 left = total;
-  const std::vector<Piece> clusters = clusters_of(tasks);
+  const std::vector<Piece> clusters = clusters_of(fetches);
   for (std::size_t next = 0; next < clusters.size();) {
-    const u64 target = std::min(cap, std::max(left / 2, smallest_piece));
+    const u64 target = std::min(cap, std::max(left / 2, sizes.smallest));
     Piece piece = clusters[next++];
     while (next < clusters.size() && piece.copy_time + clusters[next].copy_time <= target)
       piece.append(clusters[next++]);
@@ -79,17 +93,7 @@ Pieces cut_pieces(std::span<const ChunkTask> tasks, u64 memory_limit) {
   }
   std::ranges::stable_sort(pieces, goes_before);
 
-  Pieces result{
-      {}, std::vector<u64>(tasks.size()), std::min(total, ring_slots * slot), total > ring_slots * slot};
-  u64 offset = 0;
-  for (const Piece& piece : pieces) {
-    if (result.wraps) offset = result.ranges.size() % ring_slots * slot;
-    for (std::size_t task = piece.tasks.first; task < piece.tasks.end; ++task) {
-      result.task_offsets[task] = std::exchange(offset, offset + tasks[task].chunk().size);
-    }
-    result.ranges.push_back(piece.tasks);
-  }
-  return result;
+  return place_in_ring(pieces, fetches, std::min(total, ring_slots * slot));
 }
 
 }  // namespace zipflow::detail

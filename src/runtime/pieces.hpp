@@ -2,20 +2,25 @@
 // GPU memory.
 #pragma once
 
+#include <optional>
+
 #include "runtime/launches.hpp"
 
 namespace zipflow::detail {
 
-inline constexpr std::size_t ring_slots = 4;
+// Any this many pieces in a row lie apart in the ring.
+inline constexpr std::size_t pieces_apart = 3;
 
 struct Pieces {
   std::vector<TaskRange> ranges;  // in the order to send them
+  // For each piece: the last one that must be done with before it can take its place.
+  std::vector<std::optional<std::size_t>> replaces;
   std::vector<u64> task_offsets;  // of each task's chunk in the ring; a piece's are end to end
   u64 ring_bytes = 0;
-  bool wraps = false;  // a piece takes the place of the one `ring_slots` before it
+  bool wraps = false;  // some piece replaces another
 };
 
 // `memory_limit` is the whole load's, or 0; the ring aims for a quarter of it at most.
-Pieces cut_pieces(std::span<const ChunkTask> tasks, u64 memory_limit);
+Pieces cut_pieces(std::span<const Fetch> fetches, u64 memory_limit, PieceSizes sizes = {});
 
 }  // namespace zipflow::detail

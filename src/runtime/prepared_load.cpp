@@ -12,10 +12,11 @@ PreparedLoad::PreparedLoad(std::span<const std::byte> packed, const LoadOptions&
       stream_(options.stream),
       memory_(output_memory(card_, options)),
       work_(lay_out_work(source_->footer(), select(source_->footer(), options), memory_)),
-      launches_(work_, std::array{TaskRange{0, work_.tasks.size()}}, tuning),
+      task_lanes_(assign_lanes(work_)),
+      launches_(work_, task_lanes_, std::array{TaskRange{0, work_.tasks.size()}}, tuning),
       table_(memory_.on_device(launches_.table_bytes() + memory_alignment)),
       scratch_(memory_.on_device(launches_.scratch_bytes() + memory_alignment)),
-      lanes_(*card_, stream_, launches_.lanes()) {
+      lanes_(*card_, stream_, lane_count(task_lanes_)) {
   const u64 size = work_.stored_bytes + memory_alignment;
   const Memory pinned = tuning.read_host_directly ? card_->allocate_pinned(size) : card_->borrow_pinned(size);
   input_ = tuning.read_host_directly ? pinned : memory_.on_device(size);
@@ -28,7 +29,8 @@ PreparedLoad::PreparedLoad(std::span<const std::byte> packed, const LoadOptions&
   }
   StreamGuard uploading(card_->gpu(), stream_);
   if (input_ != pinned) card_->gpu().copy(input_.get(), pinned.get(), size, stream_);
-  launches_.prepare(*card_, inputs, table_.get(), scratch_.get(), options.threads, stream_);
+  launches_.prepare(
+      *card_, [&](u32 task) { return inputs[task]; }, table_.get(), scratch_.get(), options.threads, stream_);
   uploading.finish();
 }
 

@@ -31,6 +31,7 @@ class PreparedLoad {
   Stream stream_;
   OutputMemory memory_;
   Work work_;
+  std::vector<u8> task_lanes_;
   Launches launches_;
   Memory input_;
   Memory table_;

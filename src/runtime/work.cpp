@@ -22,13 +22,28 @@ class WorkBuilder {
  public:
   WorkBuilder(const Footer& footer, const OutputMemory& memory) : footer_(footer), memory_(memory) {}
 
-  Work build(const Selection& selection, const DecodedTables& decoded) && {
+  Work build(const Selection& selection, std::span<const Fetch> fetches, const DecodedTables& decoded) && {
     work_.schema = selection.schema;
     work_.output.buffers.resize(1);
-    for (const u32 group : selection.row_groups)
-      add_tables(footer_.row_groups[group], selection.columns, decoded);
+    work_.tasks.reserve(fetches.size());
+    for (const Fetch& fetch : fetches) add_task(fetch);
+
     std::vector<Members> members(selection.columns.size());
-    for (const u32 group : selection.row_groups) add_row_group(group, selection.columns, members);
+    std::vector<u32> task_of_column(footer_.schema.children.size());
+    u32 next = table_tasks_.size();
+    for (const u32 group : selection.row_groups) {
+      work_.output.length += footer_.row_groups[group].rows;
+      // A row group that is chosen twice in a row starts again from a lower column.
+      for (const u32 first = next; next < fetches.size() && fetches[next].place.row_group == group &&
+                                   (next == first || fetches[next - 1].index < fetches[next].index);
+           ++next)
+        task_of_column[fetches[next].index] = next;
+      for (std::size_t i = 0; i < members.size(); ++i) {
+        const u32 task = task_of_column[selection.columns[i]];
+        members[i].push_back({&work_.tasks[task].chunk().array, task});
+        link_inputs(task, task_of_column, decoded);
+      }
+    }
     for (std::size_t i = 0; i < members.size(); ++i) {
       column_ = &footer_.schema.children[selection.columns[i]];
       work_.output.children.push_back(join(work_.schema.children[i], std::move(members[i])));
@@ -37,65 +52,33 @@ class WorkBuilder {
   }
 
  private:
-  std::size_t add_task(const ChunkPlace& place, u32 input = 0) {
+  void add_task(const Fetch& fetch) {
     const u32 task = work_.tasks.size();
-    work_.tasks.push_back({.place = place, .inputs = {{input, task}}});
-    work_.stored_bytes += place.chunk->size;
-    return task;
+    std::vector<TaskInput>& inputs = work_.tasks.emplace_back(fetch.place).inputs;
+    inputs.reserve(1 + fetch.chunk().needs.size());
+    inputs.push_back({fetch.place.row_group < ChunkPlace::table ? fetch.index : 0, task});
+    work_.stored_bytes += fetch.chunk().size;
+    if (fetch.place.row_group == ChunkPlace::dictionary) dictionary_tasks_[fetch.index] = task;
+    if (!fetch.is_table()) return;
+
+    const TableChunk& table = footer_.tables[fetch.index];
+    table_tasks_[fetch.index] = task;
+    work_.tables[fetch.index] = allocate(decoded_table_bytes(table.plan(), table.slot)).memory;
+    add_part({nullptr, task}, {&table.plan(), Form::table, word_size(table.plan()),
+                               work_.tables[fetch.index].get(), table.slot});
   }
 
-  void add_tables(const RowGroup& group, std::span<const u32> columns, const DecodedTables& decoded) {
-    for (const u32 column : columns) {
-      for (const u32 input : group.columns[column].needs) {
-        if (input >= first_table_input && !work_.tables.contains(input - first_table_input))
-          add_table(input - first_table_input, decoded);
-      }
-    }
-  }
-
-  void add_table(u32 index, const DecodedTables& decoded) {
-    if (decoded.contains(index)) {
-      work_.tables[index] = decoded.at(index);
-      return;
-    }
-    const TableChunk& table = footer_.tables[index];
-    u8* out = (work_.tables[index] = allocate(decoded_table_bytes(table.plan(), table.slot)).memory).get();
-    table_tasks_[index] = add_task({&table.chunk, nullptr, ChunkPlace::table});
-    add_part({nullptr, table_tasks_[index]},
-             {&table.plan(), Form::table, word_size(table.plan()), out, table.slot});
-  }
-
-  TaskInput table_input(u32 input, u32 reader) const {
-    const u32 index = input - first_table_input;
-    return {input, table_tasks_.contains(index) ? table_tasks_.at(index) : reader,
-            work_.tables.at(index).get()};
-  }
-
-  // In the order of the file, so that neighbours there go in one copy.
-  void add_row_group(u32 index, std::span<const u32> columns, std::vector<Members>& members) {
-    const RowGroup& group = footer_.row_groups[index];
-    work_.output.length += group.rows;
-    std::vector<u32> fetched(columns.begin(), columns.end());
-    for (const u32 column : columns) {
-      std::ranges::copy_if(group.columns[column].needs, std::back_inserter(fetched),
-                           [](u32 input) { return input < first_table_input; });
-    }
-    std::ranges::sort(fetched);
-    fetched.erase(std::unique(fetched.begin(), fetched.end()), fetched.end());
-    const std::size_t first = work_.tasks.size();
-    const auto task_of = [&](u32 column) -> u32 {
-      return first + (std::ranges::lower_bound(fetched, column) - fetched.begin());
-    };
-    for (const u32 column : fetched)
-      add_task({&group.columns[column], &footer_.schema.children[column], index}, column);
-
-    for (std::size_t i = 0; i < columns.size(); ++i) {
-      ChunkTask& task = work_.tasks[task_of(columns[i])];
-      members[i].push_back({&task.chunk().array, task_of(columns[i])});
-      task.inputs.resize(1);  // a column may be chosen twice
-      for (const u32 input : task.chunk().needs) {
-        task.inputs.push_back(input < first_table_input ? TaskInput{input, task_of(input)}
-                                                        : table_input(input, task_of(columns[i])));
+  void link_inputs(u32 task, std::span<const u32> task_of_column, const DecodedTables& decoded) {
+    std::vector<TaskInput>& inputs = work_.tasks[task].inputs;
+    inputs.resize(1);  // a column may be chosen twice
+    for (const u32 input : work_.tasks[task].chunk().needs) {
+      const u32 index = input - first_table_input;
+      if (input < first_table_input) {
+        inputs.push_back({input, task_of_column[input]});
+      } else if (table_tasks_.contains(index)) {
+        inputs.push_back({input, table_tasks_[index], work_.tables[index].get()});
+      } else {
+        inputs.push_back({input, task, work_.tables.insert(*decoded.find(index)).first->second.get()});
       }
     }
   }
@@ -162,7 +145,7 @@ class WorkBuilder {
     }
     for (Field& values : field.dictionary) {
       const Chunk& chunk = footer_.dictionaries[field.dictionary_index];
-      out.dictionary.push_back(join(values, {{&chunk.array, add_task({&chunk, column_})}}));
+      out.dictionary.push_back(join(values, {{&chunk.array, dictionary_tasks_.at(field.dictionary_index)}}));
     }
     return out;
   }
@@ -251,7 +234,9 @@ class WorkBuilder {
   const Footer& footer_;
   const OutputMemory& memory_;
   const Field* column_ = nullptr;
+  // By index.
   std::map<u32, u32> table_tasks_;
+  std::map<u32, u32> dictionary_tasks_;
   Work work_;
 };
 
@@ -266,9 +251,13 @@ std::vector<u32> in_rounds(const Work& work, std::size_t first, std::size_t end)
   return tasks;
 }
 
-Work lay_out_work(const Footer& footer, const Selection& selection, const OutputMemory& memory,
-                  const DecodedTables& decoded) {
-  return WorkBuilder(footer, memory).build(selection, decoded);
+Work lay_out_work(const Footer& footer, const Selection& selection, std::span<const Fetch> fetches,
+                  const DecodedTables& decoded, const OutputMemory& memory) {
+  return WorkBuilder(footer, memory).build(selection, fetches, decoded);
+}
+
+Work lay_out_work(const Footer& footer, const Selection& selection, const OutputMemory& memory) {
+  return lay_out_work(footer, selection, list_fetches(footer, selection), {}, memory);
 }
 
 Work sketch_work(const Footer& footer, const Selection& selection) {

@@ -4,12 +4,10 @@
 
 #include <deque>
 #include <functional>
-#include <map>
 
 #include "ir/graph.hpp"
+#include "runtime/fetch.hpp"
 #include "runtime/output.hpp"
-#include "runtime/selection.hpp"
-#include "runtime/source.hpp"
 
 namespace zipflow::detail {
 
@@ -57,13 +55,10 @@ struct ChunkTask {
   const Chunk& chunk() const { return *place.chunk; }
 };
 
-// By index.
-using DecodedTables = std::map<u32, Memory>;
-
 struct Work {
   Field schema;
   OutputArray output;
-  std::vector<ChunkTask> tasks;  // shared tables, then chunks by row group and column, then dictionaries
+  std::vector<ChunkTask> tasks;  // one for each fetch
   DecodedTables tables;
   std::vector<std::span<u8>> to_clear;
   u64 allocated_bytes = 0;
@@ -85,9 +80,10 @@ struct OutputMemory {
   std::function<Memory(u64)> on_host_too;
 };
 
-// Tables that are `decoded` already get no task.
-Work lay_out_work(const Footer& footer, const Selection& selection, const OutputMemory& memory,
-                  const DecodedTables& decoded = {});
+// `decoded` has the shared tables that `fetches` leaves out.
+Work lay_out_work(const Footer& footer, const Selection& selection, std::span<const Fetch> fetches,
+                  const DecodedTables& decoded, const OutputMemory& memory);
+Work lay_out_work(const Footer& footer, const Selection& selection, const OutputMemory& memory);
 // The same with no memory behind it, for its sizes and shapes.
 Work sketch_work(const Footer& footer, const Selection& selection);
 

@@ -1,0 +1,35 @@
+// Moves a load's pieces into the ring, in order, on a stream of its own.
+#pragma once
+
+#include "base/thread_pool.hpp"
+#include "runtime/pieces.hpp"
+
+namespace zipflow::detail {
+
+class Feeder {
+ public:
+  Feeder(const Source& source, std::span<const Fetch> fetches, const Pieces& pieces, Card& card, u8* ring,
+         unsigned threads);
+
+  Stream stream() const { return stream_.get(); }
+  std::size_t sent() const { return copied_.size(); }
+  Event copied(std::size_t piece) const { return copied_[piece].get(); }
+  void send_next();
+
+ private:
+  const u8* host_address(std::size_t task) const;
+  void start_next_read();
+
+  const Source& source_;
+  std::span<const Fetch> fetches_;
+  const Pieces& pieces_;
+  Gpu& gpu_;
+  u8* ring_;
+  Memory staging_;  // pinned, and laid out like the ring
+  OwnedStream stream_;
+  std::vector<OwnedEvent> copied_;
+  std::vector<std::shared_ptr<ThreadPool::Job>> reads_;
+  ThreadPool pool_;
+};
+
+}  // namespace zipflow::detail
