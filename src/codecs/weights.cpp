@@ -49,6 +49,27 @@ Weights unpack_weights(std::span<const u8> packed, u32 alphabet) {
   return weights;
 }
 
+// Four tables take turns, so that a run of one symbol does not wait on its own count.
+template <class Symbol>
+Counts count_symbols(std::span<const Symbol> symbols, u32 alphabet) {
+  constexpr u32 ways = 4;
+  const u32 stride = alphabet <= 1024 ? alphabet : 0;
+  Counts counts(alphabet + (ways - 1) * stride);
+  std::size_t i = 0;
+  for (; i + ways <= symbols.size(); i += ways) {
+    for (u32 way = 0; way < ways; ++way) ++counts[way * stride + symbols[i + way]];
+  }
+  for (; i < symbols.size(); ++i) ++counts[symbols[i]];
+  for (std::size_t other = alphabet; other < counts.size(); ++other)
+    counts[other % alphabet] += counts[other];
+  counts.resize(alphabet);
+  if (symbols.empty()) counts[0] = 1;
+  return counts;
+}
+
+template Counts count_symbols(std::span<const u8>, u32);
+template Counts count_symbols(std::span<const u16>, u32);
+
 std::vector<u32> commonest_first(std::span<const u32> counts) {
   std::vector<u64> keys;
   for (u32 symbol = 0; symbol < counts.size(); ++symbol) {

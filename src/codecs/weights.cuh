@@ -1,4 +1,5 @@
-// Reads a table of weights (see weights.md) a group at a time, in any order.
+// Reads a table of weights (see weights.md). A warp takes a slice of it at a time, with a symbol for each
+// lane.
 #pragma once
 
 #include "codecs/bits.cuh"
@@ -23,6 +24,9 @@ class Weights {
       : positions_(shared.positions), packed_(packed), alphabet_(alphabet) {
     block.require(bytes_for(groups() * header_bits) <= size);
     if (block.failed()) return;
+    for (u32 byte = thread_index() * sector_bytes; byte < lesser(size, max_alphabet);
+         byte += block_threads * sector_bytes)
+      prefetch(packed + byte);
     bool valid = true;
     const auto bits_of_group = [&](u32 group) {
       valid &= width_of(group) <= most_weight_bits;
@@ -34,35 +38,26 @@ class Weights {
     block.require(!barrier_any(!valid) && bytes_for(end) == size);
   }
 
-  ZF_INLINE u32 groups() const { return (alphabet_ + group_size - 1) / group_size; }
+  ZF_INLINE u32 slices() const { return (alphabet_ + warp_size - 1) / warp_size; }
 
-  // Calls visit(symbol, weight) for each of the group's symbols that occur, in order.
-  template <class Visit>
-  ZF_INLINE void for_each(u32 group, const Visit& visit) const {
-    const u32 least = load(packed_ + 2 * group);
+  // This lane's weight, which is 0 past the alphabet.
+  ZF_INLINE u32 in_slice(u32 slice) const {
+    const u32 symbol = slice * warp_size + lane_index();
+    const u32 group = slice / (group_size / warp_size);
     const u32 width = width_of(group);
-    const u32 size = size_of(group);
-    const auto* words = reinterpret_cast<const u32*>(packed_);
-    // A few loads are in flight together.
-    constexpr u32 batch = 8;
-    ZF_NO_UNROLL
-    for (u32 first = 0; first < size; first += batch) {
-      u32 weights[batch];
-      ZF_UNROLL
-      for (u32 k = 0; k < batch; ++k)
-        weights[k] = least + field_at<u32>(words, positions_[group] + lesser(first + k, size) * width, width);
-      ZF_UNROLL
-      for (u32 k = 0; k < batch; ++k) {
-        if (first + k < size && weights[k] != 0) visit(group * group_size + first + k, weights[k]);
-      }
-    }
+    const u32 position = positions_[group] + lesser(symbol, alphabet_ - 1) % group_size * width;
+    const u32 weight =
+        load(packed_ + 2 * group) + field_at<u32>(reinterpret_cast<const u32*>(packed_), position, width);
+    return symbol < alphabet_ ? weight : 0;
   }
 
  private:
+  static constexpr u32 sector_bytes = 32;
   static constexpr u32 header_bits = 16;
   static constexpr u32 most_weight_bits = 16;
 
   ZF_INLINE static u32 bytes_for(u32 bits) { return (bits / 32 + 3) * 4; }
+  ZF_INLINE u32 groups() const { return (alphabet_ + group_size - 1) / group_size; }
   ZF_INLINE u32 width_of(u32 group) const { return load(packed_ + 2 * group + 1); }
   ZF_INLINE u32 size_of(u32 group) const { return lesser(alphabet_ - group * group_size, group_size); }
 

@@ -90,6 +90,22 @@ T any_bits(const T* values, std::size_t count) {
   return bits;
 }
 
+// The radix has at most 17 bits, so the high word of a product comes from its factor's halves.
+void split_digits(std::span<const u32> fractions, u32 radix, u32 digits, u32* out) {
+  const hn::CappedTag<u32, digits_overrun / 2> tag;
+  HWY_ALIGN u32 powers[digits_overrun] = {1};
+  for (u32 k = 1; k < digits_overrun; ++k) powers[k] = powers[k - 1] * radix;
+  const auto base = hn::Set(tag, radix);
+  for (const u32 fraction : fractions) {
+    for (u32 k = 0; k < digits; k += hn::Lanes(tag)) {
+      const auto rest = hn::Mul(hn::Set(tag, fraction), hn::Load(tag, powers + k));
+      const auto carry = hn::ShiftRight<16>(hn::Mul(hn::And(rest, hn::Set(tag, 0xffff)), base));
+      hn::StoreU(hn::ShiftRight<16>(hn::Add(hn::Mul(hn::ShiftRight<16>(rest), base), carry)), tag, out + k);
+    }
+    out += digits;
+  }
+}
+
 template <class T>
 constexpr Loops<T> table{unpack<T>, scale<T>, gather<T>, widen<T>, range<T>, any_bits<T>};
 
@@ -105,6 +121,7 @@ namespace zipflow::detail::simd {
 
 HWY_EXPORT(loops32);
 HWY_EXPORT(loops64);
+HWY_EXPORT(split_digits);
 HWY_EXPORT(target_name);
 
 template <>
@@ -115,6 +132,10 @@ const Loops<u32>& loops() {
 template <>
 const Loops<u64>& loops() {
   return *HWY_DYNAMIC_DISPATCH(loops64)();
+}
+
+void take_digits(std::span<const u32> fractions, u32 radix, u32 digits, u32* out) {
+  HWY_DYNAMIC_DISPATCH(split_digits)(fractions, radix, digits, out);
 }
 
 std::string_view instruction_set() { return HWY_DYNAMIC_DISPATCH(target_name)(); }

@@ -38,6 +38,11 @@ struct Loops {
 template <class T>
 const Loops<T>& loops();
 
+// Writes the first `digits` digits in base `radix` of each fraction of 2^32. There are at most
+// `digits_overrun`, and as many more words of `out` are overwritten.
+inline constexpr u32 digits_overrun = 16;
+void take_digits(std::span<const u32> fractions, u32 radix, u32 digits, u32* out);
+
 template <class T>
 inline constexpr T sign_bit = T{1} << (8 * sizeof(T) - 1);
 

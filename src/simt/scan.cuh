@@ -30,6 +30,16 @@ ZF_INLINE T warp_inclusive_sum(T value) {
   return value;
 }
 
+// The last lane whose `start` is at most this lane's `value`. The starts rise from lane to lane.
+ZF_INLINE u32 last_lane_within(u32 start, u32 value) {
+  u32 lane = 0;
+  ZF_UNROLL
+  for (u32 stride = warp_size / 2; stride > 0; stride /= 2) {
+    if (shuffle(start, lane + stride) <= value) lane += stride;
+  }
+  return lane;
+}
+
 template <class T>
 struct Sums {
   T before;  // of the threads below this one

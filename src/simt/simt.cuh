@@ -19,6 +19,12 @@ ZF_INLINE u32 thread_index() {
   __builtin_assume(threadIdx.x < block_threads);
   return threadIdx.x;
 }
+ZF_INLINE u32 lane_index() { return thread_index() % warp_size; }
+ZF_INLINE u32 lanes_below() {
+  u32 mask;
+  asm("mov.u32 %0, %%lanemask_lt;" : "=r"(mask));
+  return mask;
+}
 ZF_INLINE u32 block_column() { return blockIdx.x; }
 ZF_INLINE u32 block_row() { return blockIdx.y; }
 
@@ -30,6 +36,13 @@ template <class T>
 ZF_INLINE T shuffle_up(T value, u32 lanes) {
   return __shfl_up_sync(whole_warp, value, lanes);
 }
+
+ZF_INLINE u32 shuffle(u32 value, u32 lane) { return __shfl_sync(whole_warp, value, lane); }
+ZF_INLINE void warp_barrier() { __syncwarp(); }
+
+// The shuffle tells the compiler that a warp's lanes agree on this, and so stay together where they branch on
+// it.
+ZF_INLINE u32 warp_index() { return shuffle(thread_index() / warp_size, 0); }
 
 ZF_INLINE void atomic_or(u32* address, u32 bits) { atomicOr(address, bits); }
 
@@ -50,6 +63,9 @@ ZF_INLINE void store(Unit* address, Unit value) {
   __stwb(reinterpret_cast<uint4*>(address),
          uint4{value.words[0], value.words[1], value.words[2], value.words[3]});
 }
+ZF_INLINE void store_low_byte(u8* address, u32 word) {
+  asm volatile("st.global.u8 [%0], %1;" ::"l"(address), "r"(word));
+}
 ZF_INLINE void prefetch(const void* address) { asm volatile("prefetch.global.L1 [%0];" ::"l"(address)); }
 
 // The low and the high word of `high:low` shifted by `bits` modulo 32.
@@ -57,6 +73,7 @@ ZF_INLINE u32 funnel_right(u32 low, u32 high, u32 bits) { return __funnelshift_r
 ZF_INLINE u32 funnel_left(u32 low, u32 high, u32 bits) { return __funnelshift_l(low, high, bits); }
 // A mask of the low `bits`, or of all 32 if there are more.
 ZF_INLINE u32 low_mask(u32 bits) { return __funnelshift_lc(~0U, 0, bits); }
+ZF_INLINE u32 multiply_high(u32 a, u32 b) { return __umulhi(a, b); }
 ZF_INLINE u32 count_ones(u32 bits) { return __popc(bits); }
 
 // Rounded to nearest, as on the CPU.

@@ -31,11 +31,35 @@ ZF_INLINE u32 window_at(const u32* words, u32 position) {
 
 ZF_INLINE u32 highest(u32 window, u32 bits) { return funnel_left(window, 0, bits); }
 
+// The codes that a 64-bit window always holds.
+constexpr u32 batch = 64 / max_length;
+
+// A code waits only for the load of the length before it. The ranks come last, since a warp issues in order.
+template <u32 Count>
+ZF_INLINE void decode_batch(const Table& table, const u32* words, u32& position, u16* ranks, u32 stride) {
+  u32 high = window_at(words, position);
+  u32 low = window_at(words + 1, position);
+  u32 lengths[Count];
+  u32 codes[Count];
+  ZF_UNROLL
+  for (u32 k = 0; k < Count; ++k) {
+    lengths[k] = table.lengths[high >> (32 - prefix_bits)];
+    codes[k] = highest(high, lengths[k]);
+    high = funnel_left(low, high, lengths[k]);
+    low <<= lengths[k];
+    position += lengths[k];
+  }
+  ZF_UNROLL
+  for (u32 k = 0; k < Count; ++k) codes[k] += table.rank_offsets[lengths[k]];
+  ZF_UNROLL
+  for (u32 k = 0; k < Count; ++k) ranks[k * stride] = codes[k];
+}
+
 // A whole warp calls this, with the table and the stream's `size` words in shared memory. Each lane returns
 // whether its part was sound.
 ZF_INLINE bool decode_ranks(const Table& table, const u32* words, u32 size, u32 lanes, u32 count,
                             u16* ranks) {
-  const u32 lane = thread_index() % warp_size;
+  const u32 lane = lane_index();
   const u32 header = highest(words[0], header_bits);
   const u32 width = header & low_mask(width_bits);
   const u32 bits = (header >> width_bits) + highest(window_at(words, header_bits + lane * width), width);
@@ -43,113 +67,110 @@ ZF_INLINE bool decode_ranks(const Table& table, const u32* words, u32 size, u32 
   if (lane >= lanes) return true;
   if (end > 32 * size) return false;
 
-  // The next words wait in registers, so a step depends on one load and not two.
   u32 position = end - bits;
-  const u32* next = words + position / 32 + 2;
-  u32 high = next[-2];
-  u32 low = next[-1];
-  ZF_UNROLL_BY(4)
-  for (u32 i = lane; i < count; i += lanes) {
-    const u32 window = funnel_left(low, high, position);
-    const u32 ahead = *next;
-    const u32 length = table.lengths[window >> (32 - prefix_bits)];
-    if (position % 32 + length >= 32) {
-      high = low;
-      low = ahead;
-      ++next;
-    }
-    position += length;
-    ranks[i] = highest(window, length) + table.rank_offsets[length];
-  }
+  u32 i = lane;
+  ZF_NO_UNROLL
+  for (; i + (batch - 1) * lanes < count; i += batch * lanes)
+    decode_batch<batch>(table, words, position, ranks + i, lanes);
+  ZF_NO_UNROLL
+  for (; i < count; i += lanes) decode_batch<1>(table, words, position, ranks + i, lanes);
   return position == end && (lane + 1 < lanes || (end + 31) / 32 == size);
 }
 
 }  // namespace huffman
 
-// A counting sort by length, in which each thread takes adjacent groups of symbols. A damaged code still
-// gives a table that is safe to decode with.
+// A counting sort by length. Each warp takes adjacent slices of the alphabet, and each lane keeps the count
+// of one length. A damaged code still gives a table that is safe to decode with.
 struct BuildHuffmanTable {
-  static constexpr u32 length_count = huffman::max_length + 1;
+  // Lengths that stand for a weight that is too large, and for a symbol that has no code.
+  static constexpr u32 impossible = warp_size - 2;
+  static constexpr u32 absent = warp_size - 1;
 
   struct Shared {
     Weights::Shared weights;
-    u16 places[length_count * block_threads];  // a thread's count of each length, then its first rank
-    u32 first_ranks[length_count + 1];
-    u32 first_prefixes[warp_size];
+    u32 counts[block_warps][warp_size];
   };
 
-  template <class Visit>
-  ZF_INLINE static void for_own_symbols(const Weights& weights, const Visit& visit) {
-    const u32 each = (weights.groups() + block_threads - 1) / block_threads;
-    const u32 end = lesser((thread_index() + 1) * each, weights.groups());
-    for (u32 group = thread_index() * each; group < end; ++group) weights.for_each(group, visit);
-  }
+  // A lane's share of the code: all that has its length.
+  struct Length {
+    u32 first_prefix;
+    u32 first_rank;
+    u32 next_rank;  // for this warp's symbols
+  };
 
-  ZF_INLINE static u16& place_of(Shared& shared, u32 length) {
-    return shared.places[length * block_threads + thread_index()];
-  }
-
-  // False if a weight is too large.
-  ZF_INLINE static bool find_ranks(Shared& shared, const Weights& weights, u32 longest) {
-    for (u32 length = 0; length < length_count; ++length) place_of(shared, length) = 0;
-    bool valid = true;
-    for_own_symbols(weights, [&](u32, u32 weight) {
-      valid &= weight <= longest + 1;
-      ++place_of(shared, lesser(longest + 1 - weight, longest));
-    });
-    barrier();
-    const u32 used = shared.weights.scan.over_tile(
-        length_count * block_threads, 0, [&](u32 i) -> u32 { return shared.places[i]; },
-        [&](u32 i, u32 rank, u32) {
-          shared.places[i] = rank;
-          if (i % block_threads == 0) shared.first_ranks[i / block_threads] = rank;
-        });
-    if (thread_index() == 0) shared.first_ranks[length_count] = used;
-    return !barrier_any(!valid);
-  }
-
-  // A lane for each length. False unless the codes fit, and take `space`.
-  ZF_INLINE static bool find_prefixes(Shared& shared, huffman::Table* table, u32 longest, u32 space) {
-    bool valid = true;
-    if (const u32 length = thread_index(); length < warp_size) {
-      const u32 count = length <= longest ? shared.first_ranks[length + 1] - shared.first_ranks[length] : 0;
-      const u32 prefixes = ((count << huffman::prefix_bits) + low_mask(length)) >> length;
-      const u32 first = shared.first_prefixes[length] = warp_inclusive_sum(prefixes) - prefixes;
-      const u32 taken = warp_inclusive_sum(count << (longest - lesser(length, longest)));
-      valid = length + 1 < warp_size || (first <= huffman::prefix_count && taken == space && taken != 0);
-      const u32 offset =
-          count == 0 ? 0 : shared.first_ranks[length] - (first << length >> huffman::prefix_bits);
-      store(table->rank_offsets + length, static_cast<u16>(offset));
-    }
-    return !barrier_any(!valid);
-  }
-
-  ZF_INLINE static u8 length_of(const Shared& shared, u32 prefix) {
-    u32 length = 0;
+  // The lanes whose `length` is this lane's index.
+  ZF_INLINE static u32 holders_of_own(u32 length) {
+    u32 lanes = ~0U;
     ZF_UNROLL
-    for (u32 stride = warp_size / 2; stride > 0; stride /= 2) {
-      if (shared.first_prefixes[length + stride] <= prefix) length += stride;
+    for (u32 bit = 1; bit < warp_size; bit *= 2)
+      lanes &= ballot((length & bit) != 0) ^ ((lane_index() & bit) != 0 ? 0 : ~0U);
+    return lanes;
+  }
+
+  // Calls visit(symbol, its length, holders_of_own) for the warp's slices, in order.
+  template <class Visit>
+  ZF_INLINE static void for_own_slices(const Weights& weights, u32 longest, const Visit& visit) {
+    const u32 each = (weights.slices() + block_warps - 1) / block_warps;
+    const u32 first = warp_index() * each;
+    const u32 end = lesser(first + each, weights.slices());
+    ZF_UNROLL_BY(4)
+    for (u32 slice = first; slice < end; ++slice) {
+      const u32 weight = weights.in_slice(slice);
+      const u32 length = weight == 0 ? absent : lesser(longest + 1 - weight, impossible);
+      visit(slice * warp_size + lane_index(), length, holders_of_own(length));
     }
-    return length < length_count ? length : 0;
+  }
+
+  // Fails the block unless the codes fit, and take `space`.
+  ZF_INLINE static Length lay_out(Block& block, Shared& shared, const Weights& weights, u32 longest,
+                                  u32 space) {
+    const u32 length = lane_index();
+    const u32 warp = warp_index();
+    u32 own = 0;
+    for_own_slices(weights, longest, [&](u32, u32, u32 holders) { own += count_ones(holders); });
+    shared.counts[warp][length] = length == absent ? 0 : own;
+    barrier();
+    u32 before = 0;
+    u32 count = 0;
+    ZF_UNROLL
+    for (u32 other = 0; other < block_warps; ++other) {
+      if (other < warp) before += shared.counts[other][length];
+      count += shared.counts[other][length];
+    }
+    const u32 prefixes = ((count << huffman::prefix_bits) + low_mask(length)) >> length;
+    const u32 first_prefix = warp_inclusive_sum(prefixes) - prefixes;
+    const u32 first_rank = warp_inclusive_sum(count) - count;
+    const u32 taken = warp_inclusive_sum(count << (longest - lesser(length, longest)));
+    const bool valid = length == absent
+                           ? first_prefix <= huffman::prefix_count && taken == space && taken != 0
+                           : length <= longest || count == 0;
+    block.require(ballot(!valid) == 0);
+    return {first_prefix, first_rank, first_rank + before};
   }
 
   ZF_INLINE static void make(Block& block, Tile, Shared& shared, huffman::Table* table, const u8* packed,
                              u32 size, u32 alphabet, u32 longest, u32 space) {
     const Weights weights(block, shared.weights, packed, size, alphabet);
-    if (!block.failed())
-      block.require(find_ranks(shared, weights, longest) && find_prefixes(shared, table, longest, space));
-    for (u32 prefix = thread_index(); prefix < huffman::prefix_count; prefix += block_threads)
-      store(table->lengths + prefix, block.failed() ? u8{0} : length_of(shared, prefix));
+    Length own = block.failed() ? Length{} : lay_out(block, shared, weights, longest, space);
+    if (block.failed()) own = {};
+    for (u32 prefix = thread_index(); prefix < huffman::prefix_count; prefix += block_threads) {
+      const u32 length = last_lane_within(own.first_prefix, prefix);
+      store_low_byte(table->lengths + prefix, length == absent ? 0 : length);
+    }
+    if (const u32 length = thread_index(); length < warp_size) {
+      const u32 first_code = own.first_prefix << length >> huffman::prefix_bits;
+      store(table->rank_offsets + length, static_cast<u16>(own.first_rank - first_code));
+    }
+    if (block.stop()) return;
 
     auto* by_rank = reinterpret_cast<u16*>(table + 1);
-    if (block.stop()) {
-      if (thread_index() == 0) store(table->rank_offsets, u16{0});
-      return;
-    }
+    const u32 ranks = shuffle(own.first_rank, absent);
     for (u32 k = thread_index(); k < huffman::prefix_count; k += block_threads)
-      store(by_rank + shared.first_ranks[length_count] + k, u16{0});
-    for_own_symbols(weights, [&](u32 symbol, u32 weight) {
-      store(by_rank + place_of(shared, longest + 1 - weight)++, static_cast<u16>(symbol));
+      store(by_rank + ranks + k, u16{0});
+    for_own_slices(weights, longest, [&](u32 symbol, u32 length, u32 holders) {
+      const u32 rank = shuffle(own.next_rank, length) + count_ones(shuffle(holders, length) & lanes_below());
+      if (length != absent) store(by_rank + rank, static_cast<u16>(symbol));
+      own.next_rank += count_ones(holders);
     });
   }
 };

@@ -1,4 +1,4 @@
-// Interleaved rANS: up to 32 states of 32 bits that take turns at one stream of 16-bit words. See spec.md.
+// Interleaved rANS: up to 32 states that take turns at one stream of words. See spec.md.
 #pragma once
 
 #include "codecs/weights.hpp"
@@ -7,6 +7,8 @@ namespace zipflow::detail::rans {
 
 inline constexpr u32 max_precision = 16;
 inline constexpr u32 max_lanes = 32;
+inline constexpr u32 byte_alphabet = 256;
+inline constexpr u32 byte_precision = 12;
 
 struct Model {
   Weights frequencies;  // their sum is 2^precision
@@ -17,12 +19,16 @@ struct Model {
 u32 precision_for(std::span<const u32> counts);
 // From 1 to 2^precision counts are not 0.
 Model make_model(std::span<const u32> counts, u32 precision);
+// For `byte_alphabet` counts.
+Model make_byte_model(Counts counts);
 
 class Encoder {
  public:
   explicit Encoder(const Model& model);
   // Appends a stream.
   void encode(std::span<const u16> symbols, u32 lanes, Array<u32>& words) const;
+  // Appends a byte stream, with a model from `make_byte_model`.
+  void encode_bytes(std::span<const u8> bytes, Array<u32>& words) const;
 
  private:
   struct Share {
@@ -39,6 +45,7 @@ class Decoder {
  public:
   explicit Decoder(const Model& model);
   void decode(std::span<const u32> words, u32 lanes, std::span<u32> symbols) const;
+  void decode_bytes(std::span<const u32> words, std::span<u8> bytes) const;
 
  private:
   struct alignas(8) Slot {

@@ -1,5 +1,6 @@
 #include <numeric>
 
+#include "base/exact_divisor.hpp"
 #include "encodings/encoding.hpp"
 #include "simd/simd.hpp"
 
@@ -8,25 +9,26 @@ namespace {
 
 constexpr Step step{"Frame", "encodings/for/for.cuh"};
 
-// Divides multiples of a factor, and tells them from other numbers, by multiplying.
+// If it widens next to nothing, all tiles get one base. Equal values then give equal steps, which an entropy
+// code needs, and tiles agree on a range, which `radix` needs.
 template <class T>
-class ExactDivisor {
- public:
-  explicit ExactDivisor(T factor) : shift_(std::countr_zero(factor)), limit_(~T{0} / factor) {
-    const T odd = factor >> shift_;
-    inverse_ = odd;
-    // Each step of Newton's method doubles the correct low bits, from three.
-    for (int bits = 3; bits < 64; bits *= 2) inverse_ *= 2 - odd * inverse_;
+std::vector<simd::Range<T>> frames_of(const Numbers<T>& input) {
+  const T low = simd::tightest_range(input.values).low;
+  std::vector<simd::Range<T>> ranges(input.tiles());
+  u64 added_bits = 0;
+  bool wraps = false;
+  for (u32 index = 0; index < input.tiles(); ++index) {
+    const std::span<const T> tile = input.tile(index);
+    const simd::Range<T> range = ranges[index] =
+        tile.empty() ? simd::Range<T>{low, low} : simd::tightest_range(tile);
+    wraps |= range.high - low < range.low - low;
+    added_bits += tile.size() * (std::bit_width(range.high - low) - std::bit_width(range.high - range.low));
   }
-
-  T quotient(T multiple) const { return std::rotr(static_cast<T>(multiple * inverse_), shift_); }
-  bool divides(T value) const { return quotient(value) <= limit_; }
-
- private:
-  int shift_;
-  T limit_;
-  T inverse_;
-};
+  if (!wraps && added_bits <= input.values.size() / 64) {
+    for (simd::Range<T>& range : ranges) range.low = low;
+  }
+  return ranges;
+}
 
 template <class T>
 T common_factor(const Numbers<T>& input, const Array<T>& bases) {
@@ -68,10 +70,11 @@ struct Frame {
 
   template <class T>
   static Plan encode(const Numbers<T>& input, ChildEncoder& children) {
+    const std::vector<simd::Range<T>> ranges = frames_of(input);
     Array<T> bases(input.tiles());
     u64 widest = 0;
     for (u32 index = 0; index < input.tiles(); ++index) {
-      const simd::Range<T> range = simd::tightest_range(input.tile(index));
+      const simd::Range<T> range = ranges[index];
       bases[index] = range.low;
       widest = std::max<u64>(widest, static_cast<T>(range.high - range.low));
     }

@@ -1,5 +1,5 @@
 #include "codecs/huffman/huffman.hpp"
-#include "encodings/symbols/symbols.hpp"
+#include "encodings/symbols/streams.hpp"
 
 namespace zipflow::detail {
 namespace {
@@ -8,40 +8,41 @@ constexpr Step table_step{.name = "BuildHuffmanTable",
                           .header = "codecs/huffman/huffman.cuh",
                           .pattern = Pattern::grouped,
                           .writes = true,
-                          .shared_bytes = weights_shared_bytes + 22 * kibibyte,
-                          .threads = 256};
+                          .shared_bytes = weights_shared_bytes + 2 * kibibyte,
+                          .threads = 512};
 constexpr Step step{"Huffman", "encodings/huffman/huffman.cuh", Pattern::serial, false, 10752};
 
-enum { longest_parameter = symbols::own_parameter, space_parameter, parameter_count };
+enum { longest_parameter = streams::parameter_count, space_parameter, parameter_count };
 
 // A lane stores its length. A value's time is in proportion to the values of its lane.
 constexpr double lane_bits = 7;
-constexpr double step_time = 1.5 / 128;
+constexpr double step_time = 0.5 / 64;
 
 struct Huffman {
   template <class T>
   static bool suits(const Numbers<T>& input) {
-    const std::optional<symbols::Survey> survey = symbols::survey(input);
-    return survey && !symbols::needs_fractions(*survey);
+    return streams::coder_for(input) == streams::Coder::huffman;
   }
 
   template <class T>
   static double extrapolate(const Plan& trial, const Numbers<T>& sample, u64 count, Prices prices) {
-    return symbols::extrapolate(trial, sample, count, prices);
+    return streams::extrapolate(trial, sample, count, prices);
   }
 
   template <class T>
   static Plan encode(const Numbers<T>& input, ChildEncoder& children) {
-    symbols::Split split = symbols::split(input);
-    const huffman::Code code = huffman::make_code(split.counts);
-    split.plan.parameters.insert(split.plan.parameters.end(), {code.longest, code.space});
-    return symbols::code_tiles(
-        std::move(split), input, code.weights, huffman::Encoder(code),
-        symbols::choose_lane_values(huffman::max_lane_symbols, lane_bits, step_time, children.prices()));
+    symbols::Split split = symbols::split(input.values);
+    const huffman::Code code = huffman::make_code(count_symbols<u16>(split.symbols, split.alphabet()));
+    const u32 lane_values =
+        streams::choose_lane_values(huffman::max_lane_symbols, lane_bits, step_time, children.prices());
+    Plan plan =
+        streams::code_tiles(std::move(split), input, code.weights, huffman::Encoder(code), lane_values);
+    plan.parameters.insert(plan.parameters.end(), {code.longest, code.space});
+    return plan;
   }
 
   static void validate(const Plan& plan, u32 tiles) {
-    symbols::validate(plan, tiles, huffman::max_lane_symbols);
+    streams::validate(plan, tiles, huffman::max_lane_symbols);
     const u64 longest = plan.parameters[longest_parameter];
     require_intact(longest <= huffman::max_length && plan.parameters[space_parameter] <= u64{1} << longest,
                    "Huffman codes are too long or too many");
@@ -49,24 +50,24 @@ struct Huffman {
 
   template <class T>
   static TileDecoder<T> decoder(const Plan& plan, Inputs inputs) {
-    const huffman::Code code{symbols::weights_of(plan, inputs),
+    const huffman::Code code{streams::weights_of(plan, inputs),
                              static_cast<u32>(plan.parameters[longest_parameter]),
                              static_cast<u32>(plan.parameters[space_parameter])};
-    return symbols::tile_decoder<T>(plan, inputs, huffman::Decoder(code));
+    return streams::tile_decoder<T>(plan, inputs, huffman::Decoder(code));
   }
 
   static StageId lower(const Plan& plan, DomainId domain, Graph& graph) {
     const u64 alphabet = plan.parameters[symbols::alphabet_parameter];
-    const Buffer& weights = plan.buffers[symbols::weights_buffer];
-    const Buffer& streams = plan.buffers[symbols::streams_buffer];
+    const Buffer& weights = plan.buffers[streams::weights_buffer];
+    const Buffer& words = plan.buffers[streams::streams_buffer];
     const Argument table = graph.scratch(huffman::device_table_bytes(alphabet));
     const StageId built = graph.add({.step = &table_step, .domain = graph.whole_tiles(1)},
                                     {table, weights, weights.size, alphabet,
                                      plan.parameters[longest_parameter], plan.parameters[space_parameter]});
     const StageId decoded =
         graph.add({.step = &step, .lane = Lane::word32, .domain = domain, .after = built},
-                  {table, plan.buffers[symbols::starts_buffer], streams, streams.size / sizeof(u32),
-                   plan.parameters[symbols::lane_values_parameter]});
+                  {table, plan.buffers[streams::starts_buffer], words, words.size / sizeof(u32),
+                   plan.parameters[streams::lane_values_parameter]});
     return symbols::lower_join(plan, domain, decoded, graph);
   }
 };
@@ -77,9 +78,9 @@ Encoding huffman_encoding() {
   return number_encoding<Huffman>({.id = 18,
                                    .name = "huffman",
                                    .rank = Rank::leaf,
-                                   .decode_time = 2,
+                                   .decode_time = 1.3,
                                    .parameters = parameter_count,
-                                   .buffers = symbols::buffer_count});
+                                   .buffers = streams::buffer_count});
 }
 
 }  // namespace zipflow::detail

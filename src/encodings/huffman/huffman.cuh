@@ -1,7 +1,7 @@
 #pragma once
 
 #include "codecs/huffman/huffman.cuh"
-#include "encodings/symbols/symbols.cuh"
+#include "encodings/symbols/streams.cuh"
 
 namespace zf {
 

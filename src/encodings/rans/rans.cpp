@@ -1,71 +1,65 @@
 #include "codecs/rans/rans.hpp"
-#include "encodings/symbols/symbols.hpp"
+#include "encodings/rans/table.hpp"
+#include "encodings/symbols/streams.hpp"
 
 namespace zipflow::detail {
 namespace {
 
-constexpr Step table_step{.name = "BuildRansTable",
-                          .header = "codecs/rans/rans.cuh",
-                          .pattern = Pattern::grouped,
-                          .writes = true,
-                          .shared_bytes = weights_shared_bytes + 4 * kibibyte,
-                          .threads = 256};
-constexpr Step step{"Rans", "encodings/rans/rans.cuh", Pattern::serial, false, 8448};
+constexpr Step step{"Rans", "encodings/rans/rans.cuh", Pattern::serial, false, 12544};
 
-enum { precision_parameter = symbols::own_parameter, parameter_count };
+enum { precision_parameter = streams::parameter_count, parameter_count };
 
 // A lane's state starts with 16 bits that say nothing, and ends with 8 unused on average. A value's time is
 // in proportion to the values of its lane.
 constexpr double lane_bits = 24;
-constexpr double step_time = 4.0 / 256;
+constexpr double step_time = 5.5 / 256;
 
 struct Rans {
   template <class T>
   static bool suits(const Numbers<T>& input) {
-    const std::optional<symbols::Survey> survey = symbols::survey(input);
-    return survey && symbols::needs_fractions(*survey);
+    return streams::coder_for(input) == streams::Coder::rans;
   }
 
   template <class T>
   static double extrapolate(const Plan& trial, const Numbers<T>& sample, u64 count, Prices prices) {
-    return symbols::extrapolate(trial, sample, count, prices);
+    return streams::extrapolate(trial, sample, count, prices);
   }
 
   template <class T>
   static Plan encode(const Numbers<T>& input, ChildEncoder& children) {
-    symbols::Split split = symbols::split(input);
-    const rans::Model model = rans::make_model(split.counts, rans::precision_for(split.counts));
-    split.plan.parameters.push_back(model.precision);
-    return symbols::code_tiles(
-        std::move(split), input, model.frequencies, rans::Encoder(model),
-        symbols::choose_lane_values(tile_size, lane_bits, step_time, children.prices()));
+    symbols::Split split = symbols::split(input.values);
+    const Counts counts = count_symbols<u16>(split.symbols, split.alphabet());
+    const rans::Model model = rans::make_model(counts, rans::precision_for(counts));
+    const u32 lane_values = streams::choose_lane_values(tile_size, lane_bits, step_time, children.prices());
+    Plan plan =
+        streams::code_tiles(std::move(split), input, model.frequencies, rans::Encoder(model), lane_values);
+    plan.parameters.push_back(model.precision);
+    return plan;
   }
 
   static void validate(const Plan& plan, u32 tiles) {
-    symbols::validate(plan, tiles, tile_size);
+    streams::validate(plan, tiles, tile_size);
     require_intact(plan.parameters[precision_parameter] <= rans::max_precision,
                    "rANS frequencies are too precise");
   }
 
   template <class T>
   static TileDecoder<T> decoder(const Plan& plan, Inputs inputs) {
-    const rans::Model model{symbols::weights_of(plan, inputs),
+    const rans::Model model{streams::weights_of(plan, inputs),
                             static_cast<u32>(plan.parameters[precision_parameter])};
-    return symbols::tile_decoder<T>(plan, inputs, rans::Decoder(model));
+    return streams::tile_decoder<T>(plan, inputs, rans::Decoder(model));
   }
 
   static StageId lower(const Plan& plan, DomainId domain, Graph& graph) {
     const u64 precision = plan.parameters[precision_parameter];
-    const Buffer& weights = plan.buffers[symbols::weights_buffer];
-    const Buffer& streams = plan.buffers[symbols::streams_buffer];
-    const Argument table = graph.scratch(rans::device_table_bytes(precision));
-    const StageId built =
-        graph.add({.step = &table_step, .domain = graph.whole_tiles(1)},
-                  {table, weights, weights.size, plan.parameters[symbols::alphabet_parameter], precision});
+    const Buffer& words = plan.buffers[streams::streams_buffer];
+    const auto [table, built] =
+        rans::lower_table(plan.buffers[streams::weights_buffer], plan.parameters[symbols::alphabet_parameter],
+                          precision, graph);
     const StageId decoded =
         graph.add({.step = &step, .lane = Lane::word32, .domain = domain, .after = built},
-                  {table, precision, plan.buffers[symbols::starts_buffer], streams,
-                   streams.size / sizeof(u32), plan.parameters[symbols::lane_values_parameter]});
+                  {table, precision, plan.buffers[streams::starts_buffer], words, words.size / sizeof(u32),
+                   plan.parameters[streams::lane_values_parameter]});
     return symbols::lower_join(plan, domain, decoded, graph);
   }
 };
@@ -78,7 +72,7 @@ Encoding rans_encoding() {
                                 .rank = Rank::leaf,
                                 .decode_time = 4,
                                 .parameters = parameter_count,
-                                .buffers = symbols::buffer_count});
+                                .buffers = streams::buffer_count});
 }
 
 }  // namespace zipflow::detail

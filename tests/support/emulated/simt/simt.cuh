@@ -15,6 +15,8 @@
 namespace zf {
 
 inline u32 thread_index() { return zf_emulator_place()->thread; }
+inline u32 lane_index() { return thread_index() % warp_size; }
+inline u32 lanes_below() { return (1U << lane_index()) - 1; }
 inline u32 block_column() { return zf_emulator_place()->column; }
 inline u32 block_row() { return zf_emulator_place()->row; }
 
@@ -35,6 +37,11 @@ T shuffle_up(T value, u32 lanes) {
   return lane >= lanes ? static_cast<T>(values[lane - lanes]) : value;
 }
 
+inline u32 shuffle(u32 value, u32 lane) { return zf_emulator_exchange(value)[lane % warp_size]; }
+inline void warp_barrier() { zf_emulator_exchange(0); }
+
+inline u32 warp_index() { return thread_index() / warp_size; }
+
 inline void atomic_or(u32* address, u32 bits) { *address |= bits; }
 
 // The sanitizers check bounds and alignment.
@@ -46,11 +53,13 @@ template <class T>
 void store(T* address, T value) {
   *address = value;
 }
+inline void store_low_byte(u8* address, u32 word) { *address = word; }
 inline void prefetch(const void* address) { static_cast<void>(*static_cast<const volatile u8*>(address)); }
 
 inline u32 funnel_right(u32 low, u32 high, u32 bits) { return (u64{high} << 32 | low) >> bits % 32; }
 inline u32 funnel_left(u32 low, u32 high, u32 bits) { return (u64{high} << 32 | low) << bits % 32 >> 32; }
 inline u32 low_mask(u32 bits) { return bits >= 32 ? ~0U : (1U << bits) - 1; }
+inline u32 multiply_high(u32 a, u32 b) { return u64{a} * b >> 32; }
 inline u32 count_ones(u32 bits) { return __builtin_popcount(bits); }
 
 inline double divide(double dividend, double divisor) { return dividend / divisor; }
