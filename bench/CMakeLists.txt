@@ -5,7 +5,7 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 
-set(host_sources host.cpp main.cpp memory_suite.cpp report.cpp summary.cpp)
+set(host_sources host.cpp main.cpp memory_suite.cpp report.cpp summary.cpp synthetic.cpp)
 set(arrow_sources cpu_suite.cpp dataset.cpp)
 add_executable(zipflow-bench ${host_sources} ${arrow_sources})
 target_include_directories(zipflow-bench PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
@@ -47,8 +47,8 @@ if(missing)
 endif()
 
 set(gpu_sources
-  gpu/decode_suite.cpp gpu/first_load.cpp gpu/gpu.cpp gpu/load_suite.cpp gpu/suites.cpp gpu/workload.cpp
-  peer/batch.cpp peer/codecs.cpp peer/peer.cpp peer/pipeline.cpp peer/search.cpp)
+  gpu/codecs_suite.cpp gpu/decode_suite.cpp gpu/first_load.cpp gpu/gpu.cpp gpu/load_suite.cpp gpu/suites.cpp
+  gpu/workload.cpp peer/batch.cpp peer/codecs.cpp peer/peer.cpp peer/pipeline.cpp peer/release_5.cpp peer/search.cpp)
 target_sources(zipflow-bench PRIVATE ${gpu_sources})
 set_source_files_properties(${gpu_sources} PROPERTIES UNITY_GROUP gpu)
 target_include_directories(zipflow-bench SYSTEM PRIVATE

@@ -100,20 +100,30 @@ std::shared_ptr<arrow::DataType> raw_type(const std::shared_ptr<arrow::DataType>
   return must(arrow::Decimal64Type::Make(decimal.precision(), decimal.scale()));
 }
 
-}  // namespace
-
-std::filesystem::path tpch_file(const std::filesystem::path& data, double scale, const std::string& table) {
+std::filesystem::path generated(const std::filesystem::path& data, double scale, const std::string& table,
+                                const std::string& format) {
   const auto folder = data / fmt::format("sf{:g}", scale);
-  auto file = folder / (table + ".parquet");
+  auto file = folder / (table + "." + format);
   if (exists(file)) return file;
 
   const Phase phase("generate " + file.string());
   create_directories(folder);
   const ScratchFolder scratch(folder);  // so that an interrupted run leaves no partial table to be reused
-  run_program({find_generator(), "parquet", "--quiet", "-s", fmt::format("{:g}", scale), "--tables=" + table,
+  run_program({find_generator(), format, "--quiet", "-s", fmt::format("{:g}", scale), "--tables=" + table,
                "--output-dir=" + scratch.path().string()});
   rename(scratch.path() / file.filename(), file);
   return file;
+}
+
+}  // namespace
+
+std::filesystem::path tpch_file(const std::filesystem::path& data, double scale, const std::string& table) {
+  return generated(data, scale, table, "parquet");
+}
+
+std::filesystem::path tpch_text_file(const std::filesystem::path& data, double scale,
+                                     const std::string& table) {
+  return generated(data, scale, table, "tbl");
 }
 
 std::shared_ptr<arrow::Table> read_parquet(const std::filesystem::path& path, unsigned threads) {
@@ -134,6 +144,16 @@ std::shared_ptr<arrow::Table> read_parquet(const std::filesystem::path& path, un
 
 std::uint64_t parquet_rows(const std::filesystem::path& path) {
   return parquet::ParquetFileReader::OpenFile(path)->metadata()->num_rows();
+}
+
+std::shared_ptr<arrow::Table> borrow_column(const std::string& name, Bytes values, unsigned width) {
+  auto type = arrow::fixed_size_binary(int(width));
+  for (const auto& integer : arrow::UnsignedIntTypes()) {
+    if (integer->byte_width() == int(width)) type = integer;
+  }
+  const auto data = arrow::ArrayData::Make(type, values.size() / width,
+                                           {nullptr, arrow::Buffer::Wrap(values.data(), values.size())}, 0);
+  return arrow::Table::Make(arrow::schema({arrow::field(name, type)}), {arrow::MakeArray(data)});
 }
 
 void export_stream(const std::shared_ptr<arrow::Table>& table, ArrowArrayStream* out) {

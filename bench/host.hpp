@@ -31,6 +31,12 @@ class HostBuffer {
   HostBuffer() = default;
   explicit HostBuffer(std::size_t size);
   Bytes bytes() const { return bytes_; }
+  // The start of the same memory.
+  HostBuffer first(std::size_t size) const {
+    HostBuffer part = *this;
+    part.bytes_ = bytes_.first(size);
+    return part;
+  }
 
  private:
   std::shared_ptr<void> mapping_;

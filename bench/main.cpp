@@ -4,6 +4,7 @@
 #include <CLI/CLI.hpp>
 
 #include "suites.hpp"
+#include "synthetic.hpp"
 
 namespace zipflow::bench {
 namespace {
@@ -12,10 +13,12 @@ constexpr int exit_failure = 1;
 constexpr int exit_usage = 2;
 
 constexpr const char* suites_help = R"(Suites:
-  load     pinned host memory to decoded columns on the GPU, beside a raw copy and nvCOMP
-  decode   each lineitem column, already on the GPU, beside unfused kernels and nvCOMP
-  cpu      pack and decode on the CPU, beside pyarrow's Parquet with zstd
-  memory   the peak memory of `zipflow pack` at a tenth of the scale and at the whole
+  load       pinned host memory to decoded columns on the GPU, beside a raw copy and nvCOMP
+  decode     each lineitem column, already on the GPU, beside unfused kernels and nvCOMP
+  codecs     rANS on bytes that are already on the GPU, beside nvCOMP's ANS
+  encodings  entropy-coded numbers of several distributions, beside bit-packing
+  cpu        pack and decode on the CPU, beside pyarrow's Parquet with zstd
+  memory     the peak memory of `zipflow pack` at a tenth of the scale and at the whole
 
 Example:
   zipflow-bench load,decode --json results.jsonl)";
@@ -32,6 +35,7 @@ void add_options(CLI::App& app, Settings& settings, Names& cases, std::string& j
                        "link",
                        "nvcomp",
                        "nvcomp-fastest",
+                       "nvcomp-5",
                        "pyarrow"};
   const auto add_list = [&](const char* name, auto& list, const char* help) {
     return app.add_option(name, list, help)->delimiter(',')->allow_extra_args(false);
@@ -40,26 +44,38 @@ void add_options(CLI::App& app, Settings& settings, Names& cases, std::string& j
   app.add_option("suite", settings.suites, "Suites to run, separated by commas")
       ->required()
       ->delimiter(',')
-      ->check(CLI::IsMember({"load", "decode", "cpu", "memory"}));
+      ->check(CLI::IsMember({"load", "decode", "codecs", "encodings", "cpu", "memory"}));
   app.add_option("--json", json, "Write a JSON object a line to this file");
-  app.add_option("--scale", settings.scale, "TPC-H scale factor (default: 1 for cpu, else 10)")
+  app.add_option("--scale", settings.scale, "TPC-H scale factor (default: 1 for cpu and codecs, else 10)")
       ->check(CLI::Range(0.001, 1e5));
   app.add_option("--data", settings.data, "Keeps generated tables, as DIR/sfSCALE/TABLE.parquet")
       ->type_name("DIR")
       ->capture_default_str();
-  add_list("--cases", cases, "TPC-H tables (default: lineitem) and, for decode, lineitem columns");
+  add_list("--cases", cases,
+           "TPC-H tables (default: lineitem), lineitem columns for decode, or cases of codecs and encodings");
   add_list("--subjects", settings.subjects, "Measure only these")->check(CLI::IsMember(subjects));
   app.add_option("--runs", settings.runs, "Timed runs after the warm-up")
       ->check(CLI::Range(5, 10000))
       ->capture_default_str();
   add_list("--threads", settings.threads, "cpu: thread counts (default: 1, 2, 4... up to the cores)")
       ->check(CLI::Range(1, 1024));
-  add_list("--block-threads", settings.block_threads, "decode: also try these threads a block")
+  add_list("--block-threads", settings.block_threads,
+           "decode, codecs, encodings: also try these threads a block")
       ->check(CLI::Range(32, 1024));
+  app.add_option("--source", settings.source, "codecs: a folder of source code")
+      ->type_name("DIR")
+      ->capture_default_str();
+  app.add_option("--nvcomp-5", settings.nvcomp_5, "codecs: also measure this libnvcomp.so.5")
+      ->check(CLI::ExistingFile);
   app.add_option("--deflate-level", settings.deflate_level,
                  "nvCOMP's highest Deflate and GDeflate level to try; above 2 they are slow to compress")
       ->check(CLI::Range(0, 5))
       ->capture_default_str();
+}
+
+bool is_plan_case(const std::string& name) {
+  return contains({"rans/decode/text", "rans/decode/skewed", "rans/decode/source"}, name) ||
+         std::ranges::count(distributions(), name, &Distribution::name) != 0;
 }
 
 void sort_cases(const Names& cases, Settings& settings) {
@@ -67,6 +83,8 @@ void sort_cases(const Names& cases, Settings& settings) {
   for (const std::string& name : cases) {
     if (contains(tables, name)) {
       settings.tables.push_back(name);
+    } else if (is_plan_case(name)) {
+      settings.inputs.push_back(name);
     } else if (settings.runs_suite("decode")) {
       settings.columns.push_back(name);
     } else {
@@ -100,6 +118,7 @@ int run(int argc, char** argv) {
   if (settings.runs_suite("memory")) run_memory_suite(settings, report);
   if (settings.runs_suite("cpu")) run_cpu_suite(settings, report);
   if (settings.runs_suite("load") || settings.runs_suite("decode")) run_gpu_suites(settings, report);
+  if (settings.runs_suite("codecs") || settings.runs_suite("encodings")) run_plan_suites(settings, report);
   print_summary(report.records());
   if (report.failures() > 0)
     throw std::runtime_error(std::to_string(report.failures()) + " measurements failed");

@@ -26,15 +26,19 @@ struct Settings {
   Names suites;
   Names tables;    // never empty
   Names columns;   // of lineitem, for `decode`; empty for all
+  Names inputs;    // the cases of `codecs` and the distributions of `encodings`; empty for all
   Names subjects;  // empty for all
   std::optional<double> scale;
   std::filesystem::path data;
+  std::filesystem::path source = "/usr/include";
+  std::string nvcomp_5;
   unsigned runs = 7;
   std::vector<unsigned> threads;        // for `cpu`; empty for powers of two up to the core count
-  std::vector<unsigned> block_threads;  // for `decode`, beside the default
+  std::vector<unsigned> block_threads;  // beside the default
   int deflate_level = 5;
 
   bool runs_suite(std::string_view suite) const { return contains(suites, suite); }
+  bool wants_case(std::string_view name) const { return inputs.empty() || contains(inputs, name); }
   bool wants(std::string_view subject) const { return subjects.empty() || contains(subjects, subject); }
 };
 

@@ -75,6 +75,14 @@ void summarize_decode(const Records& records) {
   }
 }
 
+void summarize_codecs(const Records& records) {
+  for (const Record& ours : cases_of(records, "codecs")) {
+    fmt::print("codecs {}: {:.2f}% of the order-0 entropy, {} nvCOMP, {} nvCOMP 5\n", ours.label.name,
+               100.0 * ours.result.stored_bytes / std::get<double>(ours.result.fields.at("order_0_bytes")),
+               as_times(gain(records, ours, "nvcomp")), as_times(gain(records, ours, "nvcomp-5")));
+  }
+}
+
 void summarize_cpu(const Records& records) {
   for (const Record& ours : cases_of(records, "cpu")) {
     fmt::print("cpu {}: {} pyarrow\n", ours.label.name, as_times(gain(records, ours, "pyarrow")));
@@ -99,6 +107,7 @@ void print_summary(const Records& records) {
   if (!records.empty()) fmt::print("\n");
   summarize_memory(records);
   summarize_cpu(records);
+  summarize_codecs(records);
   summarize_decode(records);
   summarize_load(records);
 }

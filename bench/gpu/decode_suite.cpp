@@ -93,7 +93,8 @@ void measure_decode(Workload& work, const std::vector<std::size_t>& columns, Rep
     options.columns = Names{name};
     const auto add_kernels = [&](const std::string& subject, const detail::Tuning& tuning) {
       report.add({"decode", name, subject}, [&] {
-        Result result = measure_kernels(work, options, tuning, expected);
+        Result result =
+            measure_kernels(work.gpu, work.settings.runs, work.packed(), options, tuning, expected);
         result.fields["plan"] = first_plan(table, column);
         return result;
       });

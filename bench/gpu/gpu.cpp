@@ -17,7 +17,7 @@ constexpr double arena_share_of_free_memory = 0.5;
 std::string open_first_gpu() {
   if (const cudaError_t status = cudaSetDevice(0); status != cudaSuccess) {
     throw std::runtime_error(
-        fmt::format("load and decode need an NVIDIA GPU and its driver: {}", cudaGetErrorString(status)));
+        fmt::format("this suite needs an NVIDIA GPU and its driver: {}", cudaGetErrorString(status)));
   }
   cudaDeviceProp properties{};
   must(cudaGetDeviceProperties(&properties, 0));

@@ -71,8 +71,10 @@ void measure_load(Workload& work, Report& report) {
   add("link", [&] { return measure_link(work); });
   add("zipflow", [&] { return measure_pinned(work, options); });
   add("zipflow-default-pool", [&] { return measure_pinned(work, pooled); });
-  add("zipflow-direct",
-      [&] { return measure_kernels(work, options, {.read_host_directly = true}, work.data.buffers); });
+  add("zipflow-direct", [&] {
+    return measure_kernels(work.gpu, work.settings.runs, work.packed(), options, {.read_host_directly = true},
+                           work.data.buffers);
+  });
   if (!settings.wants("zipflow-file") && !settings.wants("zipflow-first")) return;
 
   const ScratchFolder scratch(settings.data);

@@ -91,13 +91,12 @@ Result measure_call(const Workload& work, const Table& table, const LoadOptions&
   return result;
 }
 
-Result measure_kernels(Workload& work, const LoadOptions& options, const detail::Tuning& tuning,
-                       RawBuffers expected) {
-  const Gpu& gpu = work.gpu;
+Result measure_kernels(const Gpu& gpu, unsigned runs, std::span<const std::byte> packed,
+                       const LoadOptions& options, const detail::Tuning& tuning, RawBuffers expected) {
   const Arena::Scope scope(gpu.arena());
-  detail::PreparedLoad load(work.packed(), options, tuning);
+  detail::PreparedLoad load(packed, options, tuning);
   std::vector<Bytes> outputs;
-  const Timing timing = repeat(work.settings.runs, [&] {
+  const Timing timing = repeat(runs, [&] {
     gpu.poison(outputs);
     const double time = tuning.read_host_directly ? wall_ms([&] {
       load.launch();

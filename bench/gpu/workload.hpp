@@ -42,8 +42,8 @@ Result measure_call(const Workload& work, const Table& table, const LoadOptions&
                     RawBuffers expected);
 
 // Times the kernels alone, by the card's clock; by the wall clock, like any load, if they read the host.
-Result measure_kernels(Workload& work, const LoadOptions& options, const detail::Tuning& tuning,
-                       RawBuffers expected);
+Result measure_kernels(const Gpu& gpu, unsigned runs, std::span<const std::byte> packed,
+                       const LoadOptions& options, const detail::Tuning& tuning, RawBuffers expected);
 
 // The subjects other than nvCOMP.
 void measure_load(Workload& work, Report& report);

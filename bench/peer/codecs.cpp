@@ -124,15 +124,15 @@ void add_bitcomp(Codecs& codecs, unsigned width) {
   for (Codec& codec : std::span(codecs).subspan(first)) codec.blocks_host = true;
 }
 
-void add_ans(Codecs& codecs) {
-  for (const int sub_chunks : {4, 8}) {
+void add_ans(Codecs& codecs, std::initializer_list<int> sub_chunk_counts, ChunkSizes sizes_kib) {
+  for (const int sub_chunks : sub_chunk_counts) {
     for (const int states : {1, 2}) {
       auto packing = nvcompBatchedANSCompressDefaultOpts;
       auto unpacking = nvcompBatchedANSDecompressDefaultOpts;
       unpacking.data_type = packing.data_type;
       unpacking.max_sub_chunk_count = packing.max_sub_chunk_count = sub_chunks;
       unpacking.states_per_lane = packing.states_per_lane = states;
-      Ans::add(codecs, fmt::format("ans {}x{}", sub_chunks, states), {64, 256}, packing, unpacking);
+      Ans::add(codecs, fmt::format("ans {}x{}", sub_chunks, states), sizes_kib, packing, unpacking);
     }
   }
 }
@@ -171,13 +171,19 @@ std::vector<Codec> codecs_for(unsigned width, int deflate_level) {
   Codecs codecs;
   add_cascaded(codecs, width);
   add_bitcomp(codecs, width);
-  add_ans(codecs);
+  add_ans(codecs, {4, 8}, {64, 256});
   add_lz4(codecs, width);
   Snappy::add(codecs, "snappy", {16, 64}, nvcompBatchedSnappyCompressDefaultOpts,
               nvcompBatchedSnappyDecompressDefaultOpts);
   Zstd::add(codecs, "zstd", {32, 64, 128, 512}, nvcompBatchedZstdCompressDefaultOpts,
             nvcompBatchedZstdDecompressDefaultOpts);
   add_deflates(codecs, deflate_level);
+  return codecs;
+}
+
+std::vector<Codec> ans_codecs() {
+  Codecs codecs;
+  add_ans(codecs, {4, 8, 16}, {64, 128, 256, 512});
   return codecs;
 }
 

@@ -43,6 +43,10 @@ struct Codec {
 // Every configuration for elements of `width` bytes, with Deflate and GDeflate up to `deflate_level`.
 std::vector<Codec> codecs_for(unsigned width, int deflate_level);
 
+// ANS on bytes, over all its options: in this release, and in the nvCOMP 5 at `path`.
+std::vector<Codec> ans_codecs();
+std::vector<Codec> release_5_ans_codecs(const std::string& path);
+
 void must(nvcompStatus_t status);
 
 std::string nvcomp_version();

@@ -96,7 +96,7 @@ def test_memory_compares_two_scales(tmp_path: Path) -> None:
     assert large["growth"] == pytest.approx(large["peak_bytes"] / small["peak_bytes"])
 
 
-@pytest.mark.parametrize("suite", ["load", "decode", "load,decode"])
+@pytest.mark.parametrize("suite", ["load", "decode", "load,decode", "codecs", "encodings"])
 def test_gpu_suites_say_what_is_missing(tmp_path: Path, suite: str) -> None:
     assert_one_line(bench(suite, "--data", tmp_path), 1, "GPU")
     assert not list(tmp_path.iterdir())
@@ -125,4 +125,4 @@ def test_bad_usage_exits_with_2(arguments: list[str], text: str) -> None:
 def test_help_names_every_suite() -> None:
     result = bench("--help")
     assert result.returncode == 0
-    assert all(suite in result.stdout for suite in ("load", "decode", "cpu", "memory"))
+    assert all(suite in result.stdout for suite in ("load", "decode", "codecs", "encodings", "cpu", "memory"))
