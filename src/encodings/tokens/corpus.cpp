@@ -43,18 +43,24 @@ void Corpus::read(u64 begin, u64 end, Array<Symbol>& symbols) const {
 }
 
 u64 Corpus::cut_sample(const Tokenizer& tokenizer, u64 count, u32 draw, Array<u32>& tokens) const {
-  if (size() <= count) {
-    tokens = cut(tokenizer);
-    return size();
-  }
   constexpr u64 slice_symbols = 2048;
+  constexpr u64 test_period = 12;
+  const u64 all_slices = divide_up(size(), slice_symbols);
+  std::vector<u64> slices;
+  for (u64 slice = 0; slice < all_slices; ++slice) {
+    const bool is_for_test = slice % test_period == test_period / 2;
+    if (part == Part::all || all_slices < test_period || is_for_test == (part == Part::test))
+      slices.push_back(slice);
+  }
+
   constexpr u64 places = 13;
-  const u64 slices = divide_up(count, slice_symbols);
-  const u64 spacing = size() / slices;
-  const u64 length = std::min(slice_symbols, spacing);
-  const u64 offset = (spacing - length) * (draw * 5 % places) / (places - 1);
+  const u64 taken = std::min<u64>(divide_up(count, slice_symbols), slices.size());
+  const u64 offset = slices.size() * (draw * 5 % places) / places;
   Array<Symbol> symbols;
-  for (u64 begin = offset; begin < slices * spacing; begin += spacing) read(begin, begin + length, symbols);
+  for (u64 k = 0; k < taken; ++k) {
+    const u64 begin = slice_symbols * slices[(k * slices.size() + offset) / taken];
+    read(begin, std::min(begin + slice_symbols, size()), symbols);
+  }
   tokenizer.cut({symbols.data(), symbols.size()}, tokens);
   return symbols.size();
 }

@@ -85,21 +85,18 @@ class SharedVocabulary final : public SharedTable {
   static constexpr double expected_reuse = 4;
 
   SharedVocabulary(const Corpus& corpus, Prices prices)
-      : tokens_(learn_tokens(corpus, prices, expected_reuse)),
+      : tokens_(learn_tokens(corpus.only(Corpus::Part::training), prices, expected_reuse)),
         tokenizer_(tokens_),
-        codebook_(tokens_,
-                  [&](u32 token) {
-                    return corpus.marks_rows || section_of(tokens_.text(token)) == 0
-                               ? std::exp2(-tokens_.bits(token))
-                               : 0;
-                  }),
         marks_rows_(corpus.marks_rows),
+        codebook_(tokens_, [this](u32 token) { return likelihood(token); }),
         learned_from_(corpus.size()),
-        first_fit_(fit_of(corpus)) {}
+        first_fit_(fit_of(corpus.only(Corpus::Part::test))) {}
 
   u64 memory_bytes() const override { return 2 * codebook_.memory_bytes() + tokenizer_.memory_bytes(); }
-  Plan encode(ChildEncoder& children) const override { return children.encode(0, codebook_.entries()); }
+  Plan encode(ChildEncoder& children) const override { return children.encode(0, entries()); }
   u64 slot_bytes() const override { return codebook_.slot(); }
+
+  Strings entries() const { return codebook_.entries(); }
 
   CodedText code(const Corpus& corpus, Plan leaf) const {
     return codebook_.code(corpus.cut(tokenizer_), std::move(leaf));
@@ -132,6 +129,10 @@ class SharedVocabulary final : public SharedTable {
     double at_best = 0;
   };
 
+  float likelihood(u32 token) const {
+    return marks_rows_ || section_of(tokens_.text(token)) == 0 ? std::exp2(-tokens_.bits(token)) : 0;
+  }
+
   Fit fit_of(const Corpus& corpus) const {
     Array<u32> cut;
     const auto symbols = static_cast<double>(corpus.cut_sample(tokenizer_, test_symbols, 0, cut));
@@ -147,8 +148,8 @@ class SharedVocabulary final : public SharedTable {
 
   TokenList tokens_;
   Tokenizer tokenizer_;
-  Codebook codebook_;
   bool marks_rows_;
+  Codebook codebook_;
   u64 learned_from_;
   Fit first_fit_;
 };
@@ -194,12 +195,20 @@ bool marking_rows_pays(const Strings& rows) {
 
 CodedText code_text(const Corpus& corpus, u32 vocabulary_child, ChildEncoder& children) {
   std::shared_ptr<const SharedVocabulary> shared;
+  bool is_new = false;
   if (const Sharing sharing = children.sharing(vocabulary_child); sharing != Sharing::forbidden) {
     children.take_turn([&](std::shared_ptr<SharedTable>& table, u64 room) {
+      const std::shared_ptr<SharedTable> before = table;
       shared = share(corpus, sharing == Sharing::required, children.prices(), table, room);
+      is_new = table != before;
     });
   }
-  if (shared) return shared->code(corpus, shared_plan(shared, Kind::strings));
+  if (shared) {
+    Plan leaf = shared_plan(shared, Kind::strings);
+    if (is_new)
+      std::tie(leaf.count, leaf.total) = std::pair(shared->entries().count(), shared->entries().total());
+    return shared->code(corpus, std::move(leaf));
+  }
 
   const TokenList tokens = learn_tokens(corpus, children.prices(), 1);
   Array<u32> cut = corpus.cut(Tokenizer(tokens));
