@@ -32,14 +32,10 @@ struct PhraseSource {
 
   ZF_INLINE Picks pick(u32 first, u32 count) const {
     Picks picks;
-    ZF_UNROLL
-    for (u32 k = 0; k < scan_values; ++k) picks.entries[k] = codes(lesser(first + k, count - 1));
-    // A code may cost a scattered load, so only a warp's first lane asks for one more.
-    bool opening = shuffle_up(picks.entries[scan_values - 1], 1) >= first_ending;
-    if (thread_index() % warp_size == 0) opening = opens(lesser(first, count - 1));
+    bool opening = opens(lesser(first, count - 1));
     ZF_UNROLL
     for (u32 k = 0; k < scan_values; ++k) {
-      const u32 code = picks.entries[k];
+      const u32 code = codes(lesser(first + k, count - 1));
       const bool inside = first + k < count;
       picks.entries[k] = inside ? entry_of(code, opening) : 0;
       opening = code >= first_ending;

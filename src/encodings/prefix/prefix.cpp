@@ -132,8 +132,8 @@ Encoding prefix_encoding() {
   return range_encoding<Prefix>(
       Family::strings, {.id = 27,
                         .name = "prefix",
-                        .decode_time = 10,
-                        .byte_time = 1,
+                        .decode_time = 20,
+                        .byte_time = 1.5,
                         .buffers = 1,
                         .children = {{"kept", Child::indices}, {"rests", Child::strings, Child::own}}});
 }
