@@ -1,7 +1,5 @@
 #include "encodings/tokens/corpus.hpp"
 
-#include <ranges>
-
 namespace zipflow::detail {
 namespace {
 
@@ -29,8 +27,9 @@ void Corpus::read(u64 begin, u64 end, Array<Symbol>& symbols) const {
     return;
   }
   const auto end_of = [&](u64 row) { return rows.offsets[row + 1] + row; };
-  const auto all = std::views::iota(u32{0}, static_cast<u32>(rows.count()));
-  u64 row = *std::ranges::lower_bound(all, begin, {}, end_of);
+  const u32* ends = rows.offsets.data() + 1;
+  const auto is_before = [&](const u32& offset) { return end_of(&offset - ends) < begin; };
+  u64 row = std::partition_point(ends, ends + rows.count(), is_before) - ends;
   for (u64 position = begin; position < end; ++row) {
     const u64 stop = std::min(end_of(row), end);
     const u64 offset = position - row;
