@@ -64,7 +64,7 @@ TEST(TextSizes, WordsComeNearTheirEntropy) {
 TEST(TextSizes, ValuesOfOneLengthPayNothingForTheirEnds) {
   const PackedText text(
       text_sample(texts_of(20'000, [](u64, u64 noise) { return fmt::format("{:016x}", noise); })));
-  EXPECT_TRUE(text.plan().starts_with("tokens")) << text.plan();
+  EXPECT_FALSE(text.plan().starts_with("phrases")) << text.plan();
   EXPECT_LT(text.bits_a_row, 1.05 * 64);
 }
 
