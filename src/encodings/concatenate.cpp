@@ -10,25 +10,14 @@ constexpr Step with_ranges_step{"ConcatenateRows", header, Pattern::grouped, tru
                                 scan_shared_bytes + padded_tile_size * sizeof(u32)};
 constexpr Step bytes_only_step{"Concatenate", header, Pattern::grouped, true, scan_shared_bytes};
 
-// A string of up to `Move` bytes is copied with one fixed-size move, and the next overwrites the excess.
 template <u32 Move, bool WithEnds>
 void join_tile(const StringTable& table, std::span<const u32> codes, Range range, RangeOutput out) {
-  const u32* offsets = table.offsets;
-  const u8* bytes = table.bytes;
-  u64 position = range.begin;
+  EntryWriter<Move> writer(table, range, out.bytes);
   for (std::size_t i = 0; i < codes.size(); ++i) {
-    const u32 begin = offsets[codes[i]];
-    const u32 length = offsets[codes[i] + 1] - begin;
-    if (length <= Move && position + Move <= range.end) [[likely]] {
-      std::memcpy(out.bytes + position, bytes + begin, Move);
-    } else {
-      require_intact(position + length <= range.end, "strings overrun their tile");
-      std::copy_n(bytes + begin, length, out.bytes + position);
-    }
-    position += length;
-    if constexpr (WithEnds) out.ends[i] = out.base + position;
+    const u32 end = writer.append(codes[i]);
+    if constexpr (WithEnds) out.ends[i] = out.base + end;
   }
-  require_intact(position == range.end, "strings do not fill their tile");
+  writer.finish();
 }
 
 template <bool WithEnds>
@@ -49,20 +38,16 @@ void require_codes(std::span<const u32> codes, std::size_t entries) {
                  "a code is outside its dictionary");
 }
 
-void join_entries(const StringTable& table, std::span<const u32> entries, Range range, RangeOutput out) {
-  const auto join = out.ends == nullptr ? joiner_for<false>(table.slot) : joiner_for<true>(table.slot);
-  join(table, entries, range, out);
-}
-
 void concatenate(const Plan& plan, const Plan& table, const Plan& codes, Inputs inputs, RangeOutput out) {
   const StringTable strings(table, plan.parameters[0], inputs);
+  const auto join = out.ends == nullptr ? joiner_for<false>(strings.slot) : joiner_for<true>(strings.slot);
   const TileDecoder<u32> decode_codes = make_decoder<u32>(codes, inputs);
   for (u32 index = 0; index < tile_count(codes.count); ++index) {
     const Tile tile = tile_at(index, codes.count);
     TileArray<u32> values;
     decode_codes(tile, values.data());
     require_codes({values.data(), tile.count}, table.count);
-    join_entries(strings, {values.data(), tile.count}, tile_range(plan, inputs, tile, plan.total), out);
+    join(strings, {values.data(), tile.count}, tile_range(plan, inputs, tile, plan.total), out);
     if (out.ends != nullptr) out.ends += tile.count;
   }
 }

@@ -14,9 +14,36 @@ u32 joiner_round_bytes(const LoweredStringTable& table);
 
 void require_codes(std::span<const u32> codes, std::size_t entries);
 
-// One tile's entries, which must be in the table and fill `range`. Writes where each ends, unless `out.ends`
-// is null.
-void join_entries(const StringTable& table, std::span<const u32> entries, Range range, RangeOutput out);
+// Fills a tile's bytes with entries of a table. One of up to `Move` bytes is copied with one fixed-size move,
+// and the next overwrites the excess.
+template <u32 Move>
+class EntryWriter {
+ public:
+  EntryWriter(const StringTable& table, Range range, u8* out)
+      : offsets_(table.offsets), bytes_(table.bytes), out_(out), position_(range.begin), end_(range.end) {}
+
+  // The entry must be in the table. Returns where it ends.
+  u32 append(std::size_t entry) {
+    const u32 begin = offsets_[entry];
+    const u32 length = offsets_[entry + 1] - begin;
+    if (length <= Move && position_ + Move <= end_) [[likely]] {
+      std::memcpy(out_ + position_, bytes_ + begin, Move);
+    } else {
+      require_intact(position_ + length <= end_, "strings overrun their tile");
+      std::copy_n(bytes_ + begin, length, out_ + position_);
+    }
+    return position_ += length;
+  }
+
+  void finish() const { require_intact(position_ == end_, "strings do not fill their tile"); }
+
+ private:
+  const u32* offsets_;
+  const u8* bytes_;
+  u8* out_;
+  u64 position_;
+  u64 end_;
+};
 
 // Writes where each code's string ends, unless `out.ends` is null.
 void concatenate(const Plan& plan, const Plan& table, const Plan& codes, Inputs inputs, RangeOutput out);

@@ -21,8 +21,29 @@ Numbering numbering_of(const Plan& plan) {
 
 // A row has a mark where it opens and one where it ends, so an odd number of them is in the middle of a row.
 u32 marks_after(u32 before, std::span<const u32> codes, u32 first_ending) {
-  const u32 ends = std::ranges::count_if(codes, [=](u32 code) { return code >= first_ending; });
+  u32 ends = 0;
+  for (const u32 code : codes) ends += code >= first_ending ? 1 : 0;
   return 2 * (before / 2 + ends) + (codes.back() >= first_ending ? 0 : 1);
+}
+
+// Every code stores the end of its row so far, which takes no branch.
+template <u32 Move>
+void join_phrases(const StringTable& table, u32 entries, const Numbering& numbering,
+                  std::span<const u32> codes, u32 marks, Range range, RangeOutput out) {
+  const auto [first_ending, starts] = numbering;
+  const u32 to_entry[section_count] = {0, starts[1] - first_ending, starts[2], starts[3] - first_ending};
+  EntryWriter<Move> writer(table, range, out.bytes);
+  u32* end = out.ends + marks / 2;
+  std::size_t opens = 1 - marks % 2;
+  for (const u32 code : codes) {
+    const std::size_t ends = code >= first_ending ? 1 : 0;
+    const u32 entry = code + to_entry[2 * opens + ends];
+    require_intact(entry < entries, "a code is outside its vocabulary");
+    *end = out.base + writer.append(entry);
+    end += ends;
+    opens = ends;
+  }
+  writer.finish();
 }
 
 struct Phrases {
@@ -62,6 +83,8 @@ struct Phrases {
     const StringTable table(vocabulary, plan.parameters[slot_parameter], inputs);
     const TileDecoder<u32> decode_codes = make_decoder<u32>(codes_plan, inputs);
     const Numbering numbering = numbering_of(plan);
+    const auto join =
+        table.slot <= longest_move / 2 ? join_phrases<longest_move / 2> : join_phrases<longest_move>;
     const u32* marks = contents<u32>(plan.buffers[marks_buffer], inputs);
     require_intact(codes_plan.count == 0 || marks[0] == 0, "a tile starts out of range");
 
@@ -74,19 +97,8 @@ struct Phrases {
                          (tile.last ? end == 2 * plan.count : end <= 2 * plan.count),
                      "phrases do not end their tile's rows");
 
-      TileArray<u32> entries;
-      entries[0] = numbering.entry(codes[0], marks[index] % 2 == 0);
-      for (u32 i = 1; i < tile.count; ++i)
-        entries[i] = numbering.entry(codes[i], codes[i - 1] >= numbering.first_ending);
-      require_codes({entries.data(), tile.count}, vocabulary.count);
-      TileArray<u32> ends;
-      join_entries(table, {entries.data(), tile.count}, tile_range(plan, inputs, tile, plan.total),
-                   {ends.data(), out.base, out.bytes});
-      u32 row = marks[index] / 2;
-      for (u32 i = 0; i < tile.count; ++i) {
-        out.ends[row] = ends[i];
-        row += codes[i] >= numbering.first_ending ? 1 : 0;
-      }
+      join(table, vocabulary.count, numbering, {codes.data(), tile.count}, marks[index],
+           tile_range(plan, inputs, tile, plan.total), out);
     }
   }
 

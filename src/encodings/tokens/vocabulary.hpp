@@ -11,11 +11,6 @@ namespace zipflow::detail {
 struct Numbering {
   u32 first_ending = 0;  // codes from this one on end a row
   std::array<u32, section_count> section_starts{};
-
-  u32 entry(u32 code, bool opens) const {
-    const u32 ends = code >= first_ending ? 1 : 0;
-    return section_starts[(opens ? 2 : 0) + ends] + code - ends * first_ending;
-  }
 };
 
 struct CodedText {
