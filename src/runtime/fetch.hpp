@@ -14,7 +14,9 @@ using DecodedTables = std::map<u32, Memory>;
 struct Fetch {
   ChunkPlace place;
   u32 index = 0;            // of its column, dictionary or shared table
-  bool joins_next = false;  // a reference ties something up to here to something after it
+  u32 selected_group = 0;   // its row group's place in the selection
+  bool is_tied = false;     // to another chunk by a reference, or lies between two that are
+  bool joins_next = false;  // the next one belongs to the same tie
   u64 output_bytes = 0;     // roughly; 0 if it is only there for others to refer to
 
   const Chunk& chunk() const { return *place.chunk; }

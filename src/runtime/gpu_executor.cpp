@@ -11,6 +11,9 @@ Pieces pieces_for(const Source& source, std::span<const Fetch> fetches, const Ca
   return cut_pieces(fetches, memory_limit, card.piece_sizes);
 }
 
+// Launches from more than two streams slow a copy by about 8%, which only a short load can afford.
+u32 lanes_for(const Pieces& pieces) { return pieces.ranges.size() > 2 * head_start ? 2 : most_lanes; }
+
 u64 workspace_bytes(const Launches& launches) {
   return padded(launches.table_bytes()) + padded(launches.scratch_bytes());
 }
@@ -20,6 +23,7 @@ u64 workspace_bytes(const Launches& launches) {
 GpuLoad::GpuLoad(const Source& source, std::span<const Fetch> fetches, Card& card, const OutputMemory& memory,
                  const LoadOptions& options)
     : source_(source),
+      fetches_(fetches),
       card_(card),
       memory_(memory),
       options_(options),
@@ -39,9 +43,9 @@ std::size_t GpuLoad::end_of_stretch(std::size_t first) const {
   return end + 2 * head_start >= count || options_.memory_limit != 0 ? count : end;
 }
 
-void GpuLoad::run(const Work& work) {
+void GpuLoad::run(Work& work) {
   const std::size_t count = pieces_.ranges.size();
-  const std::vector<u8> task_lanes = assign_lanes(work);
+  const std::vector<u8> task_lanes = assign_lanes(work, lanes_for(pieces_));
   // Memory is allocated in the order of the caller's stream, so later stretches need that stream idle.
   const Lanes lanes(card_, end_of_stretch(0) == count ? std::optional(options_.stream) : std::nullopt,
                     lane_count(task_lanes));
@@ -52,8 +56,10 @@ void GpuLoad::run(const Work& work) {
     send_and_decode(prepare(work, task_lanes, lanes, first, end), lanes, first, end);
   }
   lanes.lead(options_.stream);
+  work.tasks.clear();  // this takes a while, which is free now
   guard.finish();
-  for (const Stretch& stretch : stretches_) stretch.launches.check();
+  for (const Stretch& stretch : stretches_)
+    stretch.launches.check([&](u32 task) { return fetches_[task].place; });
 }
 
 const Launches& GpuLoad::prepare(const Work& work, std::span<const u8> task_lanes, const Lanes& lanes,
@@ -96,7 +102,7 @@ u64 gpu_working_bytes(const Source& source, std::span<const Fetch> fetches, cons
                       const Card& card, u64 memory_limit) {
   const Pieces pieces = pieces_for(source, fetches, card, memory_limit);
   return (source.is_on(card) ? 0 : padded(pieces.ring_bytes)) +
-         workspace_bytes(Launches(work, assign_lanes(work), pieces.ranges, {}));
+         workspace_bytes(Launches(work, assign_lanes(work, lanes_for(pieces)), pieces.ranges, {}));
 }
 
 }  // namespace zipflow::detail

@@ -14,8 +14,8 @@ class GpuLoad {
   GpuLoad(const Source& source, std::span<const Fetch> fetches, Card& card, const OutputMemory& memory,
           const LoadOptions& options);
 
-  // Nothing that it queued is still running when it returns or throws.
-  void run(const Work& work);
+  // Nothing that it queued is still running when it returns or throws. It uses up the work's tasks.
+  void run(Work& work);
 
  private:
   // Pieces that are lowered together.
@@ -30,6 +30,7 @@ class GpuLoad {
   void send_and_decode(const Launches& launches, const Lanes& lanes, std::size_t first, std::size_t end);
 
   const Source& source_;
+  std::span<const Fetch> fetches_;
   Card& card_;
   const OutputMemory& memory_;
   const LoadOptions& options_;

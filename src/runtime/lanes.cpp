@@ -3,6 +3,8 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "encodings/cost.hpp"
+
 namespace zipflow::detail {
 namespace {
 
@@ -21,37 +23,48 @@ class Groups {
   std::vector<u32> parents_;
 };
 
-// A stored byte takes about as long to decode as this many take to write.
-constexpr u64 stored_byte_weight = 32;
+// In picoseconds: a column's own decoding, its writes, and its share of its launches.
+double time_of(const ChunkTask& task) {
+  constexpr double launches_time = 3e6;
+  constexpr double write_speed = 3.25;
+  double time = launches_time + static_cast<double>(task.output_bytes) / write_speed;
+  for (const Part& part : task.parts) time += effort(*part.plan).decode_time;
+  return time;
+}
 
 }  // namespace
 
-std::vector<u8> assign_lanes(const Work& work) {
-  const u32 count = work.tasks.size();
-  Groups groups(count);
+std::vector<u8> assign_lanes(const Work& work, u32 count) {
+  const u32 tasks = work.tasks.size();
+  Groups groups(tasks);
   std::unordered_map<const Field*, u32> first_of_column;
-  for (u32 task = 0; task < count; ++task) {
+  std::vector<u32> firsts;
+  for (u32 task = 0; task < tasks; ++task) {
     const ChunkTask& own = work.tasks[task];
     for (const TaskInput& input : own.inputs) groups.join(task, input.task);
-    if (!own.is_table()) groups.join(task, first_of_column.emplace(own.place.column, task).first->second);
+    if (own.is_table()) continue;
+    const auto [first, is_new] = first_of_column.try_emplace(own.place.column, task);
+    groups.join(task, first->second);
+    if (is_new) firsts.push_back(task);
   }
-  std::vector<u64> weights(count);
+  // A column's first chunk stands for the others.
+  std::vector<double> weights(tasks);
   std::vector<u32> names;
-  for (u32 task = 0; task < count; ++task) {
-    weights[groups.name_of(task)] +=
-        1 + work.tasks[task].output_bytes + stored_byte_weight * work.tasks[task].chunk().size;
-    if (groups.name_of(task) == task) names.push_back(task);
+  for (const u32 task : firsts) {
+    const u32 name = groups.name_of(task);
+    if (weights[name] == 0) names.push_back(name);
+    weights[name] += time_of(work.tasks[task]);
   }
 
   // The heaviest first, each to the lane that has the least.
   std::ranges::stable_sort(names, std::greater(), [&](u32 name) { return weights[name]; });
-  std::array<u64, most_lanes> loads{};
-  std::vector<u8> lanes(count);
+  std::vector<double> loads(count);
+  std::vector<u8> lanes(tasks);
   for (const u32 name : names) {
     lanes[name] = std::ranges::min_element(loads) - loads.begin();
     loads[lanes[name]] += weights[name];
   }
-  for (u32 task = 0; task < count; ++task) lanes[task] = lanes[groups.name_of(task)];
+  for (u32 task = 0; task < tasks; ++task) lanes[task] = lanes[groups.name_of(task)];
   return lanes;
 }
 

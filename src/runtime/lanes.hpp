@@ -9,7 +9,7 @@ namespace zipflow::detail {
 inline constexpr u32 most_lanes = 4;
 
 // A lane for each task, numbered from 0 with no gaps. A column keeps to one, with all that it needs.
-std::vector<u8> assign_lanes(const Work& work);
+std::vector<u8> assign_lanes(const Work& work, u32 count = most_lanes);
 
 inline u32 lane_count(std::span<const u8> lanes) { return lanes.empty() ? 1 : 1 + std::ranges::max(lanes); }
 

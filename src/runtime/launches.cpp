@@ -176,9 +176,9 @@ void Launches::launch(std::size_t batch, const Lanes& lanes) const {
   }
 }
 
-void Launches::check() const {
+void Launches::check(const std::function<ChunkPlace(u32)>& place_of_task) const {
   const auto tag = load_at<u32>(pinned_.get());
-  if (tag != 0) at_place(work_.tasks[tag - 1].place, [] { fail_corrupt("a tile does not fit its plan"); });
+  if (tag != 0) at_place(place_of_task(tag - 1), [] { fail_corrupt("a tile does not fit its plan"); });
 }
 
 }  // namespace zipflow::detail

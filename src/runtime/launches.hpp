@@ -30,8 +30,8 @@ class Launches {
   void prepare(Card& card, const std::function<const u8*(u32)>& input, u8* table, u8* scratch,
                unsigned threads, Stream stream);
   void launch(std::size_t batch, const Lanes& lanes) const;
-  // Once all launches have finished: throws if a kernel found damaged data.
-  void check() const;
+  // Once all launches have finished: throws if a kernel found damaged data. It needs nothing of the work.
+  void check(const std::function<ChunkPlace(u32)>& place_of_task) const;
 
  private:
   struct Row {

@@ -71,19 +71,27 @@ Selection Loader::narrowed_to(std::span<const u32> row_groups) const {
   return {selection_.schema, selection_.columns, {row_groups.begin(), row_groups.end()}};
 }
 
-u64 Loader::footprint(const Selection& selection, const Work& sketch) const {
-  return sketch.allocated_bytes +
-         (card_ ? gpu_working_bytes(*source_, list_fetches(source_->footer(), selection), sketch, *card_,
-                                    options_.memory_limit)
-                : cpu_working_bytes(*source_, sketch, options_.threads));
+std::vector<Fetch> Loader::fetches_for(const Selection& selection, const DecodedTables& decoded) const {
+  std::vector<Fetch> fetches = list_fetches(source_->footer(), selection, decoded);
+  if (card_) send_ties_early(fetches, card_->piece_sizes);
+  return fetches;
+}
+
+Loader::Sketch Loader::sketch(const Selection& selection) const {
+  const std::vector<Fetch> fetches = fetches_for(selection, tables_);
+  Work work = lay_out_work(source_->footer(), selection, fetches, tables_, no_memory());
+  const u64 working = card_ ? gpu_working_bytes(*source_, fetches, work, *card_, options_.memory_limit)
+                            : cpu_working_bytes(*source_, work, options_.threads);
+  const u64 footprint = work.allocated_bytes + working;
+  return {std::move(work), footprint};
 }
 
 BatchState Loader::load(std::span<const u32> row_groups) {
   const Selection selection = narrowed_to(row_groups);
   if (options_.memory_limit != 0) {
-    const Work sketch = sketch_work(source_->footer(), selection);
-    std::erase_if(tables_, [&](const auto& table) { return !sketch.tables.contains(table.first); });
-    const u64 needed = footprint(selection, sketch);
+    const Sketch planned = sketch(selection);
+    std::erase_if(tables_, [&](const auto& table) { return !planned.work.tables.contains(table.first); });
+    const u64 needed = planned.footprint;
     if (needed > options_.memory_limit) {
       fail(ErrorCode::out_of_memory, "{} {} bytes, over the memory limit of {}; {}",
            row_groups.size() == 1 ? fmt::format("row group {} needs", row_groups[0]) : "the load needs",
@@ -93,7 +101,7 @@ BatchState Loader::load(std::span<const u32> row_groups) {
   }
 
   const OutputMemory memory = output_memory(card_, options_);
-  const std::vector<Fetch> fetches = list_fetches(source_->footer(), selection, tables_);
+  const std::vector<Fetch> fetches = fetches_for(selection, tables_);
   std::optional<GpuLoad> on_gpu;
   if (card_) on_gpu.emplace(*source_, fetches, *card_, memory, options_);
   Work work = lay_out_work(source_->footer(), selection, fetches, tables_, memory);
@@ -113,9 +121,8 @@ std::size_t Loader::batch_size(std::span<const u32> row_groups) const {
   if (options_.memory_limit == 0) return 1;
   const auto fits = [&](std::size_t count) {
     if (count > row_groups.size()) return false;
-    const Selection selection = narrowed_to(row_groups.first(count));
-    const Work sketch = sketch_work(source_->footer(), selection);
-    return !sketch.widened && footprint(selection, sketch) <= options_.memory_limit;
+    const Sketch planned = sketch(narrowed_to(row_groups.first(count)));
+    return !planned.work.widened && planned.footprint <= options_.memory_limit;
   };
   std::size_t size = 1;
   while (fits(2 * size)) size *= 2;

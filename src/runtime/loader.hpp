@@ -33,7 +33,12 @@ class Loader {
 
  private:
   Selection narrowed_to(std::span<const u32> row_groups) const;
-  u64 footprint(const Selection& selection, const Work& sketch) const;
+  std::vector<Fetch> fetches_for(const Selection& selection, const DecodedTables& decoded) const;
+  struct Sketch {
+    Work work;
+    u64 footprint = 0;
+  };
+  Sketch sketch(const Selection& selection) const;
 
   std::shared_ptr<const Source> source_;
   LoadOptions options_;

@@ -71,6 +71,19 @@ Pieces place_in_ring(std::span<const Piece> pieces, std::span<const Fetch> fetch
 
 }  // namespace
 
+void send_ties_early(std::span<Fetch> fetches, PieceSizes sizes) {
+  std::size_t first = fetches.size();
+  u64 untied = 0;
+  u64 all = 0;
+  for (; first > 0 && !fetches[first - 1].is_table(); --first) {
+    const Fetch& fetch = fetches[first - 1];
+    if (!fetch.joins_next && (untied >= sizes.largest * 2 / 3 || all >= ring_slots * sizes.largest)) break;
+    all += fetch.chunk().size;
+    untied += fetch.is_tied ? 0 : fetch.chunk().size;
+  }
+  if (untied >= sizes.smallest) std::ranges::stable_partition(fetches.subspan(first), &Fetch::is_tied);
+}
+
 Pieces cut_pieces(std::span<const Fetch> fetches, u64 memory_limit, PieceSizes sizes) {
   const u64 cap =
       memory_limit == 0 ? sizes.largest : std::min(sizes.largest, memory_limit / (4 * ring_slots));
@@ -83,7 +96,7 @@ Pieces cut_pieces(std::span<const Fetch> fetches, u64 memory_limit, PieceSizes s
   u64 left = total;
   const std::vector<Piece> clusters = clusters_of(fetches);
   for (std::size_t next = 0; next < clusters.size();) {
-    const u64 target = std::min(cap, std::max(left / 2, sizes.smallest));
+    const u64 target = std::min(cap, left < 2 * sizes.smallest ? left : left / 2);
     Piece piece = clusters[next++];
     while (next < clusters.size() && piece.copy_time + clusters[next].copy_time <= target)
       piece.append(clusters[next++]);

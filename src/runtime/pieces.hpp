@@ -20,6 +20,11 @@ struct Pieces {
   bool wraps = false;  // some piece replaces another
 };
 
+// Chunks that refer to each other take a long chain of kernels. Towards the end of a load they go first, so
+// that the chain runs while the others are copied. That splits copies, so it is done no earlier than it must
+// be.
+void send_ties_early(std::span<Fetch> fetches, PieceSizes sizes);
+
 // `memory_limit` is the whole load's, or 0; the ring aims for a quarter of it at most.
 Pieces cut_pieces(std::span<const Fetch> fetches, u64 memory_limit, PieceSizes sizes = {});
 

@@ -43,7 +43,7 @@ void PreparedLoad::launch() {
 
 void PreparedLoad::check() {
   card_->gpu().finish_stream(stream_);
-  launches_.check();
+  launches_.check([&](u32 task) { return work_.tasks[task].place; });
 }
 
 void PreparedLoad::export_array(ArrowDeviceArray* out) const {

@@ -57,7 +57,7 @@ void Source::read_footer(const ReadAt& read) {
   });
   const std::vector<TableChunk> no_tables;
   for_each_place(*footer, [&](const ChunkPlace& place, Chunk& chunk) {
-    RowGroup* group = place.row_group < ChunkPlace::table ? &footer->row_groups[place.row_group] : nullptr;
+    RowGroup* group = place.is_in_row_group() ? &footer->row_groups[place.row_group] : nullptr;
     at_place(place, [&] { link_chunk(chunk, group, group != nullptr ? footer->tables : no_tables); });
   });
   footer_ = footer;

@@ -20,6 +20,7 @@ struct ChunkPlace {
   const Field* column = nullptr;  // none for a shared table
   u32 row_group = dictionary;
 
+  bool is_in_row_group() const { return row_group < table; }
   std::string operator()() const;
 };
 

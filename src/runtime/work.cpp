@@ -28,22 +28,8 @@ class WorkBuilder {
     work_.tasks.reserve(fetches.size());
     for (const Fetch& fetch : fetches) add_task(fetch);
 
-    std::vector<Members> members(selection.columns.size());
-    std::vector<u32> task_of_column(footer_.schema.children.size());
-    u32 next = table_tasks_.size();
-    for (const u32 group : selection.row_groups) {
-      work_.output.length += footer_.row_groups[group].rows;
-      // A row group that is chosen twice in a row starts again from a lower column.
-      for (const u32 first = next; next < fetches.size() && fetches[next].place.row_group == group &&
-                                   (next == first || fetches[next - 1].index < fetches[next].index);
-           ++next)
-        task_of_column[fetches[next].index] = next;
-      for (std::size_t i = 0; i < members.size(); ++i) {
-        const u32 task = task_of_column[selection.columns[i]];
-        members[i].push_back({&work_.tasks[task].chunk().array, task});
-        link_inputs(task, task_of_column, decoded);
-      }
-    }
+    for (const u32 group : selection.row_groups) work_.output.length += footer_.row_groups[group].rows;
+    std::vector<Members> members = link_row_groups(selection, fetches, decoded);
     for (std::size_t i = 0; i < members.size(); ++i) {
       column_ = &footer_.schema.children[selection.columns[i]];
       work_.output.children.push_back(join(work_.schema.children[i], std::move(members[i])));
@@ -56,7 +42,7 @@ class WorkBuilder {
     const u32 task = work_.tasks.size();
     std::vector<TaskInput>& inputs = work_.tasks.emplace_back(fetch.place).inputs;
     inputs.reserve(1 + fetch.chunk().needs.size());
-    inputs.push_back({fetch.place.row_group < ChunkPlace::table ? fetch.index : 0, task});
+    inputs.push_back({fetch.place.is_in_row_group() ? fetch.index : 0, task});
     work_.stored_bytes += fetch.chunk().size;
     if (fetch.place.row_group == ChunkPlace::dictionary) dictionary_tasks_[fetch.index] = task;
     if (!fetch.is_table()) return;
@@ -66,6 +52,26 @@ class WorkBuilder {
     work_.tables[fetch.index] = allocate(decoded_table_bytes(table.plan(), table.slot)).memory;
     add_part({nullptr, task}, {&table.plan(), Form::table, word_size(table.plan()),
                                work_.tables[fetch.index].get(), table.slot});
+  }
+
+  // Returns the chunks of each chosen column.
+  std::vector<Members> link_row_groups(const Selection& selection, std::span<const Fetch> fetches,
+                                       const DecodedTables& decoded) {
+    std::vector<std::vector<u32>> tasks_of_group(selection.row_groups.size());
+    for (u32 task = 0; task < fetches.size(); ++task) {
+      if (fetches[task].place.is_in_row_group()) tasks_of_group[fetches[task].selected_group].push_back(task);
+    }
+    std::vector<Members> members(selection.columns.size());
+    std::vector<u32> task_of_column(footer_.schema.children.size());
+    for (const std::vector<u32>& tasks : tasks_of_group) {
+      for (const u32 task : tasks) task_of_column[fetches[task].index] = task;
+      for (std::size_t i = 0; i < members.size(); ++i) {
+        const u32 task = task_of_column[selection.columns[i]];
+        members[i].push_back({&work_.tasks[task].chunk().array, task});
+        link_inputs(task, task_of_column, decoded);
+      }
+    }
+    return members;
   }
 
   void link_inputs(u32 task, std::span<const u32> task_of_column, const DecodedTables& decoded) {
@@ -78,7 +84,10 @@ class WorkBuilder {
       } else if (table_tasks_.contains(index)) {
         inputs.push_back({input, table_tasks_[index], work_.tables[index].get()});
       } else {
-        inputs.push_back({input, task, work_.tables.insert(*decoded.find(index)).first->second.get()});
+        const TableChunk& table = footer_.tables[index];
+        if (work_.tables.emplace(index, decoded.at(index)).second)
+          work_.allocated_bytes += padded(decoded_table_bytes(table.plan(), table.slot));
+        inputs.push_back({input, task, work_.tables[index].get()});
       }
     }
   }
@@ -260,9 +269,12 @@ Work lay_out_work(const Footer& footer, const Selection& selection, const Output
   return lay_out_work(footer, selection, list_fetches(footer, selection), {}, memory);
 }
 
+OutputMemory no_memory() {
+  return {[](u64) { return Memory(Memory(), reinterpret_cast<u8*>(memory_alignment)); }, allocate_host};
+}
+
 Work sketch_work(const Footer& footer, const Selection& selection) {
-  const auto nowhere = [](u64) { return Memory(Memory(), reinterpret_cast<u8*>(memory_alignment)); };
-  return lay_out_work(footer, selection, {nowhere, allocate_host});
+  return lay_out_work(footer, selection, no_memory());
 }
 
 }  // namespace zipflow::detail

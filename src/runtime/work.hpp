@@ -61,7 +61,7 @@ struct Work {
   std::vector<ChunkTask> tasks;  // one for each fetch
   DecodedTables tables;
   std::vector<std::span<u8>> to_clear;
-  u64 allocated_bytes = 0;
+  u64 allocated_bytes = 0;  // with the tables that were decoded already
   u64 stored_bytes = 0;
   bool widened = false;                       // 32-bit offsets would have overflowed
   const Field* overflowing_column = nullptr;  // and this one has no wider type
@@ -84,7 +84,8 @@ struct OutputMemory {
 Work lay_out_work(const Footer& footer, const Selection& selection, std::span<const Fetch> fetches,
                   const DecodedTables& decoded, const OutputMemory& memory);
 Work lay_out_work(const Footer& footer, const Selection& selection, const OutputMemory& memory);
-// The same with no memory behind it, for its sizes and shapes.
+// For work that is laid out only for its sizes and shapes.
+OutputMemory no_memory();
 Work sketch_work(const Footer& footer, const Selection& selection);
 
 }  // namespace zipflow::detail
