@@ -41,6 +41,22 @@ TEST(Fusion, TablesAreDecodedAtEarlierLevels) {
   EXPECT_EQ(levels_of(program_for("dict(dict(bitpack, bitpack), bitpack)")), (Values{0, 1, 2}));
 }
 
+TEST(Fusion, SerialStagesFuseOnceTheirTablesAreBuilt) {
+  const auto program = generate(shape_of(plan_for("delta(rle(huffman, rans))")), {});
+  ASSERT_EQ(levels_of(*program), (Values{0, 0, 1}));
+  EXPECT_TRUE(program->temporaries.empty());
+  EXPECT_NE(describe_stages(program->kernels[2].shape, program->schedules[2]).find("serial    Huffman"),
+            std::string::npos);
+}
+
+TEST(Fusion, SerialStagesTakeTurnsWithTheirPassingMemory) {
+  const std::string source = generate(shape_of(plan_for("delta(rle(huffman, rans))")), {})->sources.back();
+  const std::size_t first = source.find("ZF_SHARED union");
+  const std::string overlay = source.substr(first, source.find("} overlay") - first);
+  for (const char* member : {"Huffman<u32>::Passing", "Rans<u32>::Passing", "PrefixSum<u64>::Shared"})
+    EXPECT_NE(overlay.find(member), std::string::npos) << overlay;
+}
+
 TEST(Fusion, WithoutItEachStageIsAKernel) {
   const Program program = program_for("delta(for(bitpack))", false);
   EXPECT_EQ(levels_of(program), (Values{0, 1, 2}));

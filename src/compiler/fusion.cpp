@@ -9,6 +9,7 @@ namespace {
 struct Placement {
   u32 level = 0;
   u32 shared_bytes = 0;
+  u32 passing_bytes = 0;  // the stages take turns with this
   bool writes = false;
 };
 
@@ -40,11 +41,12 @@ class EdgeCutter {
 
   Placement place(const Stage& stage) const {
     Placement placement{stage.after == no_id ? 0 : placements[stage.after].level + 1, stage.shared_bytes(),
-                        stage.step->writes};
+                        stage.step->passing_bytes, stage.step->writes};
     for (const StageId input : stage.inputs) {
       if (input == no_id) continue;
       placement.level = std::max(placement.level, placements[input].level);
       placement.shared_bytes += placements[input].shared_bytes;
+      placement.passing_bytes = std::max(placement.passing_bytes, placements[input].passing_bytes);
       placement.writes |= placements[input].writes;
     }
     return placement;
@@ -60,7 +62,7 @@ class EdgeCutter {
       if (largest == nullptr || placements[input].shared_bytes > placements[*largest].shared_bytes)
         largest = &input;
     }
-    return whole.shared_bytes > max_shared_bytes ? largest : nullptr;
+    return whole.shared_bytes + whole.passing_bytes > max_shared_bytes ? largest : nullptr;
   }
 
   StageId add(const Stage& stage) {

@@ -33,17 +33,44 @@ std::string emit_domain(const Domain& domain, std::size_t id) {
                      domain.parent, first, first + 1);
 }
 
-std::string emit_stage(const Stage& stage, std::size_t id) {
+// The stage whose shared memory lies over the passing memory of others: the largest that runs after them all.
+StageId overlaid_stage(const Shape& kernel) {
+  StageId largest = no_id;
+  for (StageId id = kernel.stages.size(); id-- > 0;) {
+    if (kernel.stages[id].step->passing_bytes != 0) return largest;
+    if (kernel.stages[id].shared_bytes() > (largest == no_id ? 0 : kernel.stages[largest].shared_bytes()))
+      largest = id;
+  }
+  return no_id;
+}
+
+std::string emit_overlay(const Shape& kernel, StageId overlaid) {
+  std::string members;
+  for (std::size_t id = 0; id < kernel.stages.size(); ++id) {
+    const Stage& stage = kernel.stages[id];
+    if (stage.step->passing_bytes != 0)
+      members += fmt::format("    {}::Passing passing{};\n", step_type(stage), id);
+    if (id == overlaid) members += fmt::format("    {}::Shared shared{};\n", step_type(stage), id);
+  }
+  return members.empty() ? "" : "  ZF_SHARED union {\n" + members + "  } overlay;\n";
+}
+
+std::string emit_stage(const Stage& stage, std::size_t id, bool overlaid) {
   const std::string type = step_type(stage);
   std::string text;
   std::string call = fmt::format("{}::make(block, tile{}", type, stage.domain);
+  const auto pass_memory = [&](const std::string& name, u32 bound) {
+    text += fmt::format("  static_assert(sizeof {} <= {});\n", name, bound);
+    call += ", " + name;
+  };
   if (stage.groups != no_id) call += fmt::format(", tile{}", stage.groups);
   if (evaluates_inputs(stage)) text += "  if (block.stop()) return;\n";
   if (stage.step->pattern != Pattern::parallel) {
-    text += fmt::format("  ZF_SHARED {0}::Shared shared{1};\n  static_assert(sizeof shared{1} <= {2});\n",
-                        type, id, stage.shared_bytes());
-    call += fmt::format(", shared{}", id);
+    if (!overlaid) text += fmt::format("  ZF_SHARED {}::Shared shared{};\n", type, id);
+    pass_memory(fmt::format("{}shared{}", overlaid ? "overlay." : "", id), stage.shared_bytes());
   }
+  if (stage.step->passing_bytes != 0)
+    pass_memory(fmt::format("overlay.passing{}", id), stage.step->passing_bytes);
   for (u32 i = 0; i < stage.argument_count; ++i) call += fmt::format(", block[{}]", stage.first_argument + i);
   for (const StageId input : stage.inputs) {
     if (input != no_id) call += fmt::format(", stage{}", input);
@@ -66,6 +93,8 @@ std::string emit_source(const Shape& kernel, const Schedule& schedule) {
       "  Block block(arguments, {}, status);\n",
       kernel_name, kernel.argument_count);
   for (std::size_t id = 0; id < kernel.domains.size(); ++id) text += emit_domain(kernel.domains[id], id);
+  const StageId overlaid = overlaid_stage(kernel);
+  text += emit_overlay(kernel, overlaid);
 
   // Stages that wait on no barrier come first, so that their loads from global memory overlap.
   std::vector<bool> waits;
@@ -74,7 +103,7 @@ std::string emit_source(const Shape& kernel, const Schedule& schedule) {
     const bool after_barrier =
         std::ranges::any_of(stage.inputs, [&](StageId input) { return input != no_id && waits[input]; });
     waits.push_back(after_barrier || evaluates_inputs(stage));
-    (waits.back() ? later : text) += emit_stage(stage, waits.size() - 1);
+    (waits.back() ? later : text) += emit_stage(stage, waits.size() - 1, waits.size() - 1 == overlaid);
   }
   return text + later + "  block.finish();\n}\n";
 }

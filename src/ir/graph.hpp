@@ -26,8 +26,8 @@ constexpr Lane lane_of(Kind kind) { return kind == Kind::word32 ? Lane::word32 :
 constexpr u32 bytes_of(Lane lane) { return lane == Lane::word32 ? 4 : 8; }
 
 // A struct of device code, called as
-//   name<lane, constant>::make(block, tile, groups, shared, arguments..., inputs...)
-// where `lane`, `constant`, `groups` and `shared` are left out for stages that have none.
+//   name<lane, constant>::make(block, tile, groups, shared, passing, arguments..., inputs...)
+// where `lane`, `constant`, `groups`, `shared` and `passing` are left out for stages that have none.
 struct Step {
   std::string_view name;
   std::string_view header;
@@ -38,6 +38,8 @@ struct Step {
   u32 shared_lanes = 0;  // and this many more values of its lane
   bool trivial = false;  // costs no more than loading its values would
   u32 threads = 0;       // the block that a writer does best with, if it knows better than the compiler
+  // Shared memory that it needs only until `make` returns, after a barrier. Later stages reuse it.
+  u32 passing_bytes = 0;
 };
 
 // A block scans a tile in rounds of at most this many values.

@@ -44,6 +44,7 @@ ZF_INLINE void warp_barrier() { __syncwarp(); }
 // it.
 ZF_INLINE u32 warp_index() { return shuffle(thread_index() / warp_size, 0); }
 
+ZF_INLINE void atomic_increment(u32* address) { atomicAdd(address, 1); }
 ZF_INLINE void atomic_or(u32* address, u32 bits) { atomicOr(address, bits); }
 
 // Global memory, naturally aligned. A kernel never loads what it stores.

@@ -15,8 +15,10 @@ constexpr u32 least_bits = 12;
 constexpr u32 width_bits = 4;
 constexpr u32 header_bits = least_bits + width_bits;
 constexpr u32 max_words = (header_bits + warp_size * least_bits + 2048 * max_length + 31) / 32;
+// A lane loads the bits for this many codes at once.
+constexpr u32 batch = 8;
 // How far a damaged lane can read past the end of its stream.
-constexpr u32 overrun_words = 128 * max_length / 32 + 3;
+constexpr u32 overrun_words = (128 + batch) * max_length / 32 + 3;
 
 // In global memory it is followed by the symbol of each rank, and then by `prefix_count` zeros for the ranks
 // that a last prefix leaves unused. A prefix that no code has takes no bits, so its lane falls short.
@@ -31,22 +33,22 @@ ZF_INLINE u32 window_at(const u32* words, u32 position) {
 
 ZF_INLINE u32 highest(u32 window, u32 bits) { return funnel_left(window, 0, bits); }
 
-// The codes that a 64-bit window always holds.
-constexpr u32 batch = 64 / max_length;
-
 // A code waits only for the load of the length before it. The ranks come last, since a warp issues in order.
 template <u32 Count>
 ZF_INLINE void decode_batch(const Table& table, const u32* words, u32& position, u16* ranks, u32 stride) {
-  u32 high = window_at(words, position);
-  u32 low = window_at(words + 1, position);
+  constexpr u32 size = (Count * max_length + 31) / 32;
+  u32 window[size + 1] = {};
+  ZF_UNROLL
+  for (u32 j = 0; j < size; ++j) window[j] = window_at(words + j, position);
   u32 lengths[Count];
   u32 codes[Count];
   ZF_UNROLL
   for (u32 k = 0; k < Count; ++k) {
-    lengths[k] = table.lengths[high >> (32 - prefix_bits)];
-    codes[k] = highest(high, lengths[k]);
-    high = funnel_left(low, high, lengths[k]);
-    low <<= lengths[k];
+    lengths[k] = table.lengths[window[0] >> (32 - prefix_bits)];
+    codes[k] = highest(window[0], lengths[k]);
+    ZF_UNROLL
+    for (u32 j = 0; 32 * j < (Count - 1 - k) * max_length; ++j)
+      window[j] = funnel_left(window[j + 1], window[j], lengths[k]);
     position += lengths[k];
   }
   ZF_UNROLL
@@ -107,7 +109,7 @@ struct BuildHuffmanTable {
     return lanes;
   }
 
-  // Calls visit(symbol, its length, holders_of_own) for the warp's slices, in order.
+  // Calls visit(symbol, its length) for the warp's slices, in order.
   template <class Visit>
   ZF_INLINE static void for_own_slices(const Weights& weights, u32 longest, const Visit& visit) {
     const u32 each = (weights.slices() + block_warps - 1) / block_warps;
@@ -117,7 +119,7 @@ struct BuildHuffmanTable {
     for (u32 slice = first; slice < end; ++slice) {
       const u32 weight = weights.in_slice(slice);
       const u32 length = weight == 0 ? absent : lesser(longest + 1 - weight, impossible);
-      visit(slice * warp_size + lane_index(), length, holders_of_own(length));
+      visit(slice * warp_size + lane_index(), length);
     }
   }
 
@@ -126,9 +128,9 @@ struct BuildHuffmanTable {
                                   u32 space) {
     const u32 length = lane_index();
     const u32 warp = warp_index();
-    u32 own = 0;
-    for_own_slices(weights, longest, [&](u32, u32, u32 holders) { own += count_ones(holders); });
-    shared.counts[warp][length] = length == absent ? 0 : own;
+    shared.counts[warp][length] = 0;
+    warp_barrier();
+    for_own_slices(weights, longest, [&](u32, u32 found) { atomic_increment(&shared.counts[warp][found]); });
     barrier();
     u32 before = 0;
     u32 count = 0;
@@ -137,6 +139,7 @@ struct BuildHuffmanTable {
       if (other < warp) before += shared.counts[other][length];
       count += shared.counts[other][length];
     }
+    if (length == absent) count = 0;
     const u32 prefixes = ((count << huffman::prefix_bits) + low_mask(length)) >> length;
     const u32 first_prefix = warp_inclusive_sum(prefixes) - prefixes;
     const u32 first_rank = warp_inclusive_sum(count) - count;
@@ -167,7 +170,8 @@ struct BuildHuffmanTable {
     const u32 ranks = shuffle(own.first_rank, absent);
     for (u32 k = thread_index(); k < huffman::prefix_count; k += block_threads)
       store(by_rank + ranks + k, u16{0});
-    for_own_slices(weights, longest, [&](u32 symbol, u32 length, u32 holders) {
+    for_own_slices(weights, longest, [&](u32 symbol, u32 length) {
+      const u32 holders = holders_of_own(length);
       const u32 rank = shuffle(own.next_rank, length) + count_ones(shuffle(holders, length) & lanes_below());
       if (length != absent) store(by_rank + rank, static_cast<u16>(symbol));
       own.next_rank += count_ones(holders);

@@ -10,13 +10,17 @@ constexpr Step table_step{.name = "BuildHuffmanTable",
                           .writes = true,
                           .shared_bytes = weights_shared_bytes + 2 * kibibyte,
                           .threads = 512};
-constexpr Step step{"Huffman", "encodings/huffman/huffman.cuh", Pattern::serial, false, 10752};
+constexpr Step step{.name = "Huffman",
+                    .header = "encodings/huffman/huffman.cuh",
+                    .pattern = Pattern::serial,
+                    .shared_bytes = tile_size * sizeof(u16),
+                    .passing_bytes = 6656};
 
 enum { longest_parameter = streams::parameter_count, space_parameter, parameter_count };
 
 // A lane stores its length. A value's time is in proportion to the values of its lane.
 constexpr double lane_bits = 7;
-constexpr double step_time = 0.5 / 64;
+constexpr double step_time = 0.75 / 64;
 
 struct Huffman {
   template <class T>
@@ -78,7 +82,7 @@ Encoding huffman_encoding() {
   return number_encoding<Huffman>({.id = 18,
                                    .name = "huffman",
                                    .rank = Rank::leaf,
-                                   .decode_time = 1.3,
+                                   .decode_time = 1.5,
                                    .parameters = parameter_count,
                                    .buffers = streams::buffer_count});
 }

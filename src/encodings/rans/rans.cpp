@@ -5,14 +5,18 @@
 namespace zipflow::detail {
 namespace {
 
-constexpr Step step{"Rans", "encodings/rans/rans.cuh", Pattern::serial, false, 12544};
+constexpr Step step{.name = "Rans",
+                    .header = "encodings/rans/rans.cuh",
+                    .pattern = Pattern::serial,
+                    .shared_bytes = tile_size * sizeof(u16),
+                    .passing_bytes = 8448};
 
 enum { precision_parameter = streams::parameter_count, parameter_count };
 
 // A lane's state starts with 16 bits that say nothing, and ends with 8 unused on average. A value's time is
 // in proportion to the values of its lane.
 constexpr double lane_bits = 24;
-constexpr double step_time = 5.5 / 256;
+constexpr double step_time = 7.0 / 256;
 
 struct Rans {
   template <class T>
@@ -70,7 +74,7 @@ Encoding rans_encoding() {
   return number_encoding<Rans>({.id = 19,
                                 .name = "rans",
                                 .rank = Rank::leaf,
-                                .decode_time = 4,
+                                .decode_time = 6,
                                 .parameters = parameter_count,
                                 .buffers = streams::buffer_count});
 }

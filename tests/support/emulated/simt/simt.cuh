@@ -42,6 +42,7 @@ inline void warp_barrier() { zf_emulator_exchange(0); }
 
 inline u32 warp_index() { return thread_index() / warp_size; }
 
+inline void atomic_increment(u32* address) { ++*address; }
 inline void atomic_or(u32* address, u32 bits) { *address |= bits; }
 
 // The sanitizers check bounds and alignment.
