@@ -8,7 +8,11 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pytest
-from reference_decoder import TILE, parse, read_table
+from buffers import TILE
+from container import parse
+from plans import COLUMN, SHARED
+from reference_decoder import read_table
+from relations import RELATIONS
 
 sys.path.append(str(Path(__file__).parents[1] / "cli"))
 
@@ -29,9 +33,28 @@ WORD_PLANS = [
     "rle(patches(bitpack, plain, plain), rle(bitpack, bitpack))",
     "ramp(dict(bitpack, bitpack), zigzag(plain), bitpack)",
     "dict(delta(bitpack), rle(bitpack, bitpack))",
+    "dict(shared, huffman)",
+    "huffman",
+    "rans",
+    "radix",
+    "bins(huffman)",
+    "patches(rans, radix, huffman)",
+    "patches(radix, rans, bins(radix))",
 ]
 FLOAT_PLANS = ["plain", "alp(bitpack, bitpack)", "alp(for(bitpack), patches(bitpack, bitpack, bitpack))"]
-STRING_PLANS = ["plain(lengths(rle))", "dict(plain, bitpack)", "dict(tokens, rle)", "tokens(bitpack)"]
+STRING_PLANS = [
+    "plain(lengths(rle))",
+    "dict(plain, bitpack)",
+    "dict(tokens, rle)",
+    "dict(shared, radix)",
+    "tokens(bitpack)",
+    "tokens(huffman, lengths, shared)",
+    "rans",
+    "phrases(bitpack, plain)",
+    "phrases(huffman, shared)",
+    "prefix(bitpack, plain)",
+    "prefix(rans, phrases)",
+]
 
 
 @pytest.fixture(autouse=True)
@@ -46,7 +69,7 @@ def float_bits(column):
 
 
 def check(path, expected):
-    """Decodes the file, compares it with `expected`, and returns the encoding ids in its row groups."""
+    """Decodes the file, compares it with `expected`, and returns its parts."""
     data = Path(path).read_bytes()
     actual = read_table(data)
     actual.validate(full=True)
@@ -54,13 +77,31 @@ def check(path, expected):
     for ours, theirs in zip(actual.columns, expected.columns, strict=True):
         if pa.types.is_floating(ours.type):
             assert float_bits(ours).equals(float_bits(theirs))
-    _, row_groups, _ = parse(data)
-    return set().union(*[group.ids() for group in row_groups])
+    return parse(data)
 
 
 def pack_and_check(table, *flags):
     pack_table(table, "--row-group-rows", GROUP_ROWS, *flags)
     return check("t.zf", table)
+
+
+def pack_with_plans(columns, *flags):
+    """Takes each column's values and plan by its name."""
+    table = pa.table({name: values for name, (values, _) in columns.items()})
+    return pack_and_check(table, *[f"--plan={name}={plan}" for name, (_, plan) in columns.items()], *flags)
+
+
+def nodes_of(file):
+    return [node for group in file.row_groups for node in group.nodes()]
+
+
+def ids_of(file):
+    return {node.id for node in nodes_of(file)}
+
+
+def documented_ids():
+    page = (ROOT / "docs/format.md").read_text(encoding="utf-8")
+    return {int(number) for number in re.findall(r"^\| (\d+) \| \[", page, re.MULTILINE)}
 
 
 def integers(rng, dtype):
@@ -82,7 +123,7 @@ def floats(rng, dtype):
     return values
 
 
-def test_forced_plans_cover_every_documented_encoding():
+def test_every_encoding_that_needs_no_other_column():
     rng = np.random.default_rng(1)
     words = ["", "a", "naïve ", "line\n", "\0", "longer than any one token "]
     text = np.array(["".join(words[k] for k in row) for row in rng.integers(0, 6, (ROWS, 3))], object)
@@ -91,15 +132,77 @@ def test_forced_plans_cover_every_documented_encoding():
     cases += [(floats(rng, dtype), plan) for dtype in ["f4", "f8"] for plan in FLOAT_PLANS]
     cases += [(text, plan) for plan in STRING_PLANS]
     nulls = np.arange(ROWS) % 1000 // 10 == 7
-    table = pa.table({f"c{k}": pa.array(values, mask=nulls) for k, (values, _) in enumerate(cases)})
-    used = pack_and_check(table, *[f"--plan=c{k}={plan}" for k, (_, plan) in enumerate(cases)])
-    page = (ROOT / "docs/format.md").read_text(encoding="utf-8")
-    assert used == {int(number) for number in re.findall(r"^\| (\d+) \| \[", page, re.MULTILINE)}
+    columns = {f"c{k}": (pa.array(values, mask=nulls), plan) for k, (values, plan) in enumerate(cases)}
+    assert ids_of(pack_with_plans(columns)) == documented_ids() - {COLUMN, *RELATIONS}
 
 
-@pytest.mark.parametrize("path", GOLDEN, ids=lambda path: path.name)
-def test_golden_file(path):
-    check(path, unpack(path))
+@pytest.mark.parametrize("rows", [1, 65])
+@pytest.mark.parametrize("kinds", [1, 2, 11])
+def test_entropy_codes_of_few_symbols(rows, kinds):
+    values = np.arange(rows) % kinds - 1
+    columns = {plan: (values, plan) for plan in ["huffman", "rans", "radix", "bins"]}
+    columns |= {
+        f"text {plan}": (["a" * (n + 1) for n in values], plan) for plan in ["rans", "phrases", "prefix"]
+    }
+    assert ids_of(pack_with_plans(columns)) >= {18, 19, 20, 21, 22, 26, 27}
+
+
+def test_huffman_codes_longer_than_a_prefix():
+    values = np.random.default_rng(2).zipf(1.2, ROWS) % 5000
+    _, _, _, _, longest, _ = nodes_of(pack_with_plans({"skewed": (values, "huffman")}))[0].parameters
+    assert longest > 10
+
+
+def related_columns(source_type, target_type):
+    """Every relation, on sources with negative values and nulls. Each 501st row breaks them all."""
+    rng = np.random.default_rng(3)
+    key = np.repeat(rng.integers(-20, 20, ROWS) * 6, rng.integers(1, 7, ROWS))[:ROWS].astype(source_type)
+    noise, code = rng.integers(0, 3, ROWS), rng.integers(0, 30, ROWS) + np.arange(ROWS) // 1000
+    wide = key.astype("i8")
+
+    def with_strays(values):
+        values = values.astype(target_type)
+        values[::501] = np.frombuffer(rng.bytes(values[::501].nbytes), target_type)
+        return values
+
+    return {
+        "key": (pa.array(key, mask=np.arange(ROWS) % 777 == 5), "for(bitpack)"),
+        "plus": (with_strays(wide + noise), "plus(@key, bitpack)"),
+        "minus": (with_strays(noise - wide), "minus(@key, plain)"),
+        "sum": (with_strays(2 * wide + noise), "plus(@plus, plus(@key, bitpack))"),
+        "times": (with_strays(wide * noise), "times(@key, bitpack, bitpack)"),
+        "runs": (with_strays(wide * wide + noise), "runs(@key, bitpack, huffman)"),
+        "position": (with_strays(noise), "position(@key, bitpack)"),
+        "one of three": (with_strays(wide * wide + noise), "lookup(@key, bitpack, plain, plain)"),
+        "function": (with_strays(wide * wide), "lookup(@key, rans, shared, bitpack)"),
+        "paid": (wide / 100, "alp(for(bitpack), bitpack)"),
+        "owed": ((5000 - wide) / 100, "alp(minus(@paid:digits, bitpack), bitpack)"),
+        "town": ([f"town {k}" for k in code], "dict(shared, bitpack)"),
+        "county": (
+            [f"county {k // 4}" for k in code],
+            "dict(shared, lookup(@town:codes, bitpack, shared, plain))",
+        ),
+    }
+
+
+@pytest.mark.parametrize(("source", "target"), [("i1", "i8"), ("u2", "i4"), ("i4", "u8"), ("i8", "i2")])
+def test_references(source, target):
+    file = pack_with_plans(related_columns(source, target))
+    assert ids_of(file) >= {COLUMN, *RELATIONS}
+    references = [node.parameters for node in nodes_of(file) if node.id == COLUMN]
+    assert {child for _, child, _, _ in references} == {0, 1, 2}
+    assert any(node.children[3].count for node in nodes_of(file) if node.id == 36), "no strays"
+    tables = [{n.parameters[0] for n in g.nodes() if n.id in SHARED} for g in file.row_groups]
+    assert tables == [set(range(len(file.shared)))] * 2
+
+
+def test_references_that_the_planner_finds():
+    columns = {name: (values, "auto") for name, (values, _) in related_columns("i2", "i8").items()}
+    assert COLUMN in ids_of(pack_with_plans(columns))
+
+
+def test_golden_files_use_every_documented_encoding():
+    assert set().union(*[ids_of(check(path, unpack(path))) for path in GOLDEN]) == documented_ids()
 
 
 @pytest.mark.parametrize("rows", [0, 1, 300])
