@@ -11,7 +11,8 @@ namespace {
 using GoldenFiles = BackendTest;
 
 const std::filesystem::path golden_folder = ZIPFLOW_ROOT "/tests/golden";
-constexpr u64 golden_rows = tile_size + 50;
+constexpr u64 golden_group_rows = tile_size + 50;
+constexpr u64 golden_rows = golden_group_rows + 100;
 
 u64 golden_number(u64 row) {
   return row % 199 == 0 ? (row + 1) << 33 : row / 40 % 5 + (row % 40 < 4 ? row % 4 : 0);
@@ -30,6 +31,7 @@ Data golden_column(const std::string& name, const std::string& format) {
     return strings(name, format, texts_of(golden_rows, [](u64 row, u64) { return golden_text(row); }));
   }
   if (format == "tdD") return numbers(name, format, Values(golden_rows, 20000));
+  if (format == "s") return numbers(name, format, by_row([](u64 row) { return golden_number(row) - 2; }));
   if (format == "g") {
     return numbers(name, format,
                    by_row([](u64 row) { return std::bit_cast<u64>(static_cast<double>(row % 7) / 10); }));
@@ -57,6 +59,30 @@ std::string golden_format(const Encoding& encoding) {
              : "c";
 }
 
+struct Linked {
+  const char* name;
+  const char* format;
+  const char* plan;
+};
+
+// Every relation, each kind of source, and a shared table in each place where one can stand.
+constexpr Linked linked_columns[] = {
+    {"signed", "s", "rle"},
+    {"price", "g", "alp(radix, constant)"},
+    {"code", "u", "dict(shared, huffman)"},
+    {"plus", "l", "plus(@signed, patches(constant))"},
+    {"minus", "i", "minus(@signed, rle)"},
+    {"times", "i", "times(@signed, rle, rle)"},
+    {"runs", "i", "runs(@signed, constant, bitpack)"},
+    {"position", "i", "position(@signed, ramp)"},
+    {"lookup", "l", "lookup(@signed, rle, shared, plain)"},
+    {"same price", "g", "alp(plus(@price:digits, constant), constant)"},
+    {"same code", "vu", "dict(shared, lookup(@code:codes, constant, plain, plain))"},
+    {"shared words", "l", "dict(shared, rle)"},
+    {"shared tokens", "u", "tokens(huffman, lengths(huffman), shared)"},
+    {"shared phrases", "u", "phrases(huffman, shared)"},
+};
+
 void collect_encodings(const Plan& plan, std::set<u32>& ids) {
   ids.insert(plan.encoding);
   for (const Plan& child : plan.children) collect_encodings(child, ids);
@@ -72,11 +98,13 @@ TEST_P(GoldenFiles, DecodeToTheirValuesAndUseEveryEncoding) {
     EXPECT_TRUE(has_rows(loaded, {table_of(columns)})) << entry.path();
 
     const auto source = Source::open(entry.path());
-    for (const Chunk& chunk : source->footer().row_groups.at(0).columns) {
-      for_each_plan(chunk.array, [&](const Plan& plan) { collect_encodings(plan, used); });
+    for (const RowGroup& group : source->footer().row_groups) {
+      for (const Chunk& chunk : group.columns) {
+        for_each_plan(chunk.array, [&](const Plan& plan) { collect_encodings(plan, used); });
+      }
     }
   }
-  for (const Encoding& encoding : standalone_encodings()) {
+  for (const Encoding& encoding : all_encodings()) {
     EXPECT_TRUE(used.contains(encoding.id)) << "no golden file uses " << encoding.name;
   }
 }
@@ -87,13 +115,16 @@ INSTANTIATE_TEST_SUITE_P(Emulator, GoldenFiles, ::testing::Values(Backend::emula
 
 TEST(Golden, DISABLED_WriteANewFile) {
   Sample sample;
+  sample.options.row_group_rows = golden_group_rows;
+  sample.options.independent = true;
   for (const Encoding& encoding : standalone_encodings()) {
     const std::string name = fmt::format("{} {}", encoding.id, encoding.name);
     sample.add(golden_column(name, golden_format(encoding)), simplest_plan(encoding));
   }
   for (const char* format : {"d:38,2", "vu", "S", "+l"}) sample.add(golden_column(format, format));
+  for (const auto& [name, format, plan] : linked_columns) sample.add(golden_column(name, format), plan);
   ArrowArrayStream stream = stream_of({sample.table});
-  EXPECT_LT(pack(&stream, golden_folder / "new.zf", sample.options).stored_bytes, 64 * kibibyte);
+  EXPECT_LT(pack(&stream, golden_folder / "new.zf", sample.options).stored_bytes, 128 * kibibyte);
 }
 
 }  // namespace
