@@ -118,12 +118,14 @@ class WordWriter {
   u32 filled_ = 0;
 };
 
-// The 32 bits from `position` on.
-u64 window_at(const u32* words, u32 position) {
-  return std::rotl(load_at<u64>(words + position / 32), 32) << position % 32 >> 32;
+// At least 57 bits from `position` on, in the highest. The words have been made big-endian.
+u64 window_at(const u8* bytes, u32 position) {
+  return __builtin_bswap64(load_at<u64>(bytes + position / 8)) << position % 8;
 }
 
-u32 field_at(const u32* words, u32 position, u32 width) { return window_at(words, position) << width >> 32; }
+u32 field_at(const u8* bytes, u32 position, u32 width) {
+  return window_at(bytes, position) >> 32 << width >> 32;
+}
 
 }  // namespace
 
@@ -179,10 +181,10 @@ void Encoder::encode(std::span<const u16> symbols, u32 lanes, Array<u32>& words)
 Decoder::Decoder(const Code& code) : by_rank_(code.weights.size() + prefix_count) {
   Layout layout(code);
   for (u32 length = 0; length <= max_length; ++length) {
-    std::fill(prefixes_.begin() + layout.first_prefix[length],
-              prefixes_.begin() + layout.first_prefix[length + 1],
-              Prefix{static_cast<u16>(length),
-                     static_cast<u16>(layout.first_rank[length] - layout.first_code(length))});
+    std::fill(
+        prefixes_.begin() + layout.first_prefix[length], prefixes_.begin() + layout.first_prefix[length + 1],
+        Prefix{static_cast<u16>(length),
+               static_cast<u16>(layout.first_rank[length] - layout.first_code(length)), (1U << length) - 1});
   }
   for (u32 symbol = 0; symbol < code.weights.size(); ++symbol) {
     if (code.weights[symbol] != 0)
@@ -190,19 +192,24 @@ Decoder::Decoder(const Code& code) : by_rank_(code.weights.size() + prefix_count
   }
 }
 
-// A step waits for two loads, so several lanes go together.
-template <u32 Together>
-void Decoder::decode_lanes(const u32* words, u32* positions, u32 lanes, u32 steps, u32* symbols) const {
+// A code waits for the one before it, so several lanes go together, and a window serves several codes.
+template <u32 Together, u32 Batch>
+void Decoder::decode_lanes(const u8* bytes, u32* positions, u32 lanes, u32 batches, u32* symbols) const {
   const u16* by_rank = by_rank_.data();
   std::array<u32, Together> at;
   std::copy_n(positions, Together, at.begin());
-  for (; steps > 0; --steps, symbols += lanes) {
+  for (; batches > 0; --batches, symbols += Batch * lanes) {
 #pragma GCC unroll 8
     for (u32 k = 0; k < Together; ++k) {
-      const u64 window = window_at(words, at[k]);
-      const Prefix& prefix = prefixes_[window >> (32 - prefix_bits)];
-      at[k] += prefix.length;
-      symbols[k] = by_rank[static_cast<u16>((window << prefix.length >> 32) + prefix.rank_offset)];
+      u64 window = window_at(bytes, at[k]);
+#pragma GCC unroll 8
+      for (u32 step = 0; step < Batch; ++step) {
+        const Prefix& prefix = prefixes_[window >> (64 - prefix_bits)];
+        window = std::rotl(window, prefix.length);
+        symbols[std::size_t{step} * lanes + k] =
+            by_rank[static_cast<u16>((window & prefix.mask) + prefix.rank_offset)];
+        at[k] += prefix.length;
+      }
     }
   }
   std::ranges::copy(at, positions);
@@ -212,26 +219,28 @@ void Decoder::decode(std::span<const u32> stream, u32 lanes, std::span<u32> symb
   constexpr const char* cause = "Huffman codes do not fill their stream";
   require_intact(stream.size() <= max_words, cause);
   std::array<u32, max_words + overrun_words> words;
-  std::fill_n(std::ranges::copy(stream, words.begin()).out, overrun_words, 0);
+  const auto big_endian = [](u32 word) { return __builtin_bswap32(word); };
+  std::fill_n(std::ranges::transform(stream, words.begin(), big_endian).out, overrun_words, 0);
+  const auto* bytes = reinterpret_cast<const u8*>(words.data());
 
-  const u32 least = field_at(words.data(), 0, least_bits);
-  const u32 width = field_at(words.data(), least_bits, width_bits);
+  const u32 least = field_at(bytes, 0, least_bits);
+  const u32 width = field_at(bytes, least_bits, width_bits);
   std::array<u32, max_lanes + 1> starts{header_bits + lanes * width};
   for (u32 lane = 0; lane < lanes; ++lane)
-    starts[lane + 1] = starts[lane] + least + field_at(words.data(), header_bits + lane * width, width);
+    starts[lane + 1] = starts[lane] + least + field_at(bytes, header_bits + lane * width, width);
   require_intact(divide_up(starts[lanes], 32) == stream.size(), cause);
 
-  constexpr u32 together = 8;
+  constexpr u32 together = 4;
+  constexpr u32 batch = 2;
   std::array positions = starts;
-  const u32 steps = symbols.size() / lanes;
+  const u32 batches = symbols.size() / lanes / batch;
   u32 lane = 0;
   for (; lane + together <= lanes; lane += together)
-    decode_lanes<together>(words.data(), &positions[lane], lanes, steps, &symbols[lane]);
-  for (; lane + 2 <= lanes; lane += 2)
-    decode_lanes<2>(words.data(), &positions[lane], lanes, steps, &symbols[lane]);
-  if (lane < lanes) decode_lanes<1>(words.data(), &positions[lane], lanes, steps, &symbols[lane]);
-  for (lane = 0; lane < symbols.size() % lanes; ++lane)
-    decode_lanes<1>(words.data(), &positions[lane], lanes, 1, &symbols[steps * lanes + lane]);
+    decode_lanes<together, batch>(bytes, &positions[lane], lanes, batches, &symbols[lane]);
+  for (; lane < lanes; ++lane)
+    decode_lanes<1, batch>(bytes, &positions[lane], lanes, batches, &symbols[lane]);
+  for (u32 i = batches * batch * lanes; i < symbols.size(); ++i)
+    decode_lanes<1, 1>(bytes, &positions[i % lanes], lanes, 1, &symbols[i]);
   require_intact(std::equal(positions.begin(), positions.begin() + lanes, starts.begin() + 1), cause);
 }
 

@@ -44,10 +44,11 @@ class Decoder {
   struct Prefix {
     u16 length = 0;
     u16 rank_offset = 0;  // added to a code
+    u32 mask = 0;
   };
 
-  template <u32 Together>
-  void decode_lanes(const u32* words, u32* positions, u32 lanes, u32 steps, u32* symbols) const;
+  template <u32 Together, u32 Batch>
+  void decode_lanes(const u8* bytes, u32* positions, u32 lanes, u32 batches, u32* symbols) const;
 
   std::array<Prefix, prefix_count> prefixes_;
   std::vector<u16> by_rank_;

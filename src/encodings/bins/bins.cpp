@@ -26,8 +26,9 @@ Array<u32> find_bins(std::span<const T> values, u32 zeros, const std::vector<T>&
   for (std::size_t first = 0; first < values.size(); first += tile_size) {
     const std::size_t end = std::min(first + tile_size, values.size());
     for (u32 left = edges.size(); left > 1; left -= left / 2) {
+      const u32 half = left / 2;
       for (std::size_t i = first; i < end; ++i)
-        bins[i] += edges[bins[i] + left / 2] <= values[i] >> zeros ? left / 2 : 0;
+        bins[i] += half * static_cast<u32>(edges[bins[i] + half] <= values[i] >> zeros);
     }
   }
   return bins;

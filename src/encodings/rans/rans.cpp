@@ -34,7 +34,8 @@ struct Rans {
     symbols::Split split = symbols::split(input.values);
     const Counts counts = count_symbols<u16>(split.symbols, split.alphabet());
     const rans::Model model = rans::make_model(counts, rans::precision_for(counts));
-    const u32 lane_values = streams::choose_lane_values(tile_size, lane_bits, step_time, children.prices());
+    const u32 lane_values =
+        streams::choose_lane_values(tile_size / 4, lane_bits, step_time, children.prices());
     Plan plan =
         streams::code_tiles(std::move(split), input, model.frequencies, rans::Encoder(model), lane_values);
     plan.parameters.push_back(model.precision);
