@@ -23,6 +23,12 @@ u64 triangle(u64, u64 noise) { return noise % 121 + (noise >> 32) % 61 - 90; }
 u64 spike(u64, u64 noise) { return noise % 10 == 0 ? (noise >> 32) % 30 : 7; }
 u64 zipf(u64, u64 noise) { return static_cast<u64>(std::pow(4000, share_of(noise))); }
 
+// Truncated, and with no denormals.
+u64 normal_half(u64, u64 noise) {
+  const auto bits = std::bit_cast<u32>(static_cast<float>(normal(noise)));
+  return bits >> 31 << 15 | (std::max(bits >> 13 & 0x3ffff, 112U << 10) - (112U << 10));
+}
+
 double entropy_of(const Values& values) {
   std::map<u64, double> counts;
   for (const u64 value : values) ++counts[value];
@@ -82,6 +88,7 @@ TEST(EntropySizes, BinsComeNearTheEntropyOfWideValues) {
       {"g", [](u64, u64 noise) { return std::bit_cast<u64, double>(static_cast<float>(normal(noise))); },
        23 + float_bits},
       {"f", [](u64, u64 noise) -> u64 { return std::bit_cast<u32, float>(normal(noise)); }, 23 + float_bits},
+      {"e", normal_half, 10 + float_bits},
       {"s", [](u64, u64 noise) -> u64 { return std::bit_cast<u32, float>(normal(noise)) >> 16; },
        7 + float_bits},
   };

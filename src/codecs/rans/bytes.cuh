@@ -16,7 +16,7 @@ struct ByteTable {
     u32 bits;  // from the highest: frequency, place, symbol
 
     ZF_INLINE u32 frequency() const { return bits >> (32 - byte_precision); }
-    ZF_INLINE u32 place() const { return (bits >> 8) % byte_slots; }
+    ZF_INLINE u32 share() const { return bits >> 8; }  // the frequency and the place
   };
 
   Entry entries[byte_slots];
@@ -88,8 +88,10 @@ class ByteDecoder {
   ZF_INLINE Pair step() {
     const ByteTable::Entry low = table_.entries[slots_ % byte_slots];
     const ByteTable::Entry high = table_.entries[slots_ / byte_slots % byte_slots];
-    const u64 state =
-        u64{low.frequency() * high.frequency()} * rest_ + (low.frequency() * high.place() + low.place());
+    const u32 frequency = low.frequency() * high.frequency();
+    // Each `share` is too large by its frequency times the slots, which one product takes back.
+    const u32 place = low.frequency() * (high.share() - byte_slots) + low.share() - frequency * byte_slots;
+    const u64 state = u64{frequency} * rest_ + place;
     slots_ = static_cast<u32>(state);
     rest_ = static_cast<u32>(state >> pair_precision);
     const bool empty = rest_ == 0;
