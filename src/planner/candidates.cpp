@@ -7,9 +7,11 @@
 namespace zipflow::detail {
 namespace {
 
-// How many columns to either side are tried as sources. Keys take longer to try.
-constexpr u32 arithmetic_reach = 1024;
-constexpr u32 key_reach = 128;
+// How many columns to either side are tried as sources. Beyond the near ones, a source has to show its worth
+// on a quarter of the rows or less, and only as a first term.
+constexpr u32 near_reach = 32;
+constexpr u32 far_reach = 1024;
+constexpr u32 glance_pairs = 10;
 // How many sources of each kind are priced, and how many first terms get a second.
 constexpr std::size_t finalists = 3;
 constexpr u32 probe_pairs = 48;
@@ -23,10 +25,10 @@ Gaps gaps_of(std::span<const u64> pairs) {
   return gaps;
 }
 
-double mean_width(const Gaps& gaps, const Gaps& others = {}, u64 sign = 0) {
+double mean_width(const Gaps& gaps, const Gaps& others = {}, u64 sign = 0, u32 pairs = probe_pairs) {
   u64 bits = 0;
-  for (u32 k = 0; k < probe_pairs; ++k) bits += std::bit_width(to_zigzag(gaps[k] + sign * others[k]));
-  return static_cast<double>(bits) / probe_pairs;
+  for (u32 k = 0; k < pairs; ++k) bits += std::bit_width(to_zigzag(gaps[k] + sign * others[k]));
+  return static_cast<double>(bits) / pairs;
 }
 
 double agreement(const Residue& residue, std::span<const u32> pairs) {
@@ -79,7 +81,7 @@ class Finder {
     std::size_t extended = 0;
     for (const Relation& first : firsts) {
       if (first.saved_bits > 0) found.push_back(first);
-      if (first.terms[0].kind > Term::times || ++extended > finalists) continue;
+      if (first.terms[0].kind > Term::times || first.saved_bits < -1 || ++extended > finalists) continue;
       for (const Relation& both : extend(first)) {
         if (both.saved_bits > std::max(first.saved_bits, 0.0)) found.push_back(both);
       }
@@ -114,13 +116,15 @@ class Finder {
   }
 
   template <class Visit>
-  void for_each_source(const Relation& relation, u32 reach, const Visit& visit) const {
+  void for_each_source(const Relation& relation, const Visit& visit) const {
     const u32 target = relation.target;
+    const u32 reach = relation.terms.empty() ? far_reach : near_reach;
     for (u32 source = std::max(target, reach) - reach;
          source < std::min(target + reach + 1, survey_.columns()); ++source) {
       if (probes_[source].usable && source != target &&
           (relation.terms.empty() || relation.terms[0].source != source))
-        visit(probes_[source], Term{Term::plus, source, survey_.face(source).aspect});
+        visit(probes_[source], Term{Term::plus, source, survey_.face(source).aspect},
+              std::max(source, target) - std::min(source, target) > near_reach);
     }
   }
 
@@ -145,12 +149,16 @@ class Finder {
     constexpr double least_narrowing = 0.2;
     const Gaps gaps = gaps_of(values);
     const double width = mean_width(gaps) - least_narrowing;
+    const double glanced_width = mean_width(gaps, {}, 0, glance_pairs) - 1;
     Shortlist sums;
     Shortlist products;
-    for_each_source(relation, arithmetic_reach, [&](const Probes& source, Term term) {
+    for_each_source(relation, [&](const Probes& source, Term term, bool is_far) {
       if (!source.is_quantity) return;
-      sums.consider(term, width - mean_width(gaps, source.gaps, ~u64{0}));
-      sums.consider(as(Term::minus, term), width - mean_width(gaps, source.gaps, 1));
+      for (const Term::Kind kind : {Term::plus, Term::minus}) {
+        const u64 sign = kind == Term::plus ? ~u64{0} : 1;
+        if (!is_far || mean_width(gaps, source.gaps, sign, glance_pairs) < glanced_width)
+          sums.consider(as(kind, term), width - mean_width(gaps, source.gaps, sign));
+      }
       if (relation.terms.empty()) products.consider(as(Term::times, term), divided_bits(values, source));
     });
     sums.move_best_to(terms);
@@ -161,10 +169,10 @@ class Finder {
                    std::vector<Term>& terms) const {
     Shortlist bases;
     Shortlist positions;
-    for_each_source(relation, key_reach, [&](const Probes& source, Term term) {
-      if (source.pairs_in_runs.empty()) return;
+    for_each_source(relation, [&](const Probes& source, Term term, bool is_far) {
+      if (source.pairs_in_runs.empty() || (is_far && source.run_share > 0.5)) return;
       const Gaps gaps = gaps_of(residue.at(source.pairs_in_runs));
-      bases.consider(as(Term::runs, term), (width - mean_width(gaps) - 0.5) * (1 - source.run_share));
+      bases.consider(as(Term::runs, term), (width - mean_width(gaps) - 1) * (1 - source.run_share));
       positions.consider(as(Term::position, term),
                          static_cast<double>(std::ranges::count(gaps, 1)) - 0.75 * probe_pairs);
     });
@@ -175,9 +183,11 @@ class Finder {
   void screen_keys(const Relation& relation, const Residue& residue, std::vector<Term>& terms) const {
     const double by_chance = agreement(residue, scattered_);
     Shortlist keys;
-    for_each_source(relation, key_reach, [&](const Probes&, Term term) {
-      const Array<u32>& pairs = survey_.key(term.source).pairs();
-      if (pairs.empty()) return;
+    for_each_source(relation, [&](const Probes&, Term term, bool is_far) {
+      const std::span<const u32> pairs = survey_.key(term.source).pairs();
+      if (pairs.empty() ||
+          (is_far && agreement(residue, pairs.first(2 * glance_pairs)) < (1 + by_chance) / 2))
+        return;
       const double agreed = agreement(residue, pairs);
       const double noise = 0.03 + 0.15 * std::sqrt(by_chance * (1 - by_chance));
       // Of keys that agree equally well, the one with the fewest values has the smallest map.

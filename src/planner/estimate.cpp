@@ -47,6 +47,23 @@ double magnitude_bits(std::span<const u64> values) {
          static_cast<double>(plain_bits) / static_cast<double>(values.size());
 }
 
+// As ranges that are equally likely, which suits values with several peaks, such as floats.
+double quantile_bits(std::span<const u64> values) {
+  constexpr std::size_t ranges = 32;
+  constexpr std::size_t probes_a_range = 12;
+  constexpr double margin = 0.4;
+  std::array<i64, ranges * probes_a_range + 1> probes{};
+  if (values.size() < probes.size()) return INFINITY;
+  for (std::size_t k = 0; k < probes.size(); ++k)
+    probes[k] = static_cast<i64>(values[k * values.size() / probes.size()]);
+  std::ranges::sort(probes);
+  double bits = 0;
+  for (std::size_t k = 0; k + 1 < probes.size(); k += probes_a_range)
+    bits += std::log2(
+        1 + static_cast<double>(static_cast<u64>(probes[k + probes_a_range]) - static_cast<u64>(probes[k])));
+  return bits / ranges + std::log2(ranges) + margin;
+}
+
 double dictionary_bits(std::span<const u64> values) {
   Interner<u64> interner;
   std::vector<u32> counts(values.size() / 4 + 1);
@@ -68,7 +85,8 @@ double flag_bits(double probability) {
 double unordered_bits(std::span<const u64> values) {
   if (values.empty()) return 0;
   const double bits = magnitude_bits(values);
-  return bits < 0.25 ? bits : std::min(bits, dictionary_bits(values));
+  return bits < 0.25 ? bits
+                     : std::min({bits, dictionary_bits(values), bits < 12 ? bits : quantile_bits(values)});
 }
 
 double estimate_bits(std::span<const u64> sample) {
@@ -79,5 +97,24 @@ double estimate_bits(std::span<const u64> sample) {
   const double bits = unordered_bits(sample);
   return deltas.empty() ? bits : std::min(bits, magnitude_bits(deltas));
 }
+
+template <class T>
+double hopeful_bits(std::span<const T> values) {
+  const std::size_t spacing = std::max<std::size_t>(values.size() / 8, stretch_rows);
+  Array<u64> sample;
+  Interner<u64> distinct;
+  for (std::size_t first = 0; first + stretch_rows <= values.size(); first += spacing) {
+    for (const T value : values.subspan(first, stretch_rows)) {
+      sample.push_back(static_cast<i64>(static_cast<std::make_signed_t<T>>(value)));
+      distinct.intern(value);
+    }
+  }
+  const auto size = static_cast<double>(sample.size());
+  const double repeats = size - static_cast<double>(distinct.keys().size());
+  return std::min(estimate_bits(sample), repeats < 4 ? INFINITY : std::log2(size * size / repeats));
+}
+
+template double hopeful_bits(std::span<const u32>);
+template double hopeful_bits(std::span<const u64>);
 
 }  // namespace zipflow::detail

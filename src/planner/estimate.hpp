@@ -16,5 +16,8 @@ double flag_bits(double probability);
 double unordered_bits(std::span<const u64> values);
 // Of a sample: the less of that, and of the same for the differences between neighbours.
 double estimate_bits(std::span<const u64> sample);
+// From a sample of its own, and hoping for a dictionary as small as the repeats in it suggest.
+template <class T>
+double hopeful_bits(std::span<const T> values);
 
 }  // namespace zipflow::detail

@@ -35,8 +35,12 @@ Face number_face(const Numbers<T>& numbers, bool is_signed) {
     ChildRecorder children;
     root_for(Aspect::digits, Family::numbers)->numbers<T>().encode(numbers, children);
     auto& [digits, corrections] = children.words;
-    if (2 * static_cast<std::size_t>(std::ranges::count(corrections, 0)) > corrections.size())
-      return {Aspect::digits, Family::numbers, std::move(digits)};
+    // Any double is a decimal of 17 digits.
+    constexpr u32 most_digit_bits = 46;
+    std::size_t decimals = 0;
+    for (std::size_t i = 0; i < digits.size(); ++i)
+      decimals += corrections[i] == 0 && to_zigzag(digits[i]) >> most_digit_bits == 0 ? 1 : 0;
+    if (2 * decimals > digits.size()) return {Aspect::digits, Family::numbers, std::move(digits)};
   }
   Face face{.words = Array<u64>(numbers.values.size())};
   std::ranges::transform(numbers.values, face.words.begin(), extension_for(numbers.width, is_signed));

@@ -7,16 +7,18 @@
 #include <cmath>
 
 #include "encodings/registry.hpp"
+#include "planner/estimate.hpp"
 #include "simd/simd.hpp"
 
 namespace zipflow::detail {
 namespace {
 
-constexpr std::size_t sample_values = 8 * tile_size;
+constexpr std::size_t least_sample = tile_size;
+constexpr std::size_t largest_sample = 8 * tile_size;
 constexpr u32 max_nested_models = 3;
 // A runner-up gets its turn if its estimate is below this share of the best real cost.
 constexpr double second_chance = 0.9;
-// What it takes to unseat a habit or a relation.
+// What it takes to unseat a habit.
 constexpr double clearly_better = 0.95;
 constexpr double clearly_fewer_bytes = 512;
 
@@ -165,12 +167,13 @@ Plan encode_best(std::vector<Candidate> candidates, const Input& input, const Li
   return std::move(*best);
 }
 
-// Evenly spread tiles that hold about `sample_values`.
+// Evenly spread tiles that hold about an eighth of the values, within bounds.
 template <class T>
 class Sample {
  public:
   explicit Sample(const Numbers<T>& input) : numbers_(input) {
-    const u32 stride = input.values.size() / sample_values;
+    const u32 stride =
+        input.values.size() / std::clamp(input.values.size() / 8, least_sample, largest_sample);
     for (u32 index = stride / 2; index < input.tiles(); index += stride) {
       values_.append(input.tile(index));
       starts_.push_back(values_.size());
@@ -193,7 +196,7 @@ template <class T>
 std::optional<Plan> search_below(double bound, const Numbers<T>& input, const Limits& limits) {
   const std::size_t count = input.values.size();
   std::optional<Sample<T>> sample;
-  if (count >= 2 * sample_values) sample.emplace(input);
+  if (limits.sampled_share == 1 && count >= 3 * least_sample && input.tiles() > 2) sample.emplace(input);
   const Numbers<T>& tested = sample ? sample->numbers() : input;
 
   const double growth = sample ? static_cast<double>(count) / static_cast<double>(tested.values.size()) : 1;
@@ -228,9 +231,15 @@ Plan search(const Numbers<T>& input, const Limits& limits) {
   return search_below(INFINITY, input, limits).value();
 }
 
+// A habit keeps its place in a near tie, and a relation loses it. Neither is searched against if a quick
+// estimate leaves little to hope for; that estimate knows nothing of decimal floats.
 template <class T>
-Plan reconsider(Plan plan, const Numbers<T>& input, const Limits& limits) {
-  const double bound = clearly_better * limits.whole_cost(plan) - clearly_fewer_bytes;
+Plan reconsider(Plan plan, bool is_habit, const Numbers<T>& input, const Limits& limits) {
+  const double bound =
+      is_habit ? clearly_better * limits.whole_cost(plan) - clearly_fewer_bytes : limits.whole_cost(plan);
+  const double hope = hopeful_bits(input.values) / 8 * static_cast<double>(input.values.size());
+  if ((!input.floating || encoding_of(plan).name == "alp") && bound < (is_habit ? hope : 0.75 * hope))
+    return plan;
   std::optional<Plan> other = bound > 0 ? search_below(bound, input, limits) : std::nullopt;
   return other && limits.whole_cost(*other) < bound ? std::move(*other) : std::move(plan);
 }
@@ -251,7 +260,7 @@ Plan choose(const Numbers<T>& input, const Request& request, const Limits& limit
       (request.habit && request.encoding->rank == Rank::leaf && !request.encoding->numbers<T>().suits(input)))
     return search(input, limits);
   Plan plan = apply(*request.encoding, input, request, limits);
-  return request.tentative ? reconsider(std::move(plan), input, limits) : std::move(plan);
+  return request.tentative ? reconsider(std::move(plan), request.habit, input, limits) : std::move(plan);
 }
 
 Plan choose(const Strings& input, Family family, const Request& request, const Limits& limits) {

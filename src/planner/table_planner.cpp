@@ -65,16 +65,18 @@ std::shared_ptr<const TablePlan> TablePlanner::plan(u64 rows, const Surveyor& su
   if (start < next_check_) return plan_;
   next_check_ = start + std::max<u64>(small_survey_rows, rows_between_checks_a_column * columns_.size());
 
-  Survey small = survey(small_survey_rows);
-  if (independent_ || columns_.size() < 2 || rows < least_related_rows) {
-    if (!plan_ || relations_.empty()) replan(small);
+  const bool relates = !independent_ && columns_.size() > 1 && rows >= least_related_rows;
+  if (!relates && !relations_.empty()) return plan_;
+  if (relates && start < next_replan_ && regret(survey(small_survey_rows)) < usual_regret_ + drift_bits)
     return plan_;
-  }
-  if (start < next_replan_ && regret(small) < usual_regret_ + drift_bits) return plan_;
-  Survey full = survey(full_survey_rows);
-  replan(full);
-  next_replan_ = 4 * (start + full.rows());
-  if (full.outlook().rows_to_come > rows) usual_regret_ = regret(small);
+
+  Survey window = survey(relates ? full_survey_rows : small_survey_rows);
+  replan(window, relates);
+  if (!relates) return plan_;
+  next_replan_ = 4 * (start + window.rows());
+  // A small survey sees things a little differently even where nothing has changed.
+  const bool checks_again = start + window.outlook().rows_to_come > std::max(next_check_, rows_);
+  usual_regret_ = checks_again ? regret(survey(small_survey_rows)) : 0;
   return plan_;
 }
 
@@ -92,7 +94,7 @@ std::vector<Relation> TablePlanner::candidates(Survey& survey, Prices prices) co
   return all;
 }
 
-double TablePlanner::regret(Survey& survey) const {
+double TablePlanner::regret(Survey survey) const {
   std::vector<Relation> all = candidates(survey, plan_->prices);
   const double kept = total_saved(std::span(all).last(relations_.size()));
   std::erase_if(all, [](const Relation& relation) { return relation.saved_bits <= 0; });
@@ -112,11 +114,10 @@ bool TablePlanner::reserve_map(const Relation& relation) {
   return true;
 }
 
-void TablePlanner::replan(Survey& survey) {
+void TablePlanner::replan(Survey& survey, bool relates) {
   TablePlan plan{prices_for(target_, survey.effort(), survey.raw_bytes())};
   std::vector<Relation> all;
-  if (!independent_ && columns_.size() > 1 && survey.outlook().group_rows >= least_related_rows)
-    all = candidates(survey, plan.prices);
+  if (relates) all = candidates(survey, plan.prices);
   std::erase_if(all, [](const Relation& relation) { return relation.saved_bits <= 0; });
 
   relations_.clear();

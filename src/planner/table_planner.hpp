@@ -37,8 +37,8 @@ class TablePlanner {
   // The relations in use, priced on this survey, with those that it suggests.
   std::vector<Relation> candidates(Survey& survey, Prices prices) const;
   // The bits a row that new relations would save.
-  double regret(Survey& survey) const;
-  void replan(Survey& survey);
+  double regret(Survey survey) const;
+  void replan(Survey& survey, bool relates);
   bool reserve_map(const Relation& relation);
 
   std::vector<PlannedColumn> columns_;

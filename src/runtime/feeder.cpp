@@ -27,6 +27,7 @@ void Feeder::send_next() {
     u64 bytes = 0;
     while (end < tasks.end && host_address(end) == host_address(first) + bytes)
       bytes += fetches_[end++].chunk().size;
+    sent_bytes_ += bytes;
     if (bytes > 0) gpu_.copy(ring_ + pieces_.task_offsets[first], host_address(first), bytes, stream());
   }
   copied_.push_back(record_event(gpu_, stream()));

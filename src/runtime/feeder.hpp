@@ -14,7 +14,10 @@ class Feeder {
   Stream stream() const { return stream_.get(); }
   std::size_t sent() const { return copied_.size(); }
   Event copied(std::size_t piece) const { return copied_[piece].get(); }
+  u64 sent_bytes() const { return sent_bytes_; }
   void send_next();
+  // Once all pieces are sent, and nothing is left to wait for one.
+  void forget_sent() { copied_.clear(); }
 
  private:
   const u8* host_address(std::size_t task) const;
@@ -29,6 +32,7 @@ class Feeder {
   OwnedStream stream_;
   std::vector<OwnedEvent> copied_;
   std::vector<std::shared_ptr<ThreadPool::Job>> reads_;
+  u64 sent_bytes_ = 0;
   ThreadPool pool_;
 };
 

@@ -3,8 +3,11 @@
 namespace zipflow::detail {
 namespace {
 
-// These copies cover the laying out of the work, and the lowering of twice as many pieces.
+// At most this many copies cover the laying out of the work, and the lowering of twice as many pieces.
+// Decoding waits for them, since its arguments follow them over the link.
 constexpr std::size_t head_start = 2;
+// What the link moves while the host prepares one task.
+constexpr u64 bytes_a_task = 48 * kibibyte;
 
 Pieces pieces_for(const Source& source, std::span<const Fetch> fetches, const Card& card, u64 memory_limit) {
   if (source.is_on(card)) return {{{0, fetches.size()}}};
@@ -32,7 +35,9 @@ GpuLoad::GpuLoad(const Source& source, std::span<const Fetch> fetches, Card& car
   ring_ = memory.on_device(padded(pieces_.ring_bytes));
   Feeder& feeder = feeder_.emplace(source, fetches, pieces_, card, ring_.get(), options.threads);
   follow(card.gpu(), feeder.stream(), options.stream);
-  while (feeder.sent() < std::min(head_start, pieces_.ranges.size())) feeder.send_next();
+  while (feeder.sent() < std::min(head_start, pieces_.ranges.size()) &&
+         feeder.sent_bytes() < bytes_a_task * fetches.size())
+    feeder.send_next();
 }
 
 // Lowering is a few times faster than copying, so each stretch can be as long as all before it. Each has its
@@ -56,7 +61,10 @@ void GpuLoad::run(Work& work) {
     send_and_decode(prepare(work, task_lanes, lanes, first, end), lanes, first, end);
   }
   lanes.lead(options_.stream);
-  work.tasks.clear();  // this takes a while, which is free now
+  // Letting go of these takes a while, which is free now.
+  work.tasks.clear();
+  decoded_.clear();
+  if (feeder_) feeder_->forget_sent();
   guard.finish();
   for (const Stretch& stretch : stretches_)
     stretch.launches.check([&](u32 task) { return fetches_[task].place; });

@@ -167,6 +167,8 @@ void Launches::prepare(Card& card, const std::function<const u8*(u32)>& input, u
     }
   }
   if (!rows_.empty()) gpu_->copy(table, pinned_.get() + memory_alignment, table_bytes(), stream);
+  rows_ = std::vector<Row>();
+  arguments_ = std::vector<Argument>();
 }
 
 void Launches::launch(std::size_t batch, const Lanes& lanes) const {

@@ -23,9 +23,9 @@ class Launches {
            const Tuning& tuning);
 
   u64 scratch_bytes() const;
-  u64 table_bytes() const { return (arguments_.size() + rows_.size()) * sizeof(u64); }
+  u64 table_bytes() const { return table_words_ * sizeof(u64); }
 
-  // Gets the kernels, and queues the upload of the arguments on `stream`.
+  // Once. Gets the kernels, and queues the upload of the arguments on `stream`.
   // `input` gives the device address of a task's chunk.
   void prepare(Card& card, const std::function<const u8*(u32)>& input, u8* table, u8* scratch,
                unsigned threads, Stream stream);

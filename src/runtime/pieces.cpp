@@ -4,6 +4,7 @@ namespace zipflow::detail {
 namespace {
 
 constexpr u64 ring_slots = pieces_apart + 1;
+constexpr u64 least_pieces = 12;
 
 // About how much faster kernels write than the link reads.
 constexpr u64 decode_speed_over_link = 32;
@@ -85,10 +86,16 @@ void send_ties_early(std::span<Fetch> fetches, PieceSizes sizes) {
 }
 
 Pieces cut_pieces(std::span<const Fetch> fetches, u64 memory_limit, PieceSizes sizes) {
-  const u64 cap =
-      memory_limit == 0 ? sizes.largest : std::min(sizes.largest, memory_limit / (4 * ring_slots));
   u64 total = 0;
-  for (const Fetch& fetch : fetches) total += fetch.chunk().size;
+  u64 columns = 0;
+  for (const Fetch& fetch : fetches) {
+    total += fetch.chunk().size;
+    columns += fetch.place.is_in_row_group() && fetch.selected_group == 0 ? 1 : 0;
+  }
+  // Decoding should start early in a short load too, but each piece must be worth a launch or two a column.
+  u64 cap =
+      std::clamp(std::max(total / least_pieces, columns * sizes.smallest / 3), sizes.smallest, sizes.largest);
+  if (memory_limit != 0) cap = std::min(cap, memory_limit / (4 * ring_slots));
 
   // Only the last decode is not hidden behind a copy, so pieces shrink towards the end.
   std::vector<Piece> pieces;
