@@ -1,4 +1,5 @@
 // What the planner must find across columns and row groups, and what it must leave alone.
+#include "encodings/lookup/key_map.hpp"
 #include "support/harness.hpp"
 #include "support/related.hpp"
 
@@ -125,6 +126,28 @@ TEST(TablePlanner, AMapThatChangesKeepsEarlierRowGroupsRight) {
       columns_of(40 * tile_size, {key, [&](u64 row) { return mix(key(row) + 1000 * (row / tile_size)); }});
   sample.options.plans["c1"] = "lookup(@c0, entries=shared)";
   pack_checked(sample, tile_size);
+}
+
+TEST(KeyMap, KeepsToItsRoomAndToTheChoicesThatItHasGiven) {
+  constexpr u64 room = 20'000;
+  KeyMap map({}, false);
+  std::vector<Pairing> all;
+  for (u64 round = 0; round < 8; ++round) {
+    std::vector<Pairing> pairings;
+    for (u64 k = 0; k < 300; ++k) pairings.push_back({k * (1 + round) - 100 * round, round * 1000 + k, 2});
+    map.choose(pairings, room - map.memory_bytes());
+    ASSERT_LE(map.memory_bytes(), room);
+    all.insert(all.end(), pairings.begin(), pairings.end());
+  }
+  Plan lookup;
+  map.complete(lookup);
+  const Array<u64> entries = map.entries();
+  const std::size_t strays = std::erase_if(all, [](const Pairing& pairing) { return pairing.choice == 0; });
+  EXPECT_GT(strays, 0U);
+  EXPECT_GT(all.size(), 300U);
+  for (const Pairing& held : all)
+    EXPECT_EQ(entries[(held.choice - 1) * lookup.parameters[1] + held.key - lookup.parameters[0]],
+              held.value);
 }
 
 TEST(TablePlanner, GivesTheSameBytesOnAnyNumberOfThreads) {
