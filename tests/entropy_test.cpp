@@ -57,7 +57,6 @@ TEST(EntropySizes, ThePlannerPicksACodeThatComesNearTheEntropy) {
   const std::tuple<Draw, std::string, double> cases[] = {
       {triangle, "huffman", 0.17},
       {zipf, "huffman", 0.3},  // half of that is the table, over these few rows
-      {spike, "rans", 0.27},
       {[](u64, u64 noise) { return noise % 11; }, "radix", 0.06},
       {[](u64, u64 noise) { return noise % 50 + 1; }, "radix", 0.05},
   };
@@ -67,6 +66,13 @@ TEST(EntropySizes, ThePlannerPicksACodeThatComesNearTheEntropy) {
     EXPECT_EQ(column.plan, plan);
     EXPECT_LT(column.bits_a_row, entropy_of(values) + overhead) << plan;
   }
+}
+
+TEST(EntropySizes, RansSpendsLessThanABitOnACommonValue) {
+  const Values values = values_of(many_rows, spike);
+  const double bits = PackedColumn(numbers("x", "l", values), "rans").bits_a_row;
+  EXPECT_LT(bits, entropy_of(values) + 0.27);
+  EXPECT_LT(bits, PackedColumn(numbers("x", "l", values), "huffman").bits_a_row - 0.3);
 }
 
 TEST(EntropySizes, AFullRangeIsLeftToBitpack) {
@@ -93,8 +99,10 @@ TEST(EntropySizes, BinsComeNearTheEntropyOfWideValues) {
        7 + float_bits},
   };
   for (const auto& [format, draw, entropy] : cases) {
-    const PackedColumn column(numbers("x", format, values_of(many_rows, draw)));
-    EXPECT_LT(column.bits_a_row, entropy + 0.35) << format << ": " << column.plan;
+    const Data column = numbers("x", format, values_of(many_rows, draw));
+    EXPECT_LT(PackedColumn(column, "bins").bits_a_row, entropy + 0.35) << format;
+    // A dictionary of 16-bit floats comes close enough for the planner to take it.
+    EXPECT_LT(PackedColumn(column).bits_a_row, entropy + 0.5) << format;
   }
 }
 

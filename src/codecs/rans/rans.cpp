@@ -34,10 +34,11 @@ Model make_model(std::span<const u32> counts, u32 precision) {
   Model model{Weights(counts.size()), precision};
   u64 total = sum_of(counts);
   u64 slots = u64{1} << precision;
-  const std::vector<u32> symbols = commonest_first(counts);
-  for (auto symbol = symbols.rbegin(); symbol != symbols.rend(); ++symbol) {
-    slots -= model.frequencies[*symbol] = std::max<u64>((counts[*symbol] * slots + total / 2) / total, 1);
-    total -= counts[*symbol];
+  std::vector<u32> symbols = commonest_first(counts);
+  std::ranges::reverse(symbols);
+  for (const u32 symbol : symbols) {
+    slots -= model.frequencies[symbol] = std::max<u64>((counts[symbol] * slots + total / 2) / total, 1);
+    total -= counts[symbol];
   }
   return model;
 }

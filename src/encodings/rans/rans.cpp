@@ -75,7 +75,7 @@ Encoding rans_encoding() {
   return number_encoding<Rans>({.id = 19,
                                 .name = "rans",
                                 .rank = Rank::leaf,
-                                .decode_time = 6,
+                                .decode_time = 9,
                                 .parameters = parameter_count,
                                 .buffers = streams::buffer_count});
 }
