@@ -16,7 +16,7 @@ constexpr const char* suites_help = R"(Suites:
   load       pinned host memory to decoded columns on the GPU, beside a raw copy and nvCOMP
   decode     each lineitem column, already on the GPU, beside unfused kernels and nvCOMP
   codecs     rANS on bytes that are already on the GPU, beside nvCOMP's ANS
-  encodings  entropy-coded numbers of several distributions, beside bit-packing
+  encodings  each encoding of numbers, on distributions that suit it
   cpu        pack and decode on the CPU, beside pyarrow's Parquet with zstd
   memory     the peak memory of `zipflow pack` at a tenth of the scale and at the whole
 
@@ -30,6 +30,9 @@ void add_options(CLI::App& app, Settings& settings, Names& cases, std::string& j
                        "zipflow-direct",
                        "zipflow-file",
                        "zipflow-first",
+                       "zipflow-column",
+                       "zipflow-row-group",
+                       "zipflow-resident",
                        "unfused",
                        "raw",
                        "link",
@@ -62,6 +65,13 @@ void add_options(CLI::App& app, Settings& settings, Names& cases, std::string& j
   add_list("--block-threads", settings.block_threads,
            "decode, codecs, encodings: also try these threads a block")
       ->check(CLI::Range(32, 1024));
+  const std::map<std::string, Target> targets{
+      {"pcie", Target::pcie}, {"fast-link", Target::fast_link}, {"resident", Target::resident}};
+  app.add_option_function<std::string>(
+         "--target", [&settings, targets](const std::string& name) { settings.target = targets.at(name); },
+         "load, decode: what the table is packed for (default: pcie)")
+      ->check(CLI::IsMember(targets));
+  app.add_flag("--independent", settings.independent, "load, decode: pack with no references");
   app.add_option("--source", settings.source, "codecs: a folder of source code")
       ->type_name("DIR")
       ->capture_default_str();

@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "zipflow/pack.hpp"
+
 namespace zipflow::bench {
 
 // Bad usage that shows only once the data is known.
@@ -32,6 +34,8 @@ struct Settings {
   std::filesystem::path data;
   std::filesystem::path source = "/usr/include";
   std::string nvcomp_5;
+  Target target = Target::pcie;
+  bool independent = false;
   unsigned runs = 7;
   std::vector<unsigned> threads;        // for `cpu`; empty for powers of two up to the core count
   std::vector<unsigned> block_threads;  // beside the default

@@ -43,8 +43,15 @@ uint64_t float_bits(uint64_t noise) { return std::bit_cast<std::uint32_t>(float(
 
 std::span<const Distribution> distributions() {
   static const std::vector<Distribution> all{
-      {"uniform", 4, [](uint64_t noise) { return noise % 11; }, {"bitpack", "radix", "huffman"}},
-      {"flags", 4, [](uint64_t noise) -> uint64_t { return noise % 4 / 3; }, {"bitpack", "rans"}},
+      {"uniform",
+       4,
+       [](uint64_t noise) { return noise % 11; },
+       {"bitpack", "radix", "huffman", "for(bitpack)", "zigzag(bitpack)", "delta(zigzag(bitpack))",
+        "dict(plain, bitpack)"}},
+      {"flags",
+       4,
+       [](uint64_t noise) -> uint64_t { return noise % 4 / 3; },
+       {"bitpack", "rans", "rle(bitpack, bitpack)", "ramp(bitpack, zigzag(bitpack), bitpack)"}},
       {"triangle",
        4,
        [](uint64_t noise) { return noise % 121 + (noise >> 32) % 61; },
@@ -53,6 +60,10 @@ std::span<const Distribution> distributions() {
        4,
        [](uint64_t noise) { return uint64_t(std::pow(30000, share_of(noise))); },
        {"bitpack", "huffman", "rans"}},
+      {"outliers",
+       4,
+       [](uint64_t noise) { return noise % 128 == 0 ? noise >> 40 : noise >> 60; },
+       {"patches(bitpack, bitpack, bitpack)"}},
       {"skewed", 8, skewed, {"bitpack", "bins(bitpack)", "bins(huffman)"}},
       {"float64",
        8,

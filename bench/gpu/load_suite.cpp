@@ -1,5 +1,6 @@
 // The `load` suite, apart from nvCOMP: a whole table from the host to decoded columns on the GPU.
 #include <algorithm>
+#include <cstring>
 #include <fstream>
 
 #include "gpu/workload.hpp"
@@ -49,6 +50,48 @@ Result measure_pinned(Workload& work, const LoadOptions& options) {
   return result;
 }
 
+// What the first `rows` rows hold of each buffer. A string's bytes follow its offsets.
+std::vector<RawBuffer> first_rows_of(RawBuffers buffers, std::size_t rows) {
+  std::vector<RawBuffer> heads(buffers.begin(), buffers.end());
+  for (std::size_t index = 0; index < heads.size(); ++index) {
+    const bool is_offsets = index + 1 < heads.size() && heads[index + 1].column == heads[index].column;
+    heads[index].memory = heads[index].memory.first((rows + (is_offsets ? 1 : 0)) * heads[index].width);
+    if (!is_offsets) continue;
+    std::int32_t end = 0;
+    std::memcpy(&end, &heads[index].bytes()[rows * sizeof end], sizeof end);
+    ++index;
+    heads[index].memory = heads[index].memory.first(end);
+  }
+  return heads;
+}
+
+// Each column and the first row group, with all that they pull in; and the whole table from the GPU's memory.
+void measure_parts(Workload& work, const LoadOptions& options, Report& report) {
+  const Settings& settings = work.settings;
+  const std::string& name = work.data.name;
+  if (settings.wants("zipflow-resident")) {
+    report.add({"load", name, "zipflow-resident"}, [&] {
+      return measure_call(work, Table::open(work.packed()).upload(options.device), options,
+                          work.data.buffers);
+    });
+  }
+  if (!settings.wants("zipflow-column") && !settings.wants("zipflow-row-group")) return;
+  const Table pinned = Table::open(work.packed()).pin(options.device);
+  for (std::size_t column = 0; column < work.data.columns.size() && settings.wants("zipflow-column");
+       ++column) {
+    LoadOptions one = options;
+    one.columns = Names{work.data.columns[column]};
+    report.add({"load", work.data.columns[column], "zipflow-column"},
+               [&] { return measure_call(work, pinned, one, work.data.buffers_of(column)); });
+  }
+  if (!settings.wants("zipflow-row-group")) return;
+  LoadOptions first = options;
+  first.row_groups = std::vector<std::size_t>{0};
+  report.add({"load", name, "zipflow-row-group"}, [&] {
+    return measure_call(work, pinned, first, first_rows_of(work.data.buffers, pinned.describe(0, 0).rows));
+  });
+}
+
 void write_file(const std::filesystem::path& path, const std::vector<std::byte>& bytes) {
   std::ofstream file(path, std::ios::binary);
   file.write(reinterpret_cast<const char*>(bytes.data()), std::streamsize(bytes.size()));
@@ -75,6 +118,7 @@ void measure_load(Workload& work, Report& report) {
     return measure_kernels(work.gpu, work.settings.runs, work.packed(), options, {.read_host_directly = true},
                            work.data.buffers);
   });
+  measure_parts(work, options, report);
   if (!settings.wants("zipflow-file") && !settings.wants("zipflow-first")) return;
 
   const ScratchFolder scratch(settings.data);

@@ -43,7 +43,9 @@ const std::vector<std::byte>& Workload::packed() {
     const Phase phase("pack " + data.name);
     ArrowArrayStream stream{};
     export_stream(data.source, &stream);
-    pack_ms_ = wall_ms([&] { packed_ = pack_to_memory(&stream); });
+    pack_ms_ = wall_ms([&] {
+      packed_ = pack_to_memory(&stream, {.target = settings.target, .independent = settings.independent});
+    });
   }
   return packed_;
 }
@@ -87,7 +89,9 @@ Result measure_call(const Workload& work, const Table& table, const LoadOptions&
     result.stored_bytes = loaded.stored_bytes();
     return time;
   });
-  result.verified = rows == work.data.rows && gpu.matches(outputs, expected);
+  const std::uint64_t expected_rows =
+      options.row_groups ? table.describe(0, options.row_groups->at(0)).rows : work.data.rows;
+  result.verified = rows == expected_rows && gpu.matches(outputs, expected);
   return result;
 }
 

@@ -37,7 +37,7 @@ std::vector<std::size_t> sizes_of(RawBuffers buffers);
 // The data buffers of a loaded table, which must be as many as `sizes`.
 std::vector<Bytes> device_buffers(const Batch& batch, const std::vector<std::size_t>& sizes);
 
-// Times whole calls of `Table::load` by the wall clock.
+// Times whole calls of `Table::load` by the wall clock, for all row groups or for one.
 Result measure_call(const Workload& work, const Table& table, const LoadOptions& options,
                     RawBuffers expected);
 

@@ -4,9 +4,6 @@
 #include "encodings/starts.hpp"
 #include "simd/simd.hpp"
 
-#include "encodings/entropy_list.inc"
-#include "encodings/text_list.inc"
-
 namespace zipflow::detail {
 
 // Each line names a function NAME_encoding in the encoding's folder. The planner breaks ties in this order.
@@ -27,9 +24,22 @@ namespace zipflow::detail {
   X(plain_strings)           \
   X(dict_strings)            \
   X(tokens)                  \
-  ZIPFLOW_ENTROPY(X)         \
-  ZIPFLOW_TEXT(X)            \
-  X(plus) X(minus) X(times) X(runs) X(position) X(lookup) X(column) X(shared) X(shared_strings)
+  X(radix)                   \
+  X(huffman)                 \
+  X(rans)                    \
+  X(bins)                    \
+  X(rans_strings)            \
+  X(phrases)                 \
+  X(prefix)                  \
+  X(plus)                    \
+  X(minus)                   \
+  X(times)                   \
+  X(runs)                    \
+  X(position)                \
+  X(lookup)                  \
+  X(column)                  \
+  X(shared)                  \
+  X(shared_strings)
 
 #define ZIPFLOW_DECLARE(name) Encoding name##_encoding();
 #define ZIPFLOW_CALL(name) name##_encoding(),

@@ -155,7 +155,7 @@ Encoding lookup_encoding() {
   return number_encoding<Lookup>({.id = 36,
                                   .name = "lookup",
                                   .rank = Rank::relation,
-                                  .decode_time = 1,
+                                  .decode_time = 2,
                                   .parameters = 2,
                                   .buffers = 1,
                                   .children = {{"source", Child::source},

@@ -118,7 +118,7 @@ Encoding runs_encoding() {
       {.id = 34,
        .name = "runs",
        .rank = Rank::relation,
-       .decode_time = 0.8,
+       .decode_time = 3,
        .buffers = 1,
        .children = {{"source", Child::source}, {"rest"}, {"bases", Child::values, Child::groups}}});
 }
@@ -127,7 +127,7 @@ Encoding position_encoding() {
   return number_encoding<Position>({.id = 35,
                                     .name = "position",
                                     .rank = Rank::relation,
-                                    .decode_time = 1,
+                                    .decode_time = 3,
                                     .children = {{"source", Child::source}, {"rest"}}});
 }
 

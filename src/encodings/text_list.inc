@@ -1,1 +1,0 @@
-#define ZIPFLOW_TEXT(X) X(phrases) X(prefix)
