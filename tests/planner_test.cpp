@@ -135,6 +135,11 @@ TEST(Planner, ConstantsAndCountersTakeAlmostNothing) {
   EXPECT_LT(bits_a_value([](u64 row, u64) { return mix(row / 500); }), 0.5);
 }
 
+TEST(Planner, AConstantStringIsADictionaryOfOne) {
+  const ChunkInfo chunk = pack_column(strings("x", "u", Texts(planned_rows, "O")), "auto");
+  EXPECT_TRUE(chunk.parts.at(0).plan.ends_with("codes=constant)")) << chunk.parts.at(0).plan;
+}
+
 TEST(Planner, SortedKeysTakeTheBitsOfTheirGaps) { EXPECT_LT(bits_a_number("sorted", "l"), 4.5); }
 
 TEST(Planner, SmallRangesTakeTheirOwnBits) {

@@ -118,6 +118,12 @@ TEST(ReferringPlans, AreDescribedWithWhatTheyPullIn) {
   EXPECT_EQ(county.shared_tables[0].entries, 10U);
 }
 
+TEST(ReferringPlans, AMemoryLimitNamesTheShareOfSharedTables) {
+  const Table table = open_packed(pack_sample(in_groups(related_columns(900), 300)));
+  EXPECT_TRUE(fails_with(ErrorCode::out_of_memory, "of them for shared tables",
+                         [&] { table.batches({.device = Device::cpu(), .memory_limit = 1000}).next(); }));
+}
+
 TEST(ReferringPlans, MistakesAreNamed) {
   const Data table =
       table_of({numbers("a", "i", {1, 2}), numbers("b", "i", {3, 4}), strings("text", "u", {"x", "y"}),

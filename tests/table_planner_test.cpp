@@ -76,6 +76,15 @@ TEST(TablePlanner, LeavesUnrelatedColumnsApart) {
   EXPECT_FALSE(has_references(pack_checked(sample)));
 }
 
+// Where a key comes again after a gap the values agree, but nowhere else.
+TEST(TablePlanner, TestsAMapOnTheRowsWithinAKeysRunsToo) {
+  const auto key = [](u64 row) { return draw(row / 20, 0, 400); };
+  const auto value = [&](u64 row) { return row % 20 == 0 ? key(row) * 7 % 512 : draw(row, 1, 512); };
+  const Table table = pack_checked(columns_of(16 * tile_size, {key, value}), tile_size);
+  EXPECT_FALSE(has_references(table));
+  EXPECT_LT(bits_a_row(table), 11.2);
+}
+
 // In the first row group nine keys of ten are new, and a map of its own would save nothing.
 TEST(TablePlanner, PricesAMapOverTheWholeTable) {
   const auto key = [](u64 row) { return draw(row, 0, 10'000); };
@@ -96,6 +105,18 @@ TEST(TablePlanner, SharesADictionaryThatRowGroupsRepeat) {
   EXPECT_LT(bits_a_row(table), 12 + 7.5 + 0.5);
 }
 
+TEST(TablePlanner, StopsSharingADictionaryThatNoRowGroupRepeats) {
+  Sample sample;
+  sample.add(strings("x", "u", texts_of(20 * 500, [](u64 row, u64 noise) {
+                       return noise_bytes(9, row / 500 * 50 + noise % 50);
+                     })));
+  const Table table = pack_checked(sample, 500);
+  u64 sharing = 0;
+  for (std::size_t group = 0; group < table.row_groups(); ++group)
+    sharing += table.describe(0, group).shared_tables.size();
+  EXPECT_LE(sharing, 6U);
+}
+
 TEST(TablePlanner, PlansAgainWhenTheDataDrifts) {
   const auto first = [](u64 row) { return draw(row, 0, 1 << 30); };
   const auto second = [](u64 row) { return draw(row, 1, 1 << 30); };
@@ -109,6 +130,16 @@ TEST(TablePlanner, PlansAgainWhenTheDataDrifts) {
     for (std::size_t column = 0; column < 3; ++column) bytes += table.describe(column, group).stored_bytes;
     EXPECT_NEAR(8.0 * static_cast<double>(bytes) / usual_group_rows, group < 2 ? 90 : 64, 2.5) << group;
   }
+}
+
+TEST(TablePlanner, LetsGoOfADictionaryOnceItsStringsStopRepeating) {
+  const u64 rows = 4 * usual_group_rows;
+  const auto id = [](u64 row) { return row < usual_group_rows ? draw(row, 0, 200) : mix(row) >> 20; };
+  Sample sample = columns_of(rows, {id});
+  sample.add(strings("name", "u", texts_of(rows, [&](u64 row, u64) { return noise_bytes(12, id(row)); })));
+  const Table table = pack_checked(sample);
+  EXPECT_FALSE(plan_of(table, 1, 3).starts_with("dict"));
+  EXPECT_TRUE(table.describe(1, 3).shared_tables.empty());
 }
 
 // The row groups are too short for the planner to look at each.

@@ -33,7 +33,6 @@ class Interner {
 
  private:
   static constexpr u32 vacant = ~u32{0};
-  static constexpr u64 golden_ratio = 0x9e3779b97f4a7c15;
 
   static u64 hash(std::string_view key) { return checksum(key); }
   static u64 hash(u64 key) { return (key ^ key >> 31) * golden_ratio; }

@@ -20,6 +20,9 @@ static_assert(std::endian::native == std::endian::little, "the format and the de
 inline constexpr u64 kibibyte = 1024;
 inline constexpr u64 mebibyte = 1024 * kibibyte;
 
+// As a fraction of 2^64. Its multiples scatter evenly.
+inline constexpr u64 golden_ratio = 0x9e3779b97f4a7c15;
+
 constexpr u64 divide_up(u64 value, u64 divisor) { return value / divisor + (value % divisor != 0 ? 1 : 0); }
 constexpr u64 align_up(u64 value, u64 alignment) { return divide_up(value, alignment) * alignment; }
 

@@ -53,6 +53,8 @@ namespace {
 constexpr double node_bytes = 96;
 // A table's entries pass through global memory, in a kernel of their own.
 constexpr double table_entry_time = 4;
+// That kernel's launch, spread over the values of a piece.
+constexpr double table_launch_time = 1;
 // A tile with few runs or patches still pays for a stage's loads and barriers.
 constexpr u64 least_values_charged = tile_size / 2;
 
@@ -138,8 +140,9 @@ Effort effort(const Plan& plan) {
     const Effort own = effort(child);
     sum.bytes += own.bytes;
     sum.decode_time += own.decode_time;
-    if (encoding.children[slot].tiling == Child::table)
-      sum.decode_time += table_entry_time * static_cast<double>(child.count);
+    if (encoding.children[slot].tiling == Child::table && !child.shared)
+      sum.decode_time += table_entry_time * static_cast<double>(child.count) +
+                         table_launch_time * static_cast<double>(plan.count);
   }
   return sum;
 }

@@ -5,7 +5,7 @@ namespace zipflow::detail {
 u64 Shape::hash() const {
   u64 sum = argument_count;
   for (const Stage& stage : stages) {
-    sum = sum * 0x9e3779b97f4a7c15 + reinterpret_cast<u64>(stage.step) + stage.constant +
+    sum = sum * golden_ratio + reinterpret_cast<u64>(stage.step) + stage.constant +
           static_cast<u64>(stage.lane);
   }
   return sum;

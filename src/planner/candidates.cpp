@@ -67,15 +67,14 @@ struct Probes {
 
 class Finder {
  public:
-  Finder(Survey& survey, std::span<const Role> roles, Prices prices)
+  Finder(const Survey& survey, std::span<const Role> roles, Prices prices)
       : survey_(survey), roles_(roles), prices_(prices) {
-    // The golden ratio scatters them whatever period the data has.
-    for (u64 k = 1; k <= 512; ++k)
-      scattered_.push_back((k * k * 0x9e3779b97f4a7c15 >> 32) * survey.rows() >> 32);
+    // Scattered, whatever period the data has.
+    for (u64 k = 1; k <= 512; ++k) scattered_.push_back((k * k * golden_ratio >> 32) * survey.rows() >> 32);
     for (u32 column = 0; column < survey.columns(); ++column) probes_.push_back(probe(column));
   }
 
-  void find(u32 target, std::vector<Relation>& found) {
+  void find(u32 target, std::vector<Relation>& found) const {
     std::vector<Relation> firsts = extend({target, survey_.face(target).aspect});
     std::ranges::stable_sort(firsts, std::greater(), &Relation::saved_bits);
     std::size_t extended = 0;
@@ -198,7 +197,7 @@ class Finder {
   }
 
   // The relation with each of the most promising further terms.
-  std::vector<Relation> extend(const Relation& relation) {
+  std::vector<Relation> extend(const Relation& relation) const {
     const Residue residue(survey_, relation.target,
                           relation.terms.empty() ? std::nullopt : std::optional(relation.terms[0]));
     const Array<u64> values = residue.at(scattered_);
@@ -218,7 +217,7 @@ class Finder {
     return longer;
   }
 
-  Survey& survey_;
+  const Survey& survey_;
   std::span<const Role> roles_;
   Prices prices_;
   Array<u32> scattered_;
@@ -227,13 +226,17 @@ class Finder {
 
 }  // namespace
 
-std::vector<Relation> find_relations(Survey& survey, std::span<const Role> roles, Prices prices) {
+std::vector<Relation> find_relations(const Survey& survey, std::span<const Role> roles, Prices prices,
+                                     ThreadPool& pool) {
   constexpr double least_bits = 0.15;
-  Finder finder(survey, roles, prices);
+  const Finder finder(survey, roles, prices);
+  std::vector<std::vector<Relation>> by_target(survey.columns());
+  pool.run(survey.columns(), [&](std::size_t target) {
+    if (roles[target].may_refer && survey.bits_alone(target) > least_bits)
+      finder.find(target, by_target[target]);
+  });
   std::vector<Relation> found;
-  for (u32 target = 0; target < survey.columns(); ++target) {
-    if (roles[target].may_refer && survey.bits_alone(target) > least_bits) finder.find(target, found);
-  }
+  for (std::vector<Relation>& some : by_target) std::ranges::move(some, std::back_inserter(found));
   return found;
 }
 

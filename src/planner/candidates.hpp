@@ -13,6 +13,7 @@ struct Role {
   bool may_change_root = true;
 };
 
-std::vector<Relation> find_relations(Survey& survey, std::span<const Role> roles, Prices prices);
+std::vector<Relation> find_relations(const Survey& survey, std::span<const Role> roles, Prices prices,
+                                     ThreadPool& pool);
 
 }  // namespace zipflow::detail

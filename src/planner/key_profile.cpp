@@ -19,6 +19,8 @@ constexpr u32 longest_history = 32;
 constexpr double most_span_a_key = 8;
 // An entry also pays for the gaps around it.
 constexpr double gap_bits = 3;
+// For each key, if a map is to hold nearly all of them.
+constexpr double most_values = 0.75 * KeyMap::most_planes;
 
 // Numbers the keys from 0, with gaps, and returns a bound on the numbers.
 u32 number_keys(std::span<const u64> keys, Array<u32>& numbers) {
@@ -96,6 +98,12 @@ KeyProfile::KeyProfile(std::span<const u64> keys, u64 group_rows)
   population_ =
       recaptured == 0 ? INFINITY : static_cast<double>(early * late) / static_cast<double>(recaptured);
 
+  share_in_runs_ = 1 - static_cast<double>(heads.rows.size()) / rows_;
+  for (u64 k = 1; k <= 2 * most_pairs; ++k) {
+    const u32 row = (k * golden_ratio >> 32) * keys.size() >> 32;
+    if (row > 0 && keys[row] == keys[row - 1]) rows_in_runs_.push_back(row);
+  }
+
   const u64 repeats = heads.rows.size() - distinct;
   if (repeats < least_histories) return;
   const u64 spacing = divide_up(repeats, most_histories);
@@ -158,7 +166,7 @@ MapPrice KeyProfile::shared_price(const Evidence& evidence, double entry_bits, d
   constexpr double long_history = 12;
   const double values = 1 / std::max(evidence.agreement, 1e-3);
   const double keys = std::max(population_, distinct_);
-  const bool few = values > 1.25 && values < 0.75 * KeyMap::most_planes &&
+  const bool few = values > 1.25 && values < most_values &&
                    (evidence.thirds < least_histories ||
                     2 * evidence.thirds < (1.35 * values + 0.5) * evidence.agreeing_thirds);
   const double strays = 1 - std::sqrt(evidence.agreement);
@@ -173,8 +181,22 @@ MapPrice KeyProfile::shared_price(const Evidence& evidence, double entry_bits, d
 std::optional<MapPrice> KeyProfile::price(const std::function<u64(u32)>& value_at, double value_bits,
                                           Outlook outlook, bool established) const {
   if (pairs_.empty()) return std::nullopt;
-  const Evidence evidence = weigh(value_at);
-  const double entry_bits = value_bits + gap_bits;
+  MapPrice map = price_by_heads(weigh(value_at), value_bits + gap_bits, outlook, established);
+  map.bits = std::max(map.bits, least_bits(value_at, value_bits));
+  return map;
+}
+
+// The rows within a key's runs must agree too.
+double KeyProfile::least_bits(const std::function<u64(u32)>& value_at, double value_bits) const {
+  if (rows_in_runs_.size() < least_histories) return 0;
+  const auto agreeing =
+      std::ranges::count_if(rows_in_runs_, [&](u32 row) { return value_at(row) == value_at(row - 1); });
+  const double values = static_cast<double>(rows_in_runs_.size()) / (static_cast<double>(agreeing) + 0.5);
+  return share_in_runs_ * (values < most_values ? std::log2(std::max(values, 1.0)) : value_bits);
+}
+
+MapPrice KeyProfile::price_by_heads(const Evidence& evidence, double entry_bits, Outlook outlook,
+                                    bool established) const {
   const double keys_a_group = first_in_group_ * std::min(rows_, static_cast<double>(outlook.group_rows));
   const MapPrice own{first_in_group_ * entry_bits + (1 - first_in_group_) * evidence.repeat_bits(entry_bits),
                      false, span_ * keys_a_group / distinct_ > most_span_a_key * keys_a_group + tile_size};

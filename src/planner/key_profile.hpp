@@ -27,6 +27,7 @@ struct MapPrice {
 
 class KeyProfile {
  public:
+  KeyProfile() = default;
   KeyProfile(std::span<const u64> keys, u64 group_rows);
 
   // Pairs of rows with equal keys, one pair after the other; none if there are too few to tell anything.
@@ -38,12 +39,17 @@ class KeyProfile {
  private:
   struct Evidence;
   Evidence weigh(const std::function<u64(u32)>& value_at) const;
+  double least_bits(const std::function<u64(u32)>& value_at, double value_bits) const;
+  MapPrice price_by_heads(const Evidence& evidence, double entry_bits, Outlook outlook,
+                          bool established) const;
   MapPrice shared_price(const Evidence& evidence, double entry_bits, double rows) const;
 
   // Each sampled row, and then some earlier rows with its key.
   Array<u32> histories_;
   Array<u32> history_ends_;
   Array<u32> pairs_;
+  Array<u32> rows_in_runs_;  // a sample of those that have the key of the row before
+  double share_in_runs_ = 0;
 
   double rows_ = 0;
   double distinct_ = 0;

@@ -22,24 +22,11 @@ constexpr double second_chance = 0.9;
 constexpr double clearly_better = 0.95;
 constexpr double clearly_fewer_bytes = 512;
 
-// A chunk's share of a small kernel, in picoseconds.
-constexpr double launch_time = 5e5;
-
-u32 own_tables(const Plan& plan) {
-  u32 tables = 0;
-  for (std::size_t slot = 0; slot < plan.children.size(); ++slot) {
-    const Plan& child = plan.children[slot];
-    tables += own_tables(child) +
-              (encoding_of(plan).children[slot].tiling == Child::table && !child.shared ? 1 : 0);
-  }
-  return tables;
-}
-
 // What the encodings above a node leave open.
 struct Limits {
   Setting setting;
   u32 depth = 0;
-  double sampled_share = 1;  // of the rows, in a trial
+  bool is_trial = false;  // on a sample, which is not sampled again
   Rank highest = Rank::model;
   u32 models = 0;
   u64 ancestors = 0;
@@ -54,14 +41,10 @@ struct Limits {
     return encoding.rank <= highest && (encoding.rank != Rank::model || (ancestors & bit_of(encoding)) == 0);
   }
 
-  // The launches that a chunk's own tables need do not grow with its rows.
-  double launches_cost(const Plan& plan) const {
-    return setting.prices.of({0, launch_time * sampled_share * own_tables(plan)});
-  }
-  double whole_cost(const Plan& plan) const { return cost(plan, setting.prices) + launches_cost(plan); }
+  double cost(const Plan& plan) const { return detail::cost(plan, setting.prices); }
 
   Limits below(const Encoding& parent) const {
-    Limits next{setting, depth + 1, sampled_share, Rank::model, models, ancestors | bit_of(parent)};
+    Limits next{setting, depth + 1, is_trial, Rank::model, models, ancestors | bit_of(parent)};
     if (parent.family != Family::numbers || parent.rank == Rank::relation) return next;
     if (parent.rank != Rank::model || ++next.models >= max_nested_models) {
       next.highest = static_cast<Rank>(static_cast<int>(parent.rank) - 1);
@@ -151,7 +134,7 @@ struct Candidate {
 };
 
 void keep_cheaper(std::optional<Plan>& best, Plan plan, const Limits& limits) {
-  if (!best || limits.whole_cost(plan) < limits.whole_cost(*best)) best = std::move(plan);
+  if (!best || limits.cost(plan) < limits.cost(*best)) best = std::move(plan);
 }
 
 template <class Input>
@@ -161,7 +144,7 @@ Plan encode_best(std::vector<Candidate> candidates, const Input& input, const Li
   for (const Candidate& candidate : candidates) {
     // A leaf's estimate is reliable, and `plain` is one: no result is much larger than its input.
     const double share = candidate.encoding->rank == Rank::leaf ? 0.99 : second_chance;
-    if (!best || candidate.estimate < share * limits.whole_cost(*best))
+    if (!best || candidate.estimate < share * limits.cost(*best))
       keep_cheaper(best, apply(*candidate.encoding, input, {}, limits), limits);
   }
   return std::move(*best);
@@ -196,12 +179,12 @@ template <class T>
 std::optional<Plan> search_below(double bound, const Numbers<T>& input, const Limits& limits) {
   const std::size_t count = input.values.size();
   std::optional<Sample<T>> sample;
-  if (limits.sampled_share == 1 && count >= 3 * least_sample && input.tiles() > 2) sample.emplace(input);
+  if (!limits.is_trial && count >= 3 * least_sample && input.tiles() > 2) sample.emplace(input);
   const Numbers<T>& tested = sample ? sample->numbers() : input;
 
   const double growth = sample ? static_cast<double>(count) / static_cast<double>(tested.values.size()) : 1;
   Limits trial_limits = limits;
-  trial_limits.sampled_share /= growth;
+  trial_limits.is_trial |= sample.has_value();
 
   std::optional<Plan> best;
   std::vector<Candidate> candidates;
@@ -220,7 +203,7 @@ std::optional<Plan> search_below(double bound, const Numbers<T>& input, const Li
     const double estimate = functions.extrapolate != nullptr
                                 ? functions.extrapolate(trial, tested, count, prices)
                                 : cost(trial, prices) * growth;
-    candidates.push_back({estimate + limits.launches_cost(trial), &encoding});
+    candidates.push_back({estimate, &encoding});
   }
   std::erase_if(candidates, [&](const Candidate& candidate) { return candidate.estimate >= bound; });
   return candidates.empty() ? std::move(best) : encode_best(std::move(candidates), input, limits);
@@ -236,12 +219,12 @@ Plan search(const Numbers<T>& input, const Limits& limits) {
 template <class T>
 Plan reconsider(Plan plan, bool is_habit, const Numbers<T>& input, const Limits& limits) {
   const double bound =
-      is_habit ? clearly_better * limits.whole_cost(plan) - clearly_fewer_bytes : limits.whole_cost(plan);
+      is_habit ? clearly_better * limits.cost(plan) - clearly_fewer_bytes : limits.cost(plan);
   const double hope = hopeful_bits(input.values) / 8 * static_cast<double>(input.values.size());
   if ((!input.floating || encoding_of(plan).name == "alp") && bound < (is_habit ? hope : 0.75 * hope))
     return plan;
   std::optional<Plan> other = bound > 0 ? search_below(bound, input, limits) : std::nullopt;
-  return other && limits.whole_cost(*other) < bound ? std::move(*other) : std::move(plan);
+  return other && limits.cost(*other) < bound ? std::move(*other) : std::move(plan);
 }
 
 template <class T>

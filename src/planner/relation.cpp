@@ -16,6 +16,8 @@ constexpr double least_saved_bits = 0.1;
 constexpr double least_saved_share = 0.03;
 // For keys that would not otherwise have had a dictionary.
 constexpr double sparse_key_bits = 0.3;
+// A guess, for a column that is kept a dictionary or a decimal when it has stopped being one.
+constexpr double lost_aspect_bits = 2;
 
 const Encoding& encoding_for(Term term) { return *find_encoding(term_names[term.kind], Family::numbers); }
 
@@ -59,7 +61,7 @@ bool is_surveyed(const Relation& relation, const Survey& survey) {
 }
 
 // Fills in the map, and turns to the key's dictionary codes if it is sparse.
-std::optional<double> lookup_bits(Relation& relation, const Residue& residue, Survey& survey) {
+std::optional<double> lookup_bits(Relation& relation, const Residue& residue, const Survey& survey) {
   Term& term = relation.terms.back();
   const std::optional<MapPrice> map =
       survey.key(term.source)
@@ -113,8 +115,11 @@ Array<u64> Residue::remainders(std::span<const u32> rows) const {
   return values;
 }
 
-std::optional<Relation> appraise(Relation relation, Survey& survey, Prices prices) {
-  if (!is_surveyed(relation, survey)) return std::nullopt;
+std::optional<Relation> appraise(Relation relation, const Survey& survey, Prices prices) {
+  if (!is_surveyed(relation, survey)) {
+    relation.saved_bits = -lost_aspect_bits;
+    return relation;
+  }
   const Term last = relation.terms.back();
   const bool is_pointwise = relation.terms[0].kind <= Term::times;
   const Residue residue(survey, relation.target,

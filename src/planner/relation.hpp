@@ -46,8 +46,8 @@ class Residue {
   Multiplier multiplier_of_;
 };
 
-// With its saving and its map filled in; none if the survey cannot tell.
-std::optional<Relation> appraise(Relation relation, Survey& survey, Prices prices);
+// With its saving and its map filled in; none if the survey has too few repeated keys to tell.
+std::optional<Relation> appraise(Relation relation, const Survey& survey, Prices prices);
 
 // Adds the relation to the requests of its target and its sources, which are by column.
 void request_relation(const Relation& relation, std::span<const Family> families,

@@ -4,25 +4,27 @@
 
 namespace zipflow::detail {
 
-Survey::Survey(std::vector<SurveyedColumn> columns, u32 rows, Outlook outlook)
-    : columns_(std::move(columns)), rows_(rows), outlook_(outlook), keys_(columns_.size()) {
+Survey::Survey(u32 columns, const std::function<SurveyedColumn(u32)>& read, u32 rows, Outlook outlook,
+               ThreadPool& pool)
+    : columns_(columns),
+      rows_(rows),
+      outlook_(outlook),
+      samples_(columns),
+      bits_alone_(columns),
+      keys_(columns) {
   const u32 stretches = std::min<u32>(divide_up(rows, stretch_rows), 16);
   const u32 spacing = std::max(rows / stretches, stretch_rows);
   for (u32 first = 0; first < stretches * spacing; first += spacing) {
     for (u32 row = first; row < std::min(first + stretch_rows, rows); ++row) sampled_rows_.push_back(row);
   }
-  for (const SurveyedColumn& column : columns_) {
-    Array<u64>& sample = samples_.emplace_back();
-    if (!column.face.words.empty()) {
-      for (const u32 row : sampled_rows_) sample.push_back(column.face.words[row]);
-    }
-    bits_alone_.push_back(estimate_bits(sample));
-  }
-}
-
-const KeyProfile& Survey::key(u32 column) {
-  std::optional<KeyProfile>& profile = keys_[column];
-  return profile ? *profile : profile.emplace(face(column).words, outlook_.group_rows);
+  pool.run(columns, [&](std::size_t column) {
+    columns_[column] = read(column);
+    const Array<u64>& words = face(column).words;
+    if (words.empty()) return;
+    for (const u32 row : sampled_rows_) samples_[column].push_back(words[row]);
+    bits_alone_[column] = estimate_bits(samples_[column]);
+    if (columns > 1 && bits_alone_[column] > 0) keys_[column] = KeyProfile(words, outlook.group_rows);
+  });
 }
 
 // A column is about one entropy-coded symbol a row. Text and nested columns pack to a third, with a symbol

@@ -1,6 +1,7 @@
 // A window of rows of every column, for finding and pricing relations.
 #pragma once
 
+#include "base/thread_pool.hpp"
 #include "planner/face.hpp"
 #include "planner/key_profile.hpp"
 
@@ -13,7 +14,8 @@ struct SurveyedColumn {
 
 class Survey {
  public:
-  Survey(std::vector<SurveyedColumn> columns, u32 rows, Outlook outlook);
+  Survey(u32 columns, const std::function<SurveyedColumn(u32)>& read, u32 rows, Outlook outlook,
+         ThreadPool& pool);
 
   u32 columns() const { return columns_.size(); }
   u32 rows() const { return rows_; }
@@ -25,7 +27,7 @@ class Survey {
   // These two are empty, and 0, for a column with no face.
   const Array<u64>& sample(u32 column) const { return samples_[column]; }
   double bits_alone(u32 column) const { return bits_alone_[column]; }
-  const KeyProfile& key(u32 column);
+  const KeyProfile& key(u32 column) const { return keys_[column]; }
 
   // Of a row, roughly, under the smallest plans with no relations.
   Effort effort() const;
@@ -38,7 +40,7 @@ class Survey {
   Array<u32> sampled_rows_;
   std::vector<Array<u64>> samples_;
   std::vector<double> bits_alone_;
-  std::vector<std::optional<KeyProfile>> keys_;
+  std::vector<KeyProfile> keys_;
 };
 
 }  // namespace zipflow::detail

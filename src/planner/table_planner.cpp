@@ -45,7 +45,8 @@ TablePlanner::TablePlanner(std::vector<PlannedColumn> columns, const PackOptions
       roles_(columns_.size()),
       target_(options.target),
       independent_(options.independent),
-      unreserved_(shared_bytes_cap) {
+      unreserved_(shared_bytes_cap),
+      pool_(options.threads) {
   u64 users = 1;
   for (const PlannedColumn& column : columns_) users += column.table_users;
   for (u32 index = 0; index < columns_.size(); ++index) {
@@ -67,21 +68,22 @@ std::shared_ptr<const TablePlan> TablePlanner::plan(u64 rows, const Surveyor& su
 
   const bool relates = !independent_ && columns_.size() > 1 && rows >= least_related_rows;
   if (!relates && !relations_.empty()) return plan_;
-  if (relates && start < next_replan_ && regret(survey(small_survey_rows)) < usual_regret_ + drift_bits)
+  if (relates && start < next_replan_ &&
+      regret(survey(small_survey_rows, pool_)) < usual_regret_ + drift_bits)
     return plan_;
 
-  Survey window = survey(relates ? full_survey_rows : small_survey_rows);
+  const Survey window = survey(relates ? full_survey_rows : small_survey_rows, pool_);
   replan(window, relates);
   if (!relates) return plan_;
   next_replan_ = 4 * (start + window.rows());
   // A small survey sees things a little differently even where nothing has changed.
   const bool checks_again = start + window.outlook().rows_to_come > std::max(next_check_, rows_);
-  usual_regret_ = checks_again ? regret(survey(small_survey_rows)) : 0;
+  usual_regret_ = checks_again ? regret(survey(small_survey_rows, pool_)) : 0;
   return plan_;
 }
 
-std::vector<Relation> TablePlanner::candidates(Survey& survey, Prices prices) const {
-  std::vector<Relation> all = find_relations(survey, roles_, prices);
+std::vector<Relation> TablePlanner::candidates(const Survey& survey, Prices prices) {
+  std::vector<Relation> all = find_relations(survey, roles_, prices, pool_);
   std::erase_if(all, [&](const Relation& found) {
     return std::ranges::any_of(relations_, [&](const Relation& used) {
       return used.same_as(found) && used.map.shared >= found.map.shared;
@@ -94,7 +96,7 @@ std::vector<Relation> TablePlanner::candidates(Survey& survey, Prices prices) co
   return all;
 }
 
-double TablePlanner::regret(Survey survey) const {
+double TablePlanner::regret(const Survey& survey) {
   std::vector<Relation> all = candidates(survey, plan_->prices);
   const double kept = total_saved(std::span(all).last(relations_.size()));
   std::erase_if(all, [](const Relation& relation) { return relation.saved_bits <= 0; });
@@ -114,7 +116,7 @@ bool TablePlanner::reserve_map(const Relation& relation) {
   return true;
 }
 
-void TablePlanner::replan(Survey& survey, bool relates) {
+void TablePlanner::replan(const Survey& survey, bool relates) {
   TablePlan plan{prices_for(target_, survey.effort(), survey.raw_bytes())};
   std::vector<Relation> all;
   if (relates) all = candidates(survey, plan.prices);

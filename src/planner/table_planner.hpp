@@ -24,7 +24,7 @@ struct PlannedColumn {
 };
 
 // Surveys at most this many rows, from the start of the row group on.
-using Surveyor = std::function<Survey(u64 rows)>;
+using Surveyor = std::function<Survey(u64 rows, ThreadPool& pool)>;
 
 class TablePlanner {
  public:
@@ -35,10 +35,10 @@ class TablePlanner {
 
  private:
   // The relations in use, priced on this survey, with those that it suggests.
-  std::vector<Relation> candidates(Survey& survey, Prices prices) const;
+  std::vector<Relation> candidates(const Survey& survey, Prices prices);
   // The bits a row that new relations would save.
-  double regret(Survey survey) const;
-  void replan(Survey& survey, bool relates);
+  double regret(const Survey& survey);
+  void replan(const Survey& survey, bool relates);
   bool reserve_map(const Relation& relation);
 
   std::vector<PlannedColumn> columns_;
@@ -56,6 +56,8 @@ class TablePlanner {
   u64 next_check_ = 0;
   u64 next_replan_ = 0;
   double usual_regret_ = 0;
+  // Its own, since in the writer's a survey would wait for all the chunks before it.
+  ThreadPool pool_;
 };
 
 }  // namespace zipflow::detail

@@ -1,6 +1,7 @@
 #include "runtime/loader.hpp"
 
 #include "base/error.hpp"
+#include "encodings/tables.hpp"
 #include "runtime/cpu_executor.hpp"
 #include "runtime/gpu_executor.hpp"
 
@@ -86,18 +87,27 @@ Loader::Sketch Loader::sketch(const Selection& selection) const {
   return {std::move(work), footprint};
 }
 
+void Loader::refuse_load(const Sketch& planned, std::span<const u32> row_groups) const {
+  u64 shared = 0;
+  for (const auto& [index, memory] : planned.work.tables) {
+    const TableChunk& table = source_->footer().tables[index];
+    shared += decoded_table_bytes(table.plan(), table.slot);
+  }
+  const char* advice =
+      row_groups.size() > 1 ? "load it in batches" : "load fewer columns, or pack smaller row groups";
+  if (2 * shared > options_.memory_limit) advice = "load fewer columns, or pack them as independent";
+  fail(ErrorCode::out_of_memory, "{} {} bytes{}, over the memory limit of {}; {}",
+       row_groups.size() == 1 ? fmt::format("row group {} needs", row_groups[0]) : "the load needs",
+       planned.footprint, shared == 0 ? "" : fmt::format(" ({} of them for shared tables)", shared),
+       options_.memory_limit, advice);
+}
+
 BatchState Loader::load(std::span<const u32> row_groups) {
   const Selection selection = narrowed_to(row_groups);
   if (options_.memory_limit != 0) {
     const Sketch planned = sketch(selection);
     std::erase_if(tables_, [&](const auto& table) { return !planned.work.tables.contains(table.first); });
-    const u64 needed = planned.footprint;
-    if (needed > options_.memory_limit) {
-      fail(ErrorCode::out_of_memory, "{} {} bytes, over the memory limit of {}; {}",
-           row_groups.size() == 1 ? fmt::format("row group {} needs", row_groups[0]) : "the load needs",
-           needed, options_.memory_limit,
-           row_groups.size() > 1 ? "load it in batches" : "load fewer columns, or pack smaller row groups");
-    }
+    if (planned.footprint > options_.memory_limit) refuse_load(planned, row_groups);
   }
 
   const OutputMemory memory = output_memory(card_, options_);

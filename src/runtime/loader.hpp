@@ -39,6 +39,7 @@ class Loader {
     u64 footprint = 0;
   };
   Sketch sketch(const Selection& selection) const;
+  [[noreturn]] void refuse_load(const Sketch& planned, std::span<const u32> row_groups) const;
 
   std::shared_ptr<const Source> source_;
   LoadOptions options_;

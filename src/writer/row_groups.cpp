@@ -12,6 +12,8 @@ constexpr u64 hard_group_weight = 256 * mebibyte;
 constexpr u64 look_ahead_rows = 512 * kibibyte;
 constexpr u64 look_ahead_weight = 32 * mebibyte;
 constexpr u64 look_ahead_groups = 32;
+// A survey holds 8 bytes for each, however narrow the columns are.
+constexpr u64 most_surveyed_values = 12 * mebibyte;
 // A table whose end is not in sight is taken to go on for this many times the rows that have been seen.
 constexpr u64 expected_growth = 8;
 
@@ -80,7 +82,9 @@ InputGroup RowGroupCutter::pop() {
   return group;
 }
 
-Survey RowGroupCutter::survey(u64 most_rows) const {
+Survey RowGroupCutter::survey(u64 most_rows, ThreadPool& pool) const {
+  most_rows =
+      std::min(most_rows, std::max<u64>(most_surveyed_values / (schema_.children.size() + 1), tile_size));
   std::vector<Slice> slices;
   u64 rows = 0;
   u64 weight = 0;
@@ -92,13 +96,16 @@ Survey RowGroupCutter::survey(u64 most_rows) const {
       if (slice.rows.size() > 0) slices.push_back(std::move(slice));
     }
   }
-  std::vector<SurveyedColumn> columns;
-  for (std::size_t index = 0; index < schema_.children.size(); ++index) {
-    in_column(schema_.children[index].name,
-              [&] { columns.push_back(gather_column(schema_, index, slices).survey()); });
-  }
+  const auto read = [&](u32 index) {
+    return in_column(schema_.children[index].name,
+                     [&] { return gather_column(schema_, index, slices).survey(); });
+  };
   const u64 rows_to_come = ended_ ? held_rows_ : expected_growth * (popped_rows_ + held_rows_);
-  return {std::move(columns), static_cast<u32>(rows), {oldest().rows, rows_to_come}};
+  return {static_cast<u32>(schema_.children.size()),
+          read,
+          static_cast<u32>(rows),
+          {oldest().rows, rows_to_come},
+          pool};
 }
 
 }  // namespace zipflow::detail

@@ -38,7 +38,7 @@ class RowGroupCutter {
   const InputGroup& oldest() const { return held_.front(); }
   bool has_other_groups() const { return popped_rows_ > 0 || held_.size() > 1; }
   // Of at most `rows` rows, from the oldest row group on.
-  Survey survey(u64 rows) const;
+  Survey survey(u64 rows, ThreadPool& pool) const;
   InputGroup pop();
 
  private:

@@ -69,8 +69,8 @@ class TableWriter {
 
  private:
   void start_group() {
-    const std::shared_ptr<const TablePlan> plan =
-        planner_.plan(cutter_.oldest().rows, [&](u64 rows) { return cutter_.survey(rows); });
+    const std::shared_ptr<const TablePlan> plan = planner_.plan(
+        cutter_.oldest().rows, [&](u64 rows, ThreadPool& pool) { return cutter_.survey(rows, pool); });
     prices_ = plan->prices;
     const bool has_others = cutter_.has_other_groups();
     const u64 index = footer_.row_groups.size() + pending_.size();

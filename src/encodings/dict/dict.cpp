@@ -129,20 +129,27 @@ struct Dict {
 };
 
 struct DictStrings {
-  // Hopes that the dictionary's own text packs to a quarter, and that each code takes a bit or so.
+  // Hopes that the dictionary's own text packs to a quarter, and that each code takes a bit or so, or each
+  // run of
+  // codes a byte.
   static std::optional<double> estimate(const Strings& input) {
     constexpr std::size_t slices = 64;
     constexpr std::size_t slice_rows = 256;
     const std::size_t spacing = std::max(slice_rows, input.count() / slices);
     DistinctEstimate<std::string_view> distinct;
+    double sampled = 0;
+    double changes = 0;
     for (std::size_t first = 0; first < input.count(); first += spacing) {
-      for (std::size_t row = first; row < std::min(first + slice_rows, input.count()); ++row)
+      for (std::size_t row = first; row < std::min(first + slice_rows, input.count()); ++row) {
         distinct.add(input[row]);
+        ++sampled;
+        changes += row > first && input[row] != input[row - 1] ? 1 : 0;
+      }
     }
     const auto rows = static_cast<double>(input.count());
     const double entries = distinct.among(input.count());
     if (entries >= 0.8 * rows) return std::nullopt;
-    return entries / rows * input.total() / 4 + rows / 8;
+    return entries / rows * input.total() / 4 + rows * std::min(changes / sampled, 1.0 / 8);
   }
 
   static Plan encode(const Strings& input, ChildEncoder& children) {

@@ -42,6 +42,9 @@ class SharedStrings final : public SharedTable {
     return children.encode(0, values.view());
   }
 
+  // How many row groups in a row it, or those that it replaced, did not pay for.
+  u64 misses = 0;
+
  private:
   std::deque<std::string> texts_;
   Interner<std::string_view> interner_;
@@ -105,10 +108,16 @@ std::optional<Plan> share_dictionary(const std::vector<std::string_view>& values
       all.add(value);
       if (!dictionary || !dictionary->holds(value)) fresh.add(value);
     }
-    if (!dictionary || (sharing != Sharing::required && !pays(*dictionary, all, fresh, codes.size()))) {
+    const u64 misses =
+        !dictionary || sharing == Sharing::required || pays(*dictionary, all, fresh, codes.size())
+            ? 0
+            : ++dictionary->misses;
+    if (misses != 0 && !std::has_single_bit(misses)) return;
+    if (!dictionary || misses != 0) {
       dictionary = std::make_shared<SharedStrings>();
       fresh = all;
     }
+    dictionary->misses = misses;
     if (fresh.count * (bytes_an_entry + sizeof(std::string)) + fresh.total > room) return;
     for (const std::string_view value : values) places.push_back(dictionary->add(value));
     table = dictionary;

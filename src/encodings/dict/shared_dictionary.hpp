@@ -10,7 +10,8 @@ namespace zipflow::detail {
 
 std::optional<Plan> share_dictionary(const std::vector<u64>& values, Array<u32>& codes,
                                      ChildEncoder& children);
-// Unless sharing is required, a dictionary that would only widen the codes is replaced with a new one.
+// Unless sharing is required, a dictionary that would only widen the codes is replaced with a new one, ever
+// more rarely; in between, chunks have their own.
 std::optional<Plan> share_dictionary(const std::vector<std::string_view>& values, Sharing sharing,
                                      Array<u32>& codes, ChildEncoder& children);
 

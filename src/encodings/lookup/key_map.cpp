@@ -55,11 +55,11 @@ bool KeyMap::place(Pairing& pairing, bool may_add) {
   return true;
 }
 
-u64 KeyMap::choose(std::span<Pairing> pairings, u64 room) {
+void KeyMap::choose(std::span<Pairing> pairings, u64 room) {
   const u64 most_bytes = std::min(memory_bytes() + room, max_count);
   const u64 most_keys = std::min(most_bytes / bytes_for(1, std::max<u64>(planes_.size(), 1)),
                                  sparsest * (known_ + pairings.size()) + tile_size);
-  if (pairings.empty() || most_keys == 0) return 0;
+  if (pairings.empty() || most_keys == 0) return;
   cover(pairings, most_keys);
 
   u64 rows = 0;
@@ -69,14 +69,14 @@ u64 KeyMap::choose(std::span<Pairing> pairings, u64 room) {
     waiting.push_back(&pairing);
   }
   const u32 least_rows = rows >= rows_of_a_well_known_key * sizes_.size() ? 2 : 1;
-  const u64 known_before = known_;
+
   while (true) {
     std::erase_if(waiting, [&](Pairing* pairing) { return place(*pairing, pairing->rows >= least_rows); });
     u64 served = 0;
     for (const Pairing* pairing : waiting) served += pairing->rows;
     if (served == 0 || (!planes_.empty() && served * sparsest < sizes_.size()) ||
         planes_.size() == most_planes || bytes_for(sizes_.size(), planes_.size() + 1) > most_bytes) {
-      return known_ - known_before;
+      return;
     }
     planes_.emplace_back(sizes_.size(), 0);
   }

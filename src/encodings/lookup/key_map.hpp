@@ -23,8 +23,8 @@ class KeyMap final : public SharedTable {
 
   Reference source() const { return source_; }
   // Fills in the choices, and takes in the pairings that deserve it and fit in `room` more bytes. Earlier
-  // ones get the lower choices. Returns how many were new.
-  u64 choose(std::span<Pairing> pairings, u64 room);
+  // ones get the lower choices.
+  void choose(std::span<Pairing> pairings, u64 room);
   Array<u64> entries() const;
 
   u64 memory_bytes() const override { return bytes_for(sizes_.size(), planes_.size()); }

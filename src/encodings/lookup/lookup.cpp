@@ -55,7 +55,7 @@ Plan choose_in_shared_map(Pairings& pairings, bool floating, ChildEncoder& child
     std::shared_ptr<KeyMap> map = std::static_pointer_cast<KeyMap>(table);
     if (!map || map->source() != source) table = map = std::make_shared<KeyMap>(source, floating);
     entries = shared_plan(map, Kind::word32);
-    entries.count = map->choose(pairings.distinct, room);
+    map->choose(pairings.distinct, room);  // what it adds is paid for whether or not this plan is kept
   });
   return entries;
 }

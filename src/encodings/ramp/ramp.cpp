@@ -108,7 +108,7 @@ struct Ramp {
 Encoding ramp_encoding() {
   return number_encoding<Ramp>({.id = 9,
                                 .name = "ramp",
-                                .decode_time = 0.6,
+                                .decode_time = 1.2,
                                 .buffers = 1,
                                 .children = {{"starts", Child::values, Child::groups},
                                              {"strides", Child::values, Child::groups},

@@ -29,12 +29,12 @@ class Histogram {
   double total_ = 0;
 };
 
-// Calls visit(index) for up to `probes` of `count`. They are spread all over, but at no fixed period, which the
-// data might share.
+// Calls visit(index) for up to `probes` of `count`. They are spread all over, but at no fixed period, which
+// the data might share.
 template <class Visit>
 void probe(u64 count, u64 probes, const Visit& visit) {
   probes = std::min(probes, count);
-  for (u64 k = 0; k < probes; ++k) visit(k * count / probes + (k * 0x9e3779b97f4a7c15 >> 32) % (count / probes));
+  for (u64 k = 0; k < probes; ++k) visit(k * count / probes + (k * golden_ratio >> 32) % (count / probes));
 }
 
 }  // namespace zipflow::detail

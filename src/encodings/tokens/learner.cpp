@@ -21,7 +21,6 @@ constexpr double least_sample = 64 * kibibyte;
 constexpr double most_sample = 3 * mebibyte;
 
 constexpr u32 least_repeat = 3;  // in tokens
-constexpr u64 golden_ratio = 0x9e3779b97f4a7c15;
 
 // Twice as many save little, and miss a GPU's L1 cache more often.
 constexpr u32 most_entropy_codes = 8192;
