@@ -219,10 +219,10 @@ TEST(Pipeline, ALoadOfManyPiecesGivesTheSameRowsInAnyOrderOfQueues) {
   Sample sample = related_columns(6000, 50);
   sample.options.row_group_rows = 200;
   const Table table = open_packed(pack_sample(sample));
-  for (u64 seed = 0; seed < 4; ++seed) {
+  for (u64 seed = 0; seed < 6; ++seed) {
     const FakeCard card(seed);
     Card::open(0)->piece_sizes = {kibibyte, 12 * kibibyte};
-    const Table source = seed % 2 == 0 ? table : table.pin(Device::cuda());
+    const Table source = seed % 3 == 0 ? table : seed % 3 == 1 ? table.pin(Device::cuda()) : table.upload();
     EXPECT_TRUE(has_rows(read_batch(source.load({.device = Device::cuda()})), {sample.table})) << seed;
     EXPECT_GT(card->counters.launch_streams.size(), 1U);
   }

@@ -25,15 +25,47 @@ Result measure_copy(const Workload& work, RawBuffers pinned) {
   return {timing, size, size, gpu.matches(outputs, pinned), {{"untimed", "pinning, allocating"}}};
 }
 
-// The ceiling: ZipFlow's bytes over the link, and no decoding.
-Result measure_link(Workload& work) {
-  const RawBuffer packed{.name = "the packed table", .width = 1, .memory = HostBuffer(work.packed().size())};
-  std::copy(work.packed().begin(), work.packed().end(), packed.bytes().begin());
-  const Pin pinned = pin(packed.bytes());
-  return measure_copy(work, {&packed, 1});
-}
+// The ceiling: ZipFlow's bytes over the link, and no decoding. A link's speed wanders, so its runs alternate
+// with those of the load.
+class PlainCopy {
+ public:
+  explicit PlainCopy(Workload& work)
+      : gpu_(work.gpu),
+        scope_(gpu_.arena()),
+        packed_{.name = "the packed table", .width = 1, .memory = HostBuffer(work.packed().size())},
+        pinned_(pin(packed_.bytes())),
+        output_(gpu_.arena().take(work.packed().size())) {
+    std::ranges::copy(work.packed(), packed_.bytes().begin());
+  }
 
-Result measure_pinned(Workload& work, const LoadOptions& options) {
+  void run() {
+    gpu_.poison({output_});
+    times_.push_back(wall_ms([&] {
+      gpu_.copy(output_.data(), packed_.bytes().data(), output_.size());
+      gpu_.wait();
+    }));
+  }
+
+  // Without the first run, which warms up.
+  Result result() const {
+    if (times_.size() < 2) throw std::runtime_error("it is timed with the load, which failed");
+    return {Timing::of({times_.begin() + 1, times_.end()}),
+            output_.size(),
+            output_.size(),
+            gpu_.matches({output_}, {&packed_, 1}),
+            {{"untimed", "pinning, allocating"}}};
+  }
+
+ private:
+  const Gpu& gpu_;
+  Arena::Scope scope_;
+  RawBuffer packed_;
+  Pin pinned_;
+  Bytes output_;
+  std::vector<double> times_;
+};
+
+Result measure_pinned(Workload& work, const LoadOptions& options, const std::function<void()>& between = {}) {
   const auto& packed = work.packed();
   const Stopwatch watch;
   const Table opened = Table::open(packed);
@@ -41,7 +73,7 @@ Result measure_pinned(Workload& work, const LoadOptions& options) {
   const Table pinned = opened.pin(options.device);
   const double pin_ms = watch.ms() - open_ms;
 
-  Result result = measure_call(work, pinned, options, work.data.buffers);
+  Result result = measure_call(work, pinned, options, work.data.buffers, between);
   result.fields = {{"pack_ms", work.pack_ms()},
                    {"open_ms", open_ms},
                    {"pin_ms", pin_ms},
@@ -111,8 +143,12 @@ void measure_load(Workload& work, Report& report) {
   pooled.allocator = nullptr;
 
   add("raw", [&] { return measure_copy(work, work.data.buffers); });
-  add("link", [&] { return measure_link(work); });
-  add("zipflow", [&] { return measure_pinned(work, options); });
+  if (settings.wants("zipflow") || settings.wants("link")) {
+    PlainCopy link(work);
+    report.add({"load", work.data.name, "zipflow"},
+               [&] { return measure_pinned(work, options, [&] { link.run(); }); });
+    add("link", [&] { return link.result(); });
+  }
   add("zipflow-default-pool", [&] { return measure_pinned(work, pooled); });
   add("zipflow-direct", [&] {
     return measure_kernels(work.gpu, work.settings.runs, work.packed(), options, {.read_host_directly = true},

@@ -68,8 +68,8 @@ std::vector<Bytes> device_buffers(const Batch& batch, const std::vector<std::siz
   return exported_buffers(batch, sizes);
 }
 
-Result measure_call(const Workload& work, const Table& table, const LoadOptions& options,
-                    RawBuffers expected) {
+Result measure_call(const Workload& work, const Table& table, const LoadOptions& options, RawBuffers expected,
+                    const std::function<void()>& between) {
   const Gpu& gpu = work.gpu;
   const Arena::Scope scope(gpu.arena());
   const auto sizes = sizes_of(expected);
@@ -78,6 +78,7 @@ Result measure_call(const Workload& work, const Table& table, const LoadOptions&
   std::vector<Bytes> outputs;
   std::uint64_t rows = 0;
   result.timing = repeat(work.settings.runs, [&] {
+    if (between) between();
     gpu.poison(outputs);  // the next load is given the same memory
     batch.reset();
     scope.rewind();

@@ -37,9 +37,10 @@ std::vector<std::size_t> sizes_of(RawBuffers buffers);
 // The data buffers of a loaded table, which must be as many as `sizes`.
 std::vector<Bytes> device_buffers(const Batch& batch, const std::vector<std::size_t>& sizes);
 
-// Times whole calls of `Table::load` by the wall clock, for all row groups or for one.
-Result measure_call(const Workload& work, const Table& table, const LoadOptions& options,
-                    RawBuffers expected);
+// Times whole calls of `Table::load` by the wall clock, for all row groups or for one. `between` runs
+// before each, untimed.
+Result measure_call(const Workload& work, const Table& table, const LoadOptions& options, RawBuffers expected,
+                    const std::function<void()>& between = {});
 
 // Times the kernels alone, by the card's clock; by the wall clock, like any load, if they read the host.
 Result measure_kernels(const Gpu& gpu, unsigned runs, std::span<const std::byte> packed,

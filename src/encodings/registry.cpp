@@ -133,7 +133,9 @@ Effort effort(const Plan& plan) {
   const u64 charged = std::max(plan.count, plan.tiles * least_values_charged);
   Effort sum{node_bytes, encoding.decode_time * static_cast<double>(charged) +
                              encoding.byte_time * static_cast<double>(plan.total)};
-  if (plan.shared) sum.bytes += static_cast<double>(plan.count + plan.total / 3);  // a guess at what it added
+  if (plan.shared)
+    sum.bytes +=
+        static_cast<double>(plan.count) + static_cast<double>(plan.total) / 3;  // a guess at what it added
   for (const Buffer& buffer : plan.buffers) sum.bytes += static_cast<double>(buffer.size);
   for (std::size_t slot = 0; slot < plan.children.size(); ++slot) {
     const Plan& child = plan.children[slot];

@@ -10,12 +10,16 @@ constexpr std::size_t head_start = 2;
 constexpr u64 bytes_a_task = 48 * kibibyte;
 
 Pieces pieces_for(const Source& source, std::span<const Fetch> fetches, const Card& card, u64 memory_limit) {
-  if (source.is_on(card)) return {{{0, fetches.size()}}};
-  return cut_pieces(fetches, memory_limit, card.piece_sizes);
+  // With nothing to copy, pieces only let kernels start before all is lowered.
+  const u64 resident_piece = 2 * card.piece_sizes.largest;
+  return source.is_on(card) ? cut_pieces(fetches, 0, {resident_piece, resident_piece})
+                            : cut_pieces(fetches, memory_limit, card.piece_sizes);
 }
 
 // Launches from more than two streams slow a copy by about 8%, which only a short load can afford.
-u32 lanes_for(const Pieces& pieces) { return pieces.ranges.size() > 2 * head_start ? 2 : most_lanes; }
+u32 lanes_for(const Pieces& pieces, bool copies) {
+  return copies && pieces.ranges.size() > 2 * head_start ? 2 : most_lanes;
+}
 
 u64 workspace_bytes(const Launches& launches) {
   return padded(launches.table_bytes()) + padded(launches.scratch_bytes());
@@ -43,14 +47,14 @@ GpuLoad::GpuLoad(const Source& source, std::span<const Fetch> fetches, Card& car
 // Lowering is a few times faster than copying, so each stretch can be as long as all before it. Each has its
 // own workspace; under a memory limit there is just one.
 std::size_t GpuLoad::end_of_stretch(std::size_t first) const {
-  const std::size_t end = 2 * std::max(first, head_start);
+  const std::size_t end = feeder_ ? 2 * std::max(first, head_start) : 2 * first + 1;
   const std::size_t count = pieces_.ranges.size();
-  return end + 2 * head_start >= count || options_.memory_limit != 0 ? count : end;
+  return end + (feeder_ ? 2 * head_start : 0) >= count || options_.memory_limit != 0 ? count : end;
 }
 
 void GpuLoad::run(Work& work) {
   const std::size_t count = pieces_.ranges.size();
-  const std::vector<u8> task_lanes = assign_lanes(work, lanes_for(pieces_));
+  const std::vector<u8> task_lanes = assign_lanes(work, lanes_for(pieces_, feeder_.has_value()));
   // Memory is allocated in the order of the caller's stream, so later stretches need that stream idle.
   const Lanes lanes(card_, end_of_stretch(0) == count ? std::optional(options_.stream) : std::nullopt,
                     lane_count(task_lanes));
@@ -88,8 +92,11 @@ const Launches& GpuLoad::prepare(const Work& work, std::span<const u8> task_lane
 
 void GpuLoad::send_and_decode(const Launches& launches, const Lanes& lanes, std::size_t first,
                               std::size_t end) {
-  if (!feeder_) return launches.launch(0, lanes);
   for (std::size_t piece = first; piece < end; ++piece) {
+    if (!feeder_) {
+      launches.launch(piece - first, lanes);
+      continue;
+    }
     if (const std::optional<std::size_t> replaced = pieces_.replaces[piece]) {
       for (const OwnedEvent& event : decoded_[*replaced]) card_.gpu().wait(feeder_->stream(), event.get());
     }
@@ -110,7 +117,8 @@ u64 gpu_working_bytes(const Source& source, std::span<const Fetch> fetches, cons
                       const Card& card, u64 memory_limit) {
   const Pieces pieces = pieces_for(source, fetches, card, memory_limit);
   return (source.is_on(card) ? 0 : padded(pieces.ring_bytes)) +
-         workspace_bytes(Launches(work, assign_lanes(work, lanes_for(pieces)), pieces.ranges, {}));
+         workspace_bytes(
+             Launches(work, assign_lanes(work, lanes_for(pieces, !source.is_on(card))), pieces.ranges, {}));
 }
 
 }  // namespace zipflow::detail

@@ -23,7 +23,8 @@ struct Tokens {
     const Plan& codes = plan.children[codes_child];
     require_starts(plan, tile_count(codes.count));
     validate_vocabulary(plan.children[vocabulary_child], codes);
-    require_intact(codes.count <= plan.total && (plan.total == 0 || codes.count > 0), "tokens do not fit their text");
+    require_intact(codes.count <= plan.total && (plan.total == 0 || codes.count > 0),
+                   "tokens do not fit their text");
   }
 
   static void decode(const Plan& plan, Inputs inputs, RangeOutput out) {
