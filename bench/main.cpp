@@ -69,7 +69,7 @@ void add_options(CLI::App& app, Settings& settings, Names& cases, std::string& j
       {"pcie", Target::pcie}, {"fast-link", Target::fast_link}, {"resident", Target::resident}};
   app.add_option_function<std::string>(
          "--target", [&settings, targets](const std::string& name) { settings.target = targets.at(name); },
-         "load, decode: what the table is packed for (default: pcie)")
+         "load, decode: what the table is packed for (default: pcie for load, resident for decode)")
       ->check(CLI::IsMember(targets));
   app.add_flag("--independent", settings.independent, "load, decode: pack with no references");
   app.add_option("--source", settings.source, "codecs: a folder of source code")

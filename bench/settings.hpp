@@ -34,7 +34,7 @@ struct Settings {
   std::filesystem::path data;
   std::filesystem::path source = "/usr/include";
   std::string nvcomp_5;
-  Target target = Target::pcie;
+  std::optional<Target> target;  // by default, what suits each suite
   bool independent = false;
   unsigned runs = 7;
   std::vector<unsigned> threads;        // for `cpu`; empty for powers of two up to the core count

@@ -84,7 +84,7 @@ void measure_decode(Workload& work, const std::vector<std::size_t>& columns, Rep
   report.add({"decode", "ceiling", "copy"}, [&] { return measure_copy_ceiling(work); });
   if (!settings.wants("zipflow") && !settings.wants("unfused") && !settings.wants("zipflow-call")) return;
 
-  const Table table = Table::open(work.packed());
+  const Table table = Table::open(work.packed(Target::resident));
   std::optional<Table> uploaded;
   for (const std::size_t column : columns) {
     const std::string& name = work.data.columns[column];
@@ -93,8 +93,8 @@ void measure_decode(Workload& work, const std::vector<std::size_t>& columns, Rep
     options.columns = Names{name};
     const auto add_kernels = [&](const std::string& subject, const detail::Tuning& tuning) {
       report.add({"decode", name, subject}, [&] {
-        Result result =
-            measure_kernels(work.gpu, work.settings.runs, work.packed(), options, tuning, expected);
+        Result result = measure_kernels(work.gpu, work.settings.runs, work.packed(Target::resident), options,
+                                        tuning, expected);
         result.fields["plan"] = first_plan(table, column);
         return result;
       });

@@ -38,14 +38,14 @@ Workload::Workload(const Settings& asked, const Gpu& card, const Dataset& table)
   for (const RawBuffer& buffer : data.buffers) pins_.push_back(pin(buffer.bytes()));
 }
 
-const std::vector<std::byte>& Workload::packed() {
-  if (packed_.empty()) {
+const std::vector<std::byte>& Workload::packed(Target usual) {
+  const Target target = settings.target.value_or(usual);
+  if (std::exchange(target_, target) != target || packed_.empty()) {
     const Phase phase("pack " + data.name);
     ArrowArrayStream stream{};
     export_stream(data.source, &stream);
-    pack_ms_ = wall_ms([&] {
-      packed_ = pack_to_memory(&stream, {.target = settings.target, .independent = settings.independent});
-    });
+    pack_ms_ = wall_ms(
+        [&] { packed_ = pack_to_memory(&stream, {.target = target, .independent = settings.independent}); });
   }
   return packed_;
 }

@@ -6,6 +6,7 @@
 #include "report.hpp"
 #include "runtime/prepared_load.hpp"
 #include "settings.hpp"
+#include "zipflow/pack.hpp"
 #include "zipflow/table.hpp"
 
 namespace zipflow::bench {
@@ -15,8 +16,8 @@ class Workload {
   // Pins the raw layout.
   Workload(const Settings& asked, const Gpu& card, const Dataset& table);
 
-  // The source table as ZipFlow packs it, made on first use.
-  const std::vector<std::byte>& packed();
+  // The source table as ZipFlow packs it, made on first use and kept until the target changes.
+  const std::vector<std::byte>& packed(Target usual = Target::pcie);
   double pack_ms() const { return pack_ms_; }
 
   const Settings& settings;
@@ -26,6 +27,7 @@ class Workload {
  private:
   std::vector<Pin> pins_;
   std::vector<std::byte> packed_;
+  Target target_ = Target::pcie;
   double pack_ms_ = 0;
 };
 

@@ -2,6 +2,8 @@
 // a good relation of its own in the middle. So each relation that was left out gets a turn at going first.
 #include "planner/forest.hpp"
 
+#include <numeric>
+
 namespace zipflow::detail {
 namespace {
 
@@ -76,8 +78,8 @@ class Forest {
 std::vector<Relation> choose_compatible(std::vector<Relation> candidates, std::span<const Family> families) {
   constexpr double least_improvement = 0.01;
   std::ranges::stable_sort(candidates, std::greater(), &Relation::saved_bits);
-  std::vector<const Relation*> order;
-  for (const Relation& relation : candidates) order.push_back(&relation);
+  std::vector<const Relation*> order(candidates.size());
+  std::iota(order.begin(), order.end(), candidates.data());
   Forest best(order, families);
 
   std::size_t turns = most_placements / (candidates.size() + families.size() + 1);

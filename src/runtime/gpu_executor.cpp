@@ -76,8 +76,9 @@ void GpuLoad::run(Work& work) {
 
 const Launches& GpuLoad::prepare(const Work& work, std::span<const u8> task_lanes, const Lanes& lanes,
                                  std::size_t first, std::size_t end) {
-  auto& [workspace, launches] = stretches_.emplace_back(
-      nullptr, Launches(work, task_lanes, std::span(pieces_.ranges).subspan(first, end - first), {}));
+  const std::span<const TaskRange> ranges = std::span(pieces_.ranges).subspan(first, end - first);
+  auto& [workspace, launches] =
+      stretches_.emplace_back(Stretch{nullptr, Launches(work, task_lanes, ranges, {})});
   workspace = memory_.on_device(workspace_bytes(launches));
   const Stream upload = feeder_ ? feeder_->stream() : options_.stream;
   follow(card_.gpu(), upload, options_.stream);

@@ -82,7 +82,8 @@ void send_ties_early(std::span<Fetch> fetches, PieceSizes sizes) {
     all += fetch.chunk().size;
     untied += fetch.is_tied ? 0 : fetch.chunk().size;
   }
-  if (untied >= sizes.smallest) std::ranges::stable_partition(fetches.subspan(first), &Fetch::is_tied);
+  if (untied >= sizes.smallest)
+    std::stable_partition(&fetches[first], fetches.data() + fetches.size(), std::mem_fn(&Fetch::is_tied));
 }
 
 Pieces cut_pieces(std::span<const Fetch> fetches, u64 memory_limit, PieceSizes sizes) {

@@ -40,7 +40,7 @@ class WorkBuilder {
  private:
   void add_task(const Fetch& fetch) {
     const u32 task = work_.tasks.size();
-    std::vector<TaskInput>& inputs = work_.tasks.emplace_back(fetch.place).inputs;
+    std::vector<TaskInput>& inputs = work_.tasks.emplace_back(ChunkTask{fetch.place}).inputs;
     inputs.reserve(1 + fetch.chunk().needs.size());
     inputs.push_back({fetch.place.is_in_row_group() ? fetch.index : 0, task});
     work_.stored_bytes += fetch.chunk().size;

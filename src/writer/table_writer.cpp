@@ -16,9 +16,12 @@ namespace {
 constexpr u64 pending_weight_per_thread = 48 * mebibyte;
 
 struct PendingGroup {
+  PendingGroup(InputGroup rows, u64 number, bool others, std::shared_ptr<const TablePlan> table_plan)
+      : input(std::move(rows)), index(number), has_others(others), plan(std::move(table_plan)) {}
+
   InputGroup input;
-  u64 index = 0;
-  bool has_others = false;
+  u64 index;
+  bool has_others;
   std::shared_ptr<const TablePlan> plan;
   Exchange exchange{plan->requests};
 

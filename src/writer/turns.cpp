@@ -28,9 +28,10 @@ void Turns::in_order(u64 group, TableName name, const std::function<void()>& act
 void Turns::take(u64 group, const void* field, u32 encoding, const Turn& turn) {
   std::unique_lock lock(mutex_);
   const Visitor& self = visitors_.at(group);
-  TableName name{field, encoding};
-  while (self.served.contains(name)) ++name.ordinal;
-  const u64 share = self.allowance >> name.ordinal % 64;
+  u32 ordinal = 0;
+  while (self.served.contains({field, encoding, ordinal})) ++ordinal;
+  const TableName name{field, encoding, ordinal};
+  const u64 share = self.allowance >> ordinal % 64;
   Place& place = places_[name];
   lock.unlock();
 

@@ -6,19 +6,14 @@
 #include <map>
 #include <mutex>
 #include <set>
+#include <tuple>
 
 #include "planner/request.hpp"
 
 namespace zipflow::detail {
 
-// The `ordinal`-th table that an encoding has used for a field of a chunk.
-struct TableName {
-  const void* field = nullptr;
-  u32 encoding = 0;
-  u32 ordinal = 0;
-
-  auto operator<=>(const TableName&) const = default;
-};
+// A field, an encoding, and how many tables that encoding has used for the field before, within one chunk.
+using TableName = std::tuple<const void*, u32, u32>;
 
 class Turns {
  public:

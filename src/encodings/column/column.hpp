@@ -12,7 +12,10 @@ struct Reference {
   u32 column = 0;
   u32 child = 0;  // 0 for the root, or else one more than the child's slot
 
-  auto operator<=>(const Reference&) const = default;
+  bool operator==(const Reference&) const = default;
+  bool operator<(const Reference& other) const {
+    return std::pair(column, child) < std::pair(other.column, other.child);
+  }
 };
 
 // Makes 64 bits of a word of which only the bits in `mask` matter.
