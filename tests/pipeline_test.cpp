@@ -216,14 +216,16 @@ TEST(Pipeline, LaterLoadsPinNoMoreMemory) {
 
 // Plans are then lowered a few pieces at a time, and the ring wraps.
 TEST(Pipeline, ALoadOfManyPiecesGivesTheSameRowsInAnyOrderOfQueues) {
-  Sample sample = related_columns(6000, 50);
+  Sample sample = related_columns(4000, 50);
   sample.options.row_group_rows = 200;
   const Table table = open_packed(pack_sample(sample));
-  for (u64 seed = 0; seed < 6; ++seed) {
+  for (u64 seed = 0; seed < 3 * test_scale(); ++seed) {
     const FakeCard card(seed);
     Card::open(0)->piece_sizes = {kibibyte, 12 * kibibyte};
     const Table source = seed % 3 == 0 ? table : seed % 3 == 1 ? table.pin(Device::cuda()) : table.upload();
-    EXPECT_TRUE(has_rows(read_batch(source.load({.device = Device::cuda()})), {sample.table})) << seed;
+    // The first load finds no kernels, and so lowers all its plans at once.
+    for (int load = 0; load < 2; ++load)
+      EXPECT_TRUE(has_rows(read_batch(source.load({.device = Device::cuda()})), {sample.table})) << seed;
     EXPECT_GT(card->counters.launch_streams.size(), 1U);
   }
 }

@@ -10,7 +10,7 @@ namespace zipflow::detail {
 // Smaller copies do not fill the link. Larger pieces need fewer launches, each of which fills the card.
 struct PieceSizes {
   u64 smallest = 4 * mebibyte;
-  u64 largest = 48 * mebibyte;
+  u64 largest = 64 * mebibyte;
 };
 
 // Blocks of memory keep their card alive.

@@ -17,13 +17,18 @@ u64 headers_checksum() {
 
 }  // namespace
 
+bool KernelCache::has_loaded(std::span<const std::string_view> sources) {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::all_of(sources, [&](std::string_view source) { return functions_.contains(source); });
+}
+
 std::vector<Function> KernelCache::get(std::span<const std::string_view> sources, unsigned threads) {
   std::vector<Function> functions(sources.size());
   std::vector<std::size_t> missing;
   {
     const std::lock_guard lock(mutex_);
     for (std::size_t i = 0; i < sources.size(); ++i) {
-      const auto found = functions_.find(std::string(sources[i]));
+      const auto found = functions_.find(sources[i]);
       if (found == functions_.end()) {
         missing.push_back(i);
       } else {

@@ -54,7 +54,7 @@ constexpr double node_bytes = 96;
 // A table's entries pass through global memory, in a kernel of their own.
 constexpr double table_entry_time = 4;
 // That kernel's launch, spread over the values of a piece.
-constexpr double table_launch_time = 1;
+constexpr double table_launch_time = 2.5;
 // A tile with few runs or patches still pays for a stage's loads and barriers.
 constexpr u64 least_values_charged = tile_size / 2;
 

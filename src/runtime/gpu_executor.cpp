@@ -61,8 +61,15 @@ void GpuLoad::run(Work& work) {
   StreamGuard guard(card_.gpu(), options_.stream);
   queue_clears(work, card_.gpu(), options_.stream);
   for (std::size_t first = 0, end = 0; first < count; first = end) {
+    const auto lower = [&] {
+      return Launches(work, task_lanes, std::span(pieces_.ranges).subspan(first, end - first), {});
+    };
     end = end_of_stretch(first);
-    send_and_decode(prepare(work, task_lanes, lanes, first, end), lanes, first, end);
+    std::optional<Launches> launches = lower();
+    // Kernels compile in parallel, so if any is missing, all that are should be found at once.
+    if (!card_.kernels().has_loaded(launches->sources()) && std::exchange(end, count) != count)
+      launches.emplace(lower());
+    send_and_decode(prepare(work, std::move(*launches), lanes), lanes, first, end);
   }
   lanes.lead(options_.stream);
   // Letting go of these takes a while, which is free now.
@@ -74,11 +81,8 @@ void GpuLoad::run(Work& work) {
     stretch.launches.check([&](u32 task) { return fetches_[task].place; });
 }
 
-const Launches& GpuLoad::prepare(const Work& work, std::span<const u8> task_lanes, const Lanes& lanes,
-                                 std::size_t first, std::size_t end) {
-  const std::span<const TaskRange> ranges = std::span(pieces_.ranges).subspan(first, end - first);
-  auto& [workspace, launches] =
-      stretches_.emplace_back(Stretch{nullptr, Launches(work, task_lanes, ranges, {})});
+const Launches& GpuLoad::prepare(const Work& work, Launches lowered, const Lanes& lanes) {
+  auto& [workspace, launches] = stretches_.emplace_back(Stretch{nullptr, std::move(lowered)});
   workspace = memory_.on_device(workspace_bytes(launches));
   const Stream upload = feeder_ ? feeder_->stream() : options_.stream;
   follow(card_.gpu(), upload, options_.stream);

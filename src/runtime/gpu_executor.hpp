@@ -25,8 +25,7 @@ class GpuLoad {
   };
 
   std::size_t end_of_stretch(std::size_t first) const;
-  const Launches& prepare(const Work& work, std::span<const u8> task_lanes, const Lanes& lanes,
-                          std::size_t first, std::size_t end);
+  const Launches& prepare(const Work& work, Launches lowered, const Lanes& lanes);
   void send_and_decode(const Launches& launches, const Lanes& lanes, std::size_t first, std::size_t end);
 
   const Source& source_;

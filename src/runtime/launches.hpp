@@ -22,6 +22,7 @@ class Launches {
   Launches(const Work& work, std::span<const u8> task_lanes, std::span<const TaskRange> batches,
            const Tuning& tuning);
 
+  std::span<const std::string_view> sources() const { return sources_; }
   u64 scratch_bytes() const;
   u64 table_bytes() const { return table_words_ * sizeof(u64); }
 
