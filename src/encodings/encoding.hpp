@@ -54,7 +54,7 @@ struct Traits {
   u32 id = 0;  // stored in files, and never reused
   std::string_view name;
   Rank rank = Rank::model;
-  double decode_time = 0;  // picoseconds a value on an H100, as docs/benchmarks.md measures it
+  double decode_time = 0;  // picoseconds a value; see "Encodings" in docs/benchmarks.md
   double byte_time = 0;    // and for each byte of strings
   u32 parameters = 0;
   u32 buffers = 0;

@@ -257,10 +257,23 @@ Plan choose(const Strings& input, Family family, const Request& request, const L
   return encode_best(std::move(candidates), input, limits);
 }
 
+// A deep request and what the planner puts below it could together make a file that no reader opens.
+void require_within_limits(const Plan& plan, u32 depth, u32& nodes) {
+  if (depth > max_plan_depth || ++nodes > max_plan_nodes)
+    fail(ErrorCode::invalid_argument, "the plan is too large once its open children are filled in");
+  for (const Plan& child : plan.children) require_within_limits(child, depth + 1, nodes);
+}
+
+Plan checked(Plan plan) {
+  u32 nodes = 0;
+  require_within_limits(plan, 1, nodes);
+  return plan;
+}
+
 template <class T>
 Plan encode_root(const Numbers<T>& input, const Request& request, Setting setting) {
   if (setting.surroundings != nullptr) setting.surroundings->offer(0, input);
-  return choose(input, request, {setting});
+  return checked(choose(input, request, {setting}));
 }
 
 }  // namespace
@@ -272,14 +285,14 @@ Plan encode_numbers(const Numbers<u64>& input, const Request& request, Setting s
   return encode_root(input, request, setting);
 }
 Plan encode_ranges(const Strings& input, Family family, const Request& request, Setting setting) {
-  return choose(input, family, request, {setting});
+  return checked(choose(input, family, request, {setting}));
 }
 
 // As the child of a dictionary of strings, which rules out nothing but another.
 Plan encode_table(const SharedTable& table, Prices prices) {
   const Request open;
   Children children(*find_encoding("dict", Family::strings), open, {{prices}});
-  return table.encode(children);
+  return checked(table.encode(children));
 }
 
 }  // namespace zipflow::detail

@@ -5,7 +5,7 @@
 namespace zipflow::detail {
 namespace {
 
-// These leave the planner room to complete any request within the format's limits.
+// These leave the planner room to complete a request within the format's limits.
 constexpr u32 max_depth = 12;
 constexpr u32 max_nodes = 64;
 
