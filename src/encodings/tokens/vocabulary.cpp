@@ -162,8 +162,12 @@ std::shared_ptr<const SharedVocabulary> share(const Corpus& corpus, bool require
     present->patience = {};
     return present;
   }
-  if (present && !required && (present->patience.left > 0 || present->memory_bytes() > room)) {
-    present->patience.left -= std::min(present->patience.left, 1U);
+  // One that is asked for stays, however badly it suits, once there is no room for another.
+  constexpr u64 least_room = mebibyte;
+  const bool has_room = room >= std::max(least_room, present ? present->memory_bytes() : 0);
+  if (!has_room && (present || !required)) return required ? present : nullptr;
+  if (present && !required && present->patience.left > 0) {
+    --present->patience.left;
     return nullptr;
   }
   auto fresh = std::make_shared<SharedVocabulary>(corpus, prices);
