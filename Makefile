@@ -1,5 +1,5 @@
 # Every target first installs what it needs. `make build` leaves the programs in build/release/bin.
-.PHONY: build test demo lint clean setup sanitize
+.PHONY: build test demo lint clean setup sanitize library-tests program-tests
 
 JOBS ?= $(shell nproc)
 CONFIGURE = cmake -S . -G Ninja --log-level=WARNING -DZIPFLOW_WERROR=$(if $(filter true,$(CI)),ON,OFF)
@@ -14,8 +14,14 @@ sanitize: setup
 	  -DZIPFLOW_TESTS=ON -DZIPFLOW_APPS=OFF -DZIPFLOW_BENCH=OFF -DZIPFLOW_EXAMPLES=OFF
 	cmake --build build/sanitize -j $(JOBS)
 
+# The Python tests use one core, so they run beside the others.
 test: build sanitize
+	@$(MAKE) --no-print-directory --keep-going --output-sync -j 2 library-tests program-tests
+
+library-tests:
 	ctest --test-dir build/sanitize --output-on-failure --no-tests=error -j $(JOBS)
+
+program-tests:
 	.venv/bin/python -m pytest -q
 
 demo: build

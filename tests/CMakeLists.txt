@@ -21,17 +21,17 @@ target_compile_options(zipflow-tests PRIVATE -O0 -fno-sanitize=undefined)
 set_target_properties(zipflow-tests PROPERTIES ENABLE_EXPORTS ON)
 set_target_properties(zipflow-tests zipflow-test-support PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
-# A process for each group of tests, slowest first. "other" takes whatever no group names.
+# A process for each group of tests, slowest first. "other" takes whatever no group names, and leads.
 set(groups
   "emulator-schedules=Emulator/Schedules.*"
-  "emulator-properties=Emulator/Properties.*"
-  "emulator-round-trips=Emulator/RoundTrip.*"
-  "cpu=Cpu/*"
   "nvrtc=RealCompiler.*"
+  "cpu=Cpu/*"
+  "emulator-round-trips=Emulator/RoundTrip.*"
+  "emulator-properties=Emulator/Properties.*"
   "real-gpu=RealGpu/*")
 list(TRANSFORM groups REPLACE ".*=" "" OUTPUT_VARIABLE named)
 list(JOIN named ":" named)
-foreach(group IN LISTS groups ITEMS "other=-${named}")
+foreach(group IN ITEMS "other=-${named}" LISTS groups)
   string(REGEX MATCH "(.*)=(.*)" group "${group}")
   add_test(NAME ${CMAKE_MATCH_1} COMMAND zipflow-tests --gtest_filter=${CMAKE_MATCH_2})
 endforeach()

@@ -5,6 +5,7 @@
 #include "planner/planner.hpp"
 #include "runtime/launches.hpp"
 #include "support/harness.hpp"
+#include "support/related.hpp"
 
 namespace zipflow::testing {
 namespace {
@@ -141,6 +142,8 @@ struct StepCover {
     for (const ChunkTask& task : work.tasks) {
       for (const Part& part : task.parts) {
         Graph graph;
+        for (const TaskInput& input : task.inputs)
+          graph.decoded_columns.emplace_back(input.id, work.tasks[input.task].decoded);
         lower_part(part, graph);
         add(*generate(graph.shape(), {}));
       }
@@ -173,12 +176,15 @@ TEST_F(RealCompiler, CompilesEveryStepForEveryArchitecture) {
   Sample leaves;
   add_each_encoding(leaves, number_pattern("noise"), 10);
   StepCover cover;
-  for (const Sample& sample : {nested_encodings(10), every_layout(10), leaves}) cover.add(sample);
+  for (const Sample& sample : {nested_encodings(10), every_layout(10), leaves, nested_relations(100)})
+    cover.add(sample);
   for (const Step* step :
        {&load_step, &store_step, &store_extended_step, &store_word_step, &store_offsets_step,
         &store_bits_step, &store_views_step, &copy_bytes_step, &below_step}) {
     EXPECT_TRUE(cover.steps.contains(step)) << step->name;
   }
+  for (const std::string_view name : {"ReadColumn", "LookUp", "LookUpWithStrays"})
+    EXPECT_EQ(std::ranges::count(cover.steps, name, &Step::name), 1) << name;
   const std::array architectures{80, 89, 90, 100, 120};
   ThreadPool(0).run(cover.sources.size() * architectures.size(), [&](std::size_t i) {
     const std::string cubin =

@@ -4,6 +4,7 @@
 #include "runtime/loader.hpp"
 #include "runtime/prepared_load.hpp"
 #include "support/harness.hpp"
+#include "support/related.hpp"
 
 namespace zipflow::testing {
 namespace {
@@ -58,6 +59,13 @@ TEST_P(Schedules, EveryScheduleGivesTheSameBytes) {
 TEST_P(Schedules, UnfusedKernelsGiveTheSameBytes) {
   const Packed packed = pack_sample(nested_encodings(tile_size + 77));
   EXPECT_TRUE(same_bytes(load_tuned(packed, {.fuse = false}), load_on_cpu(open_packed(packed))));
+}
+
+TEST_P(Schedules, RelationsGiveTheSameBytesInAnyBlockFusedOrNot) {
+  const Packed packed = pack_sample(nested_relations(tile_size + 1100));
+  const Data expected = load_on_cpu(open_packed(packed));
+  for (const Tuning tuning : {Tuning{.threads = 32}, {.threads = 512}, {.fuse = false}})
+    EXPECT_TRUE(same_bytes(load_tuned(packed, tuning), expected)) << tuning.threads << " threads";
 }
 
 TEST_P(Schedules, KernelsCanReadPinnedHostMemory) {

@@ -67,6 +67,17 @@ Sample related_columns(u64 rows, u64 stray_spacing) {
   return sample;
 }
 
+Sample nested_relations(u64 rows) {
+  Sample sample;
+  const auto far_or_near = [](u64 row, u64) { return row % 97 == 50 ? mix(row) : order_of(row); };
+  sample.add(numbers("key", "l", values_of(rows, far_or_near)), "plain");
+  sample.add(numbers("few", "c", values_of(rows, [](u64 row, u64) { return row % 5; })), "plain");
+  sample.add(numbers("all", "l", values_of(rows, [](u64 row, u64) { return row % 3; })),
+             "times(@few, lookup(@few, plain, plain, plain), plus(@few, position(@key, runs(@key, "
+             "lookup(@key, plain, plain, plain), plain))))");
+  return sample;
+}
+
 Sample left_to_planner(Sample sample) {
   sample.options.plans.clear();
   return sample;

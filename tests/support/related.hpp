@@ -7,7 +7,9 @@ namespace zipflow::testing {
 
 // Every `stray_spacing`-th row breaks each relation; 0 for none. The plans are forced.
 Sample related_columns(u64 rows, u64 stray_spacing = 0);
-// The same table, with the plans left to the planner.
+// Every relation, in plans that nest them, so that few kernels run them all.
+Sample nested_relations(u64 rows);
+// A sample's table, with the plans left to the planner.
 Sample left_to_planner(Sample sample);
 
 }  // namespace zipflow::testing
