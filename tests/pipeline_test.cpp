@@ -57,7 +57,7 @@ class CountingAllocator final : public Allocator {
 // But for the streams that the card keeps for the next load.
 Verdict holds_nothing(const FakeCard& card) {
   const FakeCounters& counters = card->counters;
-  return Verdict(counters.device_bytes == 0 && counters.open_streams <= most_lanes + 1 &&
+  return Verdict(counters.device_bytes == 0 && counters.open_streams <= most_tracks + 1 &&
                  counters.open_events == 0)
          << fmt::format("{} bytes, {} streams, {} events", counters.device_bytes, counters.open_streams,
                         counters.open_events);

@@ -17,8 +17,8 @@ Pieces pieces_for(const Source& source, std::span<const Fetch> fetches, const Ca
 }
 
 // Launches from more than two streams slow a copy by about 8%, which only a short load can afford.
-u32 lanes_for(const Pieces& pieces, bool copies) {
-  return copies && pieces.ranges.size() > 2 * head_start ? 2 : most_lanes;
+u32 tracks_for(const Pieces& pieces, bool copies) {
+  return copies && pieces.ranges.size() > 2 * head_start ? 2 : most_tracks;
 }
 
 u64 workspace_bytes(const Launches& launches) {
@@ -54,24 +54,24 @@ std::size_t GpuLoad::end_of_stretch(std::size_t first) const {
 
 void GpuLoad::run(Work& work) {
   const std::size_t count = pieces_.ranges.size();
-  const std::vector<u8> task_lanes = assign_lanes(work, lanes_for(pieces_, feeder_.has_value()));
+  const std::vector<u8> task_tracks = assign_tracks(work, tracks_for(pieces_, feeder_.has_value()));
   // Memory is allocated in the order of the caller's stream, so later stretches need that stream idle.
-  const Lanes lanes(card_, end_of_stretch(0) == count ? std::optional(options_.stream) : std::nullopt,
-                    lane_count(task_lanes));
+  const Tracks tracks(card_, end_of_stretch(0) == count ? std::optional(options_.stream) : std::nullopt,
+                      track_count(task_tracks));
   StreamGuard guard(card_.gpu(), options_.stream);
   queue_clears(work, card_.gpu(), options_.stream);
   for (std::size_t first = 0, end = 0; first < count; first = end) {
     const auto lower = [&] {
-      return Launches(work, task_lanes, std::span(pieces_.ranges).subspan(first, end - first), {});
+      return Launches(work, task_tracks, std::span(pieces_.ranges).subspan(first, end - first), {});
     };
     end = end_of_stretch(first);
     std::optional<Launches> launches = lower();
     // Kernels compile in parallel, so if any is missing, all that are should be found at once.
     if (!card_.kernels().has_loaded(launches->sources()) && std::exchange(end, count) != count)
       launches.emplace(lower());
-    send_and_decode(prepare(work, std::move(*launches), lanes), lanes, first, end);
+    send_and_decode(prepare(work, std::move(*launches), tracks), tracks, first, end);
   }
-  lanes.lead(options_.stream);
+  tracks.lead(options_.stream);
   // Letting go of these takes a while, which is free now.
   work.tasks.clear();
   decoded_.clear();
@@ -81,7 +81,7 @@ void GpuLoad::run(Work& work) {
     stretch.launches.check([&](u32 task) { return fetches_[task].place; });
 }
 
-const Launches& GpuLoad::prepare(const Work& work, Launches lowered, const Lanes& lanes) {
+const Launches& GpuLoad::prepare(const Work& work, Launches lowered, const Tracks& tracks) {
   auto& [workspace, launches] = stretches_.emplace_back(Stretch{nullptr, std::move(lowered)});
   workspace = memory_.on_device(workspace_bytes(launches));
   const Stream upload = feeder_ ? feeder_->stream() : options_.stream;
@@ -91,24 +91,24 @@ const Launches& GpuLoad::prepare(const Work& work, Launches lowered, const Lanes
   };
   launches.prepare(card_, input, workspace.get(), workspace.get() + padded(launches.table_bytes()),
                    options_.threads, upload);
-  lanes.follow(upload);
+  tracks.follow(upload);
   return launches;
 }
 
-void GpuLoad::send_and_decode(const Launches& launches, const Lanes& lanes, std::size_t first,
+void GpuLoad::send_and_decode(const Launches& launches, const Tracks& tracks, std::size_t first,
                               std::size_t end) {
   for (std::size_t piece = first; piece < end; ++piece) {
     if (!feeder_) {
-      launches.launch(piece - first, lanes);
+      launches.launch(piece - first, tracks);
       continue;
     }
     if (const std::optional<std::size_t> replaced = pieces_.replaces[piece]) {
       for (const OwnedEvent& event : decoded_[*replaced]) card_.gpu().wait(feeder_->stream(), event.get());
     }
     if (piece == feeder_->sent()) feeder_->send_next();
-    lanes.wait(feeder_->copied(piece));
-    launches.launch(piece - first, lanes);
-    if (pieces_.wraps) decoded_.push_back(lanes.record());
+    tracks.wait(feeder_->copied(piece));
+    launches.launch(piece - first, tracks);
+    if (pieces_.wraps) decoded_.push_back(tracks.record());
   }
 }
 
@@ -123,7 +123,7 @@ u64 gpu_working_bytes(const Source& source, std::span<const Fetch> fetches, cons
   const Pieces pieces = pieces_for(source, fetches, card, memory_limit);
   return (source.is_on(card) ? 0 : padded(pieces.ring_bytes)) +
          workspace_bytes(
-             Launches(work, assign_lanes(work, lanes_for(pieces, !source.is_on(card))), pieces.ranges, {}));
+             Launches(work, assign_tracks(work, tracks_for(pieces, !source.is_on(card))), pieces.ranges, {}));
 }
 
 }  // namespace zipflow::detail

@@ -25,8 +25,8 @@ class GpuLoad {
   };
 
   std::size_t end_of_stretch(std::size_t first) const;
-  const Launches& prepare(const Work& work, Launches lowered, const Lanes& lanes);
-  void send_and_decode(const Launches& launches, const Lanes& lanes, std::size_t first, std::size_t end);
+  const Launches& prepare(const Work& work, Launches lowered, const Tracks& tracks);
+  void send_and_decode(const Launches& launches, const Tracks& tracks, std::size_t first, std::size_t end);
 
   const Source& source_;
   std::span<const Fetch> fetches_;
@@ -37,7 +37,7 @@ class GpuLoad {
   // The feeder's stream is drained before the memory above it goes.
   Memory ring_;
   std::deque<Stretch> stretches_;
-  std::vector<std::vector<OwnedEvent>> decoded_;  // by piece and lane
+  std::vector<std::vector<OwnedEvent>> decoded_;  // by piece and track
   std::optional<Feeder> feeder_;
 };
 

@@ -44,23 +44,23 @@ void lower_part(const Part& part, Graph& graph) {
   is_word(part.plan->kind) ? lower_number_part(part, graph) : lower_range_part(part, graph);
 }
 
-Launches::Launches(const Work& work, std::span<const u8> task_lanes, std::span<const TaskRange> batches,
+Launches::Launches(const Work& work, std::span<const u8> task_tracks, std::span<const TaskRange> batches,
                    const Tuning& tuning)
-    : work_(work), task_lanes_(task_lanes), end_levels_(work.tasks.size()) {
+    : work_(work), task_tracks_(task_tracks), end_levels_(work.tasks.size()) {
   Graph graph;
   for (const TaskRange& batch : batches) {
     const std::size_t first_row = rows_.size();
-    std::array<u64, most_lanes> scratch{};
+    std::array<u64, most_tracks> scratch{};
     for (const u32 task : in_rounds(work, batch.first, batch.end))
-      add_task(task, graph, scratch[task_lanes_[task]], tuning);
-    for (u32 lane = 0; lane < most_lanes; ++lane)
-      lane_scratch_[lane] = std::max(lane_scratch_[lane], scratch[lane]);
+      add_task(task, graph, scratch[task_tracks_[task]], tuning);
+    for (u32 track = 0; track < most_tracks; ++track)
+      track_scratch_[track] = std::max(track_scratch_[track], scratch[track]);
     group_rows(first_row);
     std::fill(end_levels_.begin() + batch.first, end_levels_.begin() + batch.end, 0);
   }
 }
 
-u64 Launches::scratch_bytes() const { return std::reduce(lane_scratch_.begin(), lane_scratch_.end()); }
+u64 Launches::scratch_bytes() const { return std::reduce(track_scratch_.begin(), track_scratch_.end()); }
 
 void Launches::add_task(u32 task, Graph& graph, u64& scratch, const Tuning& tuning) {
   graph.decoded_columns.clear();
@@ -110,7 +110,7 @@ void Launches::add_rows(Graph& graph, u32 task, u64 scratch_offset, const Tuning
     const Kernel& kernel = program->kernels[i];
     const u32 tiles = tile_count(own[kernel.arguments[kernel.shape.domains[0].first_argument]].value);
     if (tiles == 0) continue;
-    Row& row = rows_.emplace_back(Row{kernel.level + delay, task_lanes_[task], kernels[i], tiles, task,
+    Row& row = rows_.emplace_back(Row{kernel.level + delay, task_tracks_[task], kernels[i], tiles, task,
                                       static_cast<u32>(arguments_.size()), kernel.shape.argument_count});
     for (const u32 index : kernel.arguments) {
       Argument& argument =
@@ -125,7 +125,7 @@ void Launches::add_rows(Graph& graph, u32 task, u64 scratch_offset, const Tuning
 
 void Launches::group_rows(std::size_t first_row) {
   const auto key = [](const Row& row) {
-    return std::tuple(row.level, row.lane, row.kernel, std::bit_width(row.tiles / tiles_always_together));
+    return std::tuple(row.level, row.track, row.kernel, std::bit_width(row.tiles / tiles_always_together));
   };
   const std::span<Row> rows = std::span(rows_).subspan(first_row);
   std::ranges::stable_sort(rows, {}, key);
@@ -133,7 +133,7 @@ void Launches::group_rows(std::size_t first_row) {
   for (std::size_t i = 0; i < rows.size(); ++i) {
     if (i == 0 || key(rows[i]) != key(rows[i - 1]) || launches.back().grid.rows == max_grid_rows) {
       launches.push_back(
-          {rows[i].lane, rows[i].kernel, {0, 0, block_threads_[rows[i].kernel]}, table_words_});
+          {rows[i].track, rows[i].kernel, {0, 0, block_threads_[rows[i].kernel]}, table_words_});
     }
     Grid& grid = launches.back().grid;
     grid.columns = std::max(grid.columns, rows[i].tiles);
@@ -150,15 +150,15 @@ void Launches::prepare(Card& card, const std::function<const u8*(u32)>& input, u
   store_at(pinned_.get(), u32{0});
   table_ = reinterpret_cast<const u64*>(table);
 
-  std::array<u64, most_lanes> scratch_starts{};
-  std::exclusive_scan(lane_scratch_.begin(), lane_scratch_.end(), scratch_starts.begin(), u64{0});
+  std::array<u64, most_tracks> scratch_starts{};
+  std::exclusive_scan(track_scratch_.begin(), track_scratch_.end(), scratch_starts.begin(), u64{0});
   auto* word = reinterpret_cast<u64*>(pinned_.get() + memory_alignment);
   for (const Row& row : rows_) {
     const std::vector<TaskInput>& own = work_.tasks[row.task].inputs;
     *word++ = row.task + 1;
     for (const Argument& argument : std::span(arguments_).subspan(row.first_argument, row.argument_count)) {
       const u8* base =
-          argument.base == Argument::Base::scratch ? scratch + scratch_starts[row.lane] : nullptr;
+          argument.base == Argument::Base::scratch ? scratch + scratch_starts[row.track] : nullptr;
       if (argument.base == Argument::Base::input) {
         const TaskInput& place = *std::ranges::find(own, argument.input, &TaskInput::id);
         base = place.table != nullptr ? place.table : input(place.task);
@@ -171,10 +171,10 @@ void Launches::prepare(Card& card, const std::function<const u8*(u32)>& input, u
   arguments_ = std::vector<Argument>();
 }
 
-void Launches::launch(std::size_t batch, const Lanes& lanes) const {
+void Launches::launch(std::size_t batch, const Tracks& tracks) const {
   for (const Launch& launch : batches_[batch]) {
     gpu_->launch(functions_[launch.kernel], launch.grid, table_ + launch.table_offset,
-                 reinterpret_cast<u32*>(pinned_.get()), lanes[launch.lane]);
+                 reinterpret_cast<u32*>(pinned_.get()), tracks[launch.track]);
   }
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "compiler/compiler.hpp"
-#include "runtime/lanes.hpp"
+#include "runtime/tracks.hpp"
 
 namespace zipflow::detail {
 
@@ -18,8 +18,8 @@ struct TaskRange {
 
 class Launches {
  public:
-  // Within a lane, batches run one after another, so they share their scratch memory.
-  Launches(const Work& work, std::span<const u8> task_lanes, std::span<const TaskRange> batches,
+  // On one track, batches run one after another, so they share their scratch memory.
+  Launches(const Work& work, std::span<const u8> task_tracks, std::span<const TaskRange> batches,
            const Tuning& tuning);
 
   std::span<const std::string_view> sources() const { return sources_; }
@@ -30,14 +30,14 @@ class Launches {
   // `input` gives the device address of a task's chunk.
   void prepare(Card& card, const std::function<const u8*(u32)>& input, u8* table, u8* scratch,
                unsigned threads, Stream stream);
-  void launch(std::size_t batch, const Lanes& lanes) const;
+  void launch(std::size_t batch, const Tracks& tracks) const;
   // Once all launches have finished: throws if a kernel found damaged data. It needs nothing of the work.
   void check(const std::function<ChunkPlace(u32)>& place_of_task) const;
 
  private:
   struct Row {
     u32 level;
-    u32 lane;
+    u32 track;
     u32 kernel;
     u32 tiles;
     u32 task;
@@ -46,7 +46,7 @@ class Launches {
   };
 
   struct Launch {
-    u32 lane;
+    u32 track;
     u32 kernel;
     Grid grid;
     u64 table_offset;
@@ -60,8 +60,8 @@ class Launches {
   void group_rows(std::size_t first_row);
 
   const Work& work_;
-  std::span<const u8> task_lanes_;  // while it is built
-  std::vector<u32> end_levels_;     // by task: one more than its last kernel's, while its batch is lowered
+  std::span<const u8> task_tracks_;  // while it is built
+  std::vector<u32> end_levels_;      // by task: one more than its last kernel's, while its batch is lowered
   std::map<std::shared_ptr<const GeneratedProgram>, std::vector<u32>> programs_;
   std::vector<std::string_view> sources_;
   std::vector<u32> block_threads_;
@@ -69,7 +69,7 @@ class Launches {
   std::vector<Row> rows_;
   std::vector<std::vector<Launch>> batches_;
   u64 table_words_ = 0;
-  std::array<u64, most_lanes> lane_scratch_{};
+  std::array<u64, most_tracks> track_scratch_{};
 
   Gpu* gpu_ = nullptr;
   std::vector<Function> functions_;

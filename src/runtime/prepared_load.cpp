@@ -12,11 +12,11 @@ PreparedLoad::PreparedLoad(std::span<const std::byte> packed, const LoadOptions&
       stream_(options.stream),
       memory_(output_memory(card_, options)),
       work_(lay_out_work(source_->footer(), select(source_->footer(), options), memory_)),
-      task_lanes_(assign_lanes(work_)),
-      launches_(work_, task_lanes_, std::array{TaskRange{0, work_.tasks.size()}}, tuning),
+      task_tracks_(assign_tracks(work_)),
+      launches_(work_, task_tracks_, std::array{TaskRange{0, work_.tasks.size()}}, tuning),
       table_(memory_.on_device(launches_.table_bytes() + memory_alignment)),
       scratch_(memory_.on_device(launches_.scratch_bytes() + memory_alignment)),
-      lanes_(*card_, stream_, lane_count(task_lanes_)) {
+      tracks_(*card_, stream_, track_count(task_tracks_)) {
   const u64 size = work_.stored_bytes + memory_alignment;
   const Memory pinned = tuning.read_host_directly ? card_->allocate_pinned(size) : card_->borrow_pinned(size);
   input_ = tuning.read_host_directly ? pinned : memory_.on_device(size);
@@ -36,9 +36,9 @@ PreparedLoad::PreparedLoad(std::span<const std::byte> packed, const LoadOptions&
 
 void PreparedLoad::launch() {
   queue_clears(work_, card_->gpu(), stream_);
-  lanes_.follow(stream_);
-  launches_.launch(0, lanes_);
-  lanes_.lead(stream_);
+  tracks_.follow(stream_);
+  launches_.launch(0, tracks_);
+  tracks_.lead(stream_);
 }
 
 void PreparedLoad::check() {

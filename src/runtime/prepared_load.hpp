@@ -31,12 +31,12 @@ class PreparedLoad {
   Stream stream_;
   OutputMemory memory_;
   Work work_;
-  std::vector<u8> task_lanes_;
+  std::vector<u8> task_tracks_;
   Launches launches_;
   Memory input_;
   Memory table_;
   Memory scratch_;
-  Lanes lanes_;
+  Tracks tracks_;
 };
 
 }  // namespace zipflow::detail

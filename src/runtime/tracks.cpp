@@ -1,4 +1,4 @@
-#include "runtime/lanes.hpp"
+#include "runtime/tracks.hpp"
 
 #include <numeric>
 #include <unordered_map>
@@ -34,7 +34,7 @@ double time_of(const ChunkTask& task) {
 
 }  // namespace
 
-std::vector<u8> assign_lanes(const Work& work, u32 count) {
+std::vector<u8> assign_tracks(const Work& work, u32 count) {
   const u32 tasks = work.tasks.size();
   Groups groups(tasks);
   std::unordered_map<const Field*, u32> first_of_column;
@@ -56,32 +56,32 @@ std::vector<u8> assign_lanes(const Work& work, u32 count) {
     weights[name] += time_of(work.tasks[task]);
   }
 
-  // The heaviest first, each to the lane that has the least.
+  // The heaviest first, each to the track that has the least.
   std::ranges::stable_sort(names, std::greater(), [&](u32 name) { return weights[name]; });
   std::vector<double> loads(count);
-  std::vector<u8> lanes(tasks);
+  std::vector<u8> tracks(tasks);
   for (const u32 name : names) {
-    lanes[name] = std::ranges::min_element(loads) - loads.begin();
-    loads[lanes[name]] += weights[name];
+    tracks[name] = std::ranges::min_element(loads) - loads.begin();
+    loads[tracks[name]] += weights[name];
   }
-  for (u32 task = 0; task < tasks; ++task) lanes[task] = lanes[groups.name_of(task)];
-  return lanes;
+  for (u32 task = 0; task < tasks; ++task) tracks[task] = tracks[groups.name_of(task)];
+  return tracks;
 }
 
 void follow(Gpu& gpu, Stream stream, Stream leader) {
   if (stream != leader) gpu.wait(stream, record_event(gpu, leader).get());
 }
 
-Lanes::Lanes(Card& card, std::optional<Stream> first, u32 count) : gpu_(card.gpu()) {
+Tracks::Tracks(Card& card, std::optional<Stream> first, u32 count) : gpu_(card.gpu()) {
   if (first) streams_.push_back(*first);
   while (streams_.size() < count) streams_.push_back(borrowed_.emplace_back(card.borrow_stream()).get());
 }
 
-void Lanes::wait(Event event) const {
+void Tracks::wait(Event event) const {
   for (Stream stream : streams_) gpu_.wait(stream, event);
 }
 
-void Lanes::follow(Stream leader) const {
+void Tracks::follow(Stream leader) const {
   OwnedEvent event;
   for (Stream stream : streams_) {
     if (stream == leader) continue;
@@ -90,11 +90,11 @@ void Lanes::follow(Stream leader) const {
   }
 }
 
-void Lanes::lead(Stream follower) const {
+void Tracks::lead(Stream follower) const {
   for (Stream stream : streams_) detail::follow(gpu_, follower, stream);
 }
 
-std::vector<OwnedEvent> Lanes::record() const {
+std::vector<OwnedEvent> Tracks::record() const {
   std::vector<OwnedEvent> events(streams_.size());
   std::ranges::transform(streams_, events.begin(), [&](Stream stream) { return record_event(gpu_, stream); });
   return events;
