@@ -5,6 +5,9 @@
 
 namespace zipflow::detail {
 
+// Of a GPU to its own memory, in bytes a picosecond.
+inline constexpr double write_speed = 3.25;
+
 struct Effort {
   double bytes = 0;
   double decode_time = 0;  // in picoseconds, beyond that of writing the values

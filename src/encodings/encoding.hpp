@@ -111,7 +111,8 @@ struct RangeFunctions {
 
 struct Encoding : Traits {
   Family family = Family::numbers;
-  // Checks parameters and buffer sizes; the traits have settled the rest. Decoders check what buffers hold.
+  // Optional. Checks parameters and buffer sizes; the traits have settled the rest. Decoders check what
+  // buffers hold.
   void (*validate)(const Plan& plan, u32 tiles) = nullptr;
 
   std::tuple<NumberFunctions<u32>, NumberFunctions<u64>> number_functions;
@@ -134,11 +135,10 @@ NumberFunctions<T> number_functions() {
 
 template <class E>
 Encoding number_encoding(const Traits& traits) {
-  return {traits,
-          Family::numbers,
-          E::validate,
-          {number_functions<E, u32>(), number_functions<E, u64>()},
-          E::lower};
+  Encoding encoding{
+      traits, Family::numbers, nullptr, {number_functions<E, u32>(), number_functions<E, u64>()}, E::lower};
+  if constexpr (requires { &E::validate; }) encoding.validate = E::validate;
+  return encoding;
 }
 
 template <class E>

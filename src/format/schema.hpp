@@ -25,6 +25,12 @@ struct Type {
   NumberClass number = NumberClass::signed_integer;
   int precision = 0;
   int scale = 0;
+
+  // What its own values are packed as. Other types have at most offsets.
+  bool holds_words() const { return layout == Layout::boolean || layout == Layout::number; }
+  bool holds_strings() const {
+    return layout == Layout::binary || layout == Layout::view || layout == Layout::fixed_binary;
+  }
 };
 
 // Throws `unsupported` for types that cannot be packed.

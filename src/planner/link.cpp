@@ -7,11 +7,8 @@
 namespace zipflow::detail {
 namespace {
 
-// In bytes a picosecond, which are TB/s.
-constexpr double write_speed = 3.25;
-
 struct Link {
-  double speed;
+  double speed;  // in bytes a picosecond, which are TB/s
   // The share of decoding that is charged for. Some always shows, after the last copy.
   double least_exposed;
   double most_exposed;

@@ -72,14 +72,14 @@ Selection Loader::narrowed_to(std::span<const u32> row_groups) const {
   return {selection_.schema, selection_.columns, {row_groups.begin(), row_groups.end()}};
 }
 
-std::vector<Fetch> Loader::fetches_for(const Selection& selection, const DecodedTables& decoded) const {
-  std::vector<Fetch> fetches = list_fetches(source_->footer(), selection, decoded);
+std::vector<Fetch> Loader::fetches_for(const Selection& selection) const {
+  std::vector<Fetch> fetches = list_fetches(source_->footer(), selection, tables_);
   if (card_) send_ties_early(fetches, card_->piece_sizes);
   return fetches;
 }
 
 Loader::Sketch Loader::sketch(const Selection& selection) const {
-  const std::vector<Fetch> fetches = fetches_for(selection, tables_);
+  const std::vector<Fetch> fetches = fetches_for(selection);
   Work work = lay_out_work(source_->footer(), selection, fetches, tables_, no_memory());
   const u64 working = card_ ? gpu_working_bytes(*source_, fetches, work, *card_, options_.memory_limit)
                             : cpu_working_bytes(*source_, work, options_.threads);
@@ -111,7 +111,7 @@ BatchState Loader::load(std::span<const u32> row_groups) {
   }
 
   const OutputMemory memory = output_memory(card_, options_);
-  const std::vector<Fetch> fetches = fetches_for(selection, tables_);
+  const std::vector<Fetch> fetches = fetches_for(selection);
   std::optional<GpuLoad> on_gpu;
   if (card_) on_gpu.emplace(*source_, fetches, *card_, memory, options_);
   Work work = lay_out_work(source_->footer(), selection, fetches, tables_, memory);

@@ -33,7 +33,7 @@ class Loader {
 
  private:
   Selection narrowed_to(std::span<const u32> row_groups) const;
-  std::vector<Fetch> fetches_for(const Selection& selection, const DecodedTables& decoded) const;
+  std::vector<Fetch> fetches_for(const Selection& selection) const;
   struct Sketch {
     Work work;
     u64 footprint = 0;

@@ -26,7 +26,6 @@ class Groups {
 // In picoseconds: a column's own decoding, its writes, and its share of its launches.
 double time_of(const ChunkTask& task) {
   constexpr double launches_time = 3e6;
-  constexpr double write_speed = 3.25;
   double time = launches_time + static_cast<double>(task.output_bytes) / write_speed;
   for (const Part& part : task.parts) time += effort(*part.plan).decode_time;
   return time;

@@ -45,8 +45,7 @@ class Column {
   void append_views(const ArrayReader& array, Rows rows);
   void append_fixed_binary(const ArrayReader& array, Rows rows);
   u64 bytes() const;
-  bool holds_words() const;
-  bool holds_strings() const;
+
   // Calls visit(numbers) for the words of each plan, lowest first.
   template <class Visit>
   void for_each_words(const Visit& visit);

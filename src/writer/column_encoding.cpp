@@ -44,15 +44,6 @@ u64 Column::bytes() const {
   return sum;
 }
 
-bool Column::holds_words() const {
-  return field_->type.layout == Layout::boolean || field_->type.layout == Layout::number;
-}
-
-bool Column::holds_strings() const {
-  const Layout layout = field_->type.layout;
-  return layout == Layout::binary || layout == Layout::view || layout == Layout::fixed_binary;
-}
-
 template <class Visit>
 void Column::for_each_words(const Visit& visit) {
   const Type& type = field_->type;
@@ -71,8 +62,8 @@ void Column::for_each_words(const Visit& visit) {
 
 SurveyedColumn Column::survey() && {
   SurveyedColumn column{.raw_bytes = static_cast<double>(bytes()) / static_cast<double>(length_)};
-  if (holds_strings()) column.face = face_of(ranges_.view());
-  if (!holds_words()) return column;
+  if (field_->type.holds_strings()) column.face = face_of(ranges_.view());
+  if (!field_->type.holds_words()) return column;
   for_each_words([&](const auto& numbers) {
     if (words_.size() <= 1)
       column.face = face_of(numbers, field_->type.number != NumberClass::unsigned_integer);
@@ -113,10 +104,10 @@ ArrayPlan Column::encode(const EncodeOptions& options, bool is_column) && {
   ArrayPlan array{length_, nulls_};
   if (nulls_ > 0 && layout != Layout::null)
     array.validity = encode_numbers(Numbers<u32>{validity_, {}, false, 1}, open, {options.prices});
-  if (holds_words()) {
+  if (field_->type.holds_words()) {
     encode_words(array, *request, setting, column_site);
-  } else if (holds_strings() || layout == Layout::list) {
-    const Family family = holds_strings() ? Family::strings : Family::offsets;
+  } else if (field_->type.holds_strings() || layout == Layout::list) {
+    const Family family = field_->type.holds_strings() ? Family::strings : Family::offsets;
     array.values.push_back(by_habit(
         request->encoding != nullptr ? column_site : nullptr, *request,
         [&](const Request& usual) { return encode_ranges(ranges_.view(), family, usual, setting); }));

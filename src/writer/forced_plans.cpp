@@ -8,10 +8,8 @@ namespace zipflow::detail {
 namespace {
 
 std::optional<Family> family_of_values(const Field& field) {
-  const Layout layout = field.type.layout;
-  if (layout == Layout::number || layout == Layout::boolean) return Family::numbers;
-  if (layout == Layout::binary || layout == Layout::view || layout == Layout::fixed_binary)
-    return Family::strings;
+  if (field.type.holds_words()) return Family::numbers;
+  if (field.type.holds_strings()) return Family::strings;
   return std::nullopt;
 }
 

@@ -49,7 +49,7 @@ Plan Turns::encode_by_habit(u64 group, const Request& request,
   std::optional<Plan> plan;
   Request habit;
   in_order(group, {}, [&] {
-    if (group == 0 || request != last_request_) {
+    if (request != last_request_) {
       habit_ = last_request_ = request;
       followers_ = 0;
     }

@@ -18,8 +18,6 @@ struct Constant {
     return {.parameters = {input.values.empty() ? 0 : input.values[0]}};
   }
 
-  static void validate(const Plan&, u32) {}
-
   template <class T>
   static TileDecoder<T> decoder(const Plan& plan, Inputs) {
     return [value = static_cast<T>(plan.parameters[0])](Tile tile, T* out) {

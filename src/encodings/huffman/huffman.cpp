@@ -22,17 +22,7 @@ enum { longest_parameter = streams::parameter_count, space_parameter, parameter_
 constexpr double lane_bits = 7;
 constexpr double step_time = 0.75 / 64;
 
-struct Huffman {
-  template <class T>
-  static bool suits(const Numbers<T>& input) {
-    return streams::coder_for(input) == streams::Coder::huffman;
-  }
-
-  template <class T>
-  static double extrapolate(const Plan& trial, const Numbers<T>& sample, u64 count, Prices prices) {
-    return streams::extrapolate(trial, sample, count, prices);
-  }
-
+struct Huffman : streams::Planned<streams::Coder::huffman> {
   template <class T>
   static Plan encode(const Numbers<T>& input, ChildEncoder& children) {
     symbols::Split split = symbols::split(input.values);

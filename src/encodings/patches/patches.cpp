@@ -88,8 +88,6 @@ struct Patches {
     return plan;
   }
 
-  static void validate(const Plan&, u32) {}
-
   template <class T>
   static TileDecoder<T> decoder(const Plan& plan, Inputs inputs) {
     return [&plan, inputs, base = make_decoder<T>(plan.children[base_child], inputs),

@@ -22,8 +22,6 @@ struct AddSource {
     return plan;
   }
 
-  static void validate(const Plan&, u32) {}
-
   template <class T>
   static TileDecoder<T> decoder(const Plan& plan, Inputs inputs) {
     return [decode_source = make_decoder<u64>(plan.children[source_child], inputs),

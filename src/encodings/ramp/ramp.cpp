@@ -73,8 +73,6 @@ struct Ramp {
     return plan;
   }
 
-  static void validate(const Plan&, u32) {}
-
   template <class T>
   static TileDecoder<T> decoder(const Plan& plan, Inputs inputs) {
     return [&plan, inputs, decode_starts = make_decoder<T>(plan.children[starts_child], inputs),

@@ -18,17 +18,7 @@ enum { precision_parameter = streams::parameter_count, parameter_count };
 constexpr double lane_bits = 24;
 constexpr double step_time = 7.0 / 256;
 
-struct Rans {
-  template <class T>
-  static bool suits(const Numbers<T>& input) {
-    return streams::coder_for(input) == streams::Coder::rans;
-  }
-
-  template <class T>
-  static double extrapolate(const Plan& trial, const Numbers<T>& sample, u64 count, Prices prices) {
-    return streams::extrapolate(trial, sample, count, prices);
-  }
-
+struct Rans : streams::Planned<streams::Coder::rans> {
   template <class T>
   static Plan encode(const Numbers<T>& input, ChildEncoder& children) {
     symbols::Split split = symbols::split(input.values);

@@ -44,8 +44,6 @@ struct Rle {
     return plan;
   }
 
-  static void validate(const Plan&, u32) {}
-
   template <class T>
   static TileDecoder<T> decoder(const Plan& plan, Inputs inputs) {
     return [&plan, inputs, decode_values = make_decoder<T>(plan.children[values_child], inputs),

@@ -47,8 +47,6 @@ struct RunBases {
     return plan;
   }
 
-  static void validate(const Plan&, u32) {}
-
   template <class T>
   static TileDecoder<T> decoder(const Plan& plan, Inputs inputs) {
     return [&plan, inputs, decode_source = make_decoder<u64>(plan.children[source_child], inputs),
@@ -90,8 +88,6 @@ struct Position {
     plan.children.push_back(children.encode(rest_child, input.alongside(rest)));
     return plan;
   }
-
-  static void validate(const Plan&, u32) {}
 
   template <class T>
   static TileDecoder<T> decoder(const Plan& plan, Inputs inputs) {

@@ -22,6 +22,20 @@ Coder coder_for(const Numbers<T>& input);
 template <class T>
 double extrapolate(const Plan& trial, const Numbers<T>& sample, u64 count, Prices prices);
 
+// When the planner tries a coder, and how it reads the trial.
+template <Coder Own>
+struct Planned {
+  template <class T>
+  static bool suits(const Numbers<T>& input) {
+    return coder_for(input) == Own;
+  }
+
+  template <class T>
+  static double extrapolate(const Plan& trial, const Numbers<T>& sample, u64 count, Prices prices) {
+    return streams::extrapolate(trial, sample, count, prices);
+  }
+};
+
 // The power of two up to `most` that costs least, if a lane wastes `lane_bits` and if a value takes `time`
 // picoseconds for each value of its lane.
 u32 choose_lane_values(u32 most, double lane_bits, double time, Prices prices);

@@ -21,8 +21,6 @@ struct Zigzag {
     return plan;
   }
 
-  static void validate(const Plan&, u32) {}
-
   template <class T>
   static TileDecoder<T> decoder(const Plan& plan, Inputs inputs) {
     return [folded = make_decoder<T>(plan.children[0], inputs)](Tile tile, T* out) {
