@@ -20,6 +20,7 @@ LAYERS = [
     ["compiler"],
     ["device"],
     ["runtime"],
+    ["frames"],
     ["scan", "spill", "ingest"],
     ["api"],
 ]

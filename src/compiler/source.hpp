@@ -7,10 +7,10 @@
 
 namespace zipflow::detail {
 
-// Every kernel is `void decode(const u64* arguments, u32* status)`. Block (x, y) decodes tile x of the chunk
-// whose row of arguments is y, and writes that row's tag to `status` if the chunk is damaged.
-inline constexpr const char* kernel_name = "decode";
+inline constexpr const char* kernel_name = "kernel";
 
+// The kernel takes `(const u64* arguments, u32* status)`. Block (x, y) decodes tile x of the chunk whose row
+// of arguments is y, and writes that row's tag to `status` if the chunk is damaged.
 std::string emit_source(const Shape& kernel, const Schedule& schedule);
 // A line for each stage, for people.
 std::string describe_stages(const Shape& kernel, const Schedule& schedule);

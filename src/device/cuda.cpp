@@ -123,13 +123,19 @@ class CudaGpu final : public Gpu {
   }
 
   void launch(Function function, Grid grid, const u64* arguments, u32* status, Stream stream) override {
-    std::array<void*, 2> parameters{&arguments, &status};
-    driver_.check(call(driver_.launch, function, grid.columns, grid.rows, 1U, grid.threads, 1U, 1U, 0U,
-                       stream, parameters.data(), nullptr),
-                  "cannot launch a kernel");
+    launch(function, grid, std::array<const void*, 2>{&arguments, &status}.data(), stream);
+  }
+  void launch(Function function, Grid grid, std::span<const std::byte> parameters, Stream stream) override {
+    launch(function, grid, std::array<const void*, 1>{parameters.data()}.data(), stream);
   }
 
  private:
+  void launch(Function function, Grid grid, const void** parameters, Stream stream) {
+    driver_.check(call(driver_.launch, function, grid.columns, grid.rows, 1U, grid.threads, 1U, 1U, 0U,
+                       stream, parameters, nullptr),
+                  "cannot launch a kernel");
+  }
+
   // Leaves the calling thread's current context as it was.
   template <class Call, class... Arguments>
   int call(Call function, Arguments... arguments) const noexcept {

@@ -57,8 +57,8 @@ struct Driver {
 
   int (*module_load)(void**, const void*) = Symbol{library, "cuModuleLoadData"};
   int (*module_function)(void**, void*, const char*) = Symbol{library, "cuModuleGetFunction"};
-  int (*launch)(void*, u32, u32, u32, u32, u32, u32, u32, void*, void**, void**) = Symbol{library,
-                                                                                          "cuLaunchKernel"};
+  int (*launch)(void*, u32, u32, u32, u32, u32, u32, u32, void*, const void**, void**) = Symbol{
+      library, "cuLaunchKernel"};
 };
 
 }  // namespace zipflow::detail

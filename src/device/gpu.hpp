@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 
 #include "base/memory.hpp"
@@ -47,6 +48,8 @@ class Gpu {
   virtual std::string compile(const std::string& source) = 0;
   virtual Function load(const std::string& image) = 0;
   virtual void launch(Function function, Grid grid, const u64* arguments, u32* status, Stream stream) = 0;
+  // For a kernel that takes one struct, which is copied before the call returns.
+  virtual void launch(Function function, Grid grid, std::span<const std::byte> parameters, Stream stream) = 0;
 };
 
 // Waits for the stream while unwinding, when memory that queued work may still use is about to be freed.

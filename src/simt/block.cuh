@@ -10,6 +10,8 @@
 
 namespace zf {
 
+// A kernel's source defines `block_threads` and `scan_values`, its schedule, before it includes anything.
+constexpr u32 block_warps = block_threads / warp_size;
 constexpr u32 tile_size = 2048;
 
 struct Tile {

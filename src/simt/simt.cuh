@@ -4,6 +4,8 @@
 #include "simt/types.cuh"
 
 #define ZF_KERNEL extern "C" __global__ __launch_bounds__(zf::block_threads)
+#define ZF_KERNEL_OF(blocks) extern "C" __global__ __launch_bounds__(zf::block_threads, blocks)
+#define ZF_PARAMETERS(Type) const __grid_constant__ Type
 #define ZF_SHARED __shared__
 #define ZF_INLINE __forceinline__
 #define ZF_UNROLL _Pragma("unroll")
@@ -38,6 +40,10 @@ ZF_INLINE T shuffle_up(T value, u32 lanes) {
 }
 
 ZF_INLINE u32 shuffle(u32 value, u32 lane) { return __shfl_sync(whole_warp, value, lane); }
+ZF_INLINE u32 warp_sum(u32 value) { return __reduce_add_sync(whole_warp, value); }
+ZF_INLINE u32 warp_least(u32 value) { return __reduce_min_sync(whole_warp, value); }
+ZF_INLINE u32 warp_greatest(u32 value) { return __reduce_max_sync(whole_warp, value); }
+ZF_INLINE u32 warp_or(u32 bits) { return __reduce_or_sync(whole_warp, bits); }
 ZF_INLINE void warp_barrier() { __syncwarp(); }
 
 // The shuffle tells the compiler that a warp's lanes agree on this, and so stay together where they branch on
@@ -45,6 +51,10 @@ ZF_INLINE void warp_barrier() { __syncwarp(); }
 ZF_INLINE u32 warp_index() { return shuffle(thread_index() / warp_size, 0); }
 
 ZF_INLINE void atomic_increment(u32* address) { atomicAdd(address, 1); }
+template <class T>
+ZF_INLINE T atomic_add(T* address, T value) {
+  return atomicAdd(address, value);
+}
 ZF_INLINE void atomic_or(u32* address, u32 bits) { atomicOr(address, bits); }
 
 // Global memory, naturally aligned. A kernel never loads what it stores.
@@ -75,7 +85,14 @@ ZF_INLINE u32 funnel_left(u32 low, u32 high, u32 bits) { return __funnelshift_l(
 // A mask of the low `bits`, or of all 32 if there are more.
 ZF_INLINE u32 low_mask(u32 bits) { return __funnelshift_lc(~0U, 0, bits); }
 ZF_INLINE u32 multiply_high(u32 a, u32 b) { return __umulhi(a, b); }
+ZF_INLINE u64 multiply_high(u64 a, u64 b) { return __umul64hi(a, b); }
 ZF_INLINE u32 count_ones(u32 bits) { return __popc(bits); }
+ZF_INLINE u32 bit_width(u32 bits) { return 32 - __clz(bits); }
+ZF_INLINE u32 bit_width(u64 bits) { return 64 - __clzll(bits); }
+// Byte `k` of the result is the byte of `high:low` that digit `k` of `picks` numbers, in hexadecimal.
+ZF_INLINE u32 pick_bytes(u32 low, u32 high, u32 picks) { return __byte_perm(low, high, picks); }
+// Only for estimates: its last bits differ between machines.
+ZF_INLINE float rough_log2(float value) { return __log2f(value); }
 
 // Rounded to nearest, as on the CPU.
 ZF_INLINE double divide(double dividend, double divisor) { return __ddiv_rn(dividend, divisor); }

@@ -1,5 +1,4 @@
 // The types of device code, which has no standard library.
-// Generated source defines `block_threads` and `scan_values`, its schedule, before it includes anything.
 #pragma once
 
 namespace zf {
@@ -12,7 +11,6 @@ using i32 = int;
 using i64 = long long;
 
 constexpr u32 warp_size = 32;
-constexpr u32 block_warps = block_threads / warp_size;
 
 // The widest access that a thread can make.
 constexpr u32 unit_bytes = 16;
@@ -21,12 +19,12 @@ struct alignas(unit_bytes) Unit {
 };
 
 template <class T>
-T lesser(T a, T b) {
+constexpr T lesser(T a, T b) {
   return a < b ? a : b;
 }
 
 template <class T>
-T greater(T a, T b) {
+constexpr T greater(T a, T b) {
   return a < b ? b : a;
 }
 

@@ -158,13 +158,24 @@ Function FakeGpu::load(const std::string& image) {
   return load_into_emulator(image);
 }
 
-void FakeGpu::launch(Function function, Grid grid, const u64* arguments, u32* status, Stream stream) {
+void FakeGpu::enqueue_kernel(Grid grid, Stream stream, std::function<void()> run) {
   const auto lock = enter();
   if (grid.columns == 0 || grid.rows == 0 || grid.rows > max_grid_rows)
     fail(ErrorCode::device, "CUDA would refuse this grid");
   ++counters.launches;
   counters.launch_streams.insert(stream);
-  enqueue(stream, {[=, this] { emulate(function, grid, arguments, status, random_); }});
+  enqueue(stream, {std::move(run)});
+}
+
+void FakeGpu::launch(Function function, Grid grid, const u64* arguments, u32* status, Stream stream) {
+  enqueue_kernel(grid, stream, [=, this] { emulate(function, grid, arguments, status, random_); });
+}
+
+// An emulated kernel takes its struct by reference.
+void FakeGpu::launch(Function function, Grid grid, std::span<const std::byte> parameters, Stream stream) {
+  std::vector<u64> copy(divide_up(parameters.size(), sizeof(u64)));
+  std::memcpy(copy.data(), parameters.data(), parameters.size());
+  enqueue_kernel(grid, stream, [=, this] { emulate(function, grid, copy.data(), nullptr, random_); });
 }
 
 FakeCard::FakeCard(u64 seed, const std::filesystem::path& cache) {

@@ -57,6 +57,8 @@ class FakeGpu final : public detail::Gpu {
   detail::Function load(const std::string& image) override;
   void launch(detail::Function function, detail::Grid grid, const u64* arguments, detail::u32* status,
               Stream stream) override;
+  void launch(detail::Function function, detail::Grid grid, std::span<const std::byte> parameters,
+              Stream stream) override;
 
  private:
   using Flag = std::shared_ptr<bool>;
@@ -69,6 +71,7 @@ class FakeGpu final : public detail::Gpu {
   // Counts the call, and fails it if its turn has come.
   std::unique_lock<std::mutex> enter();
   void enqueue(Stream stream, Operation operation);
+  void enqueue_kernel(detail::Grid grid, Stream stream, std::function<void()> run);
   bool step();
   void run_until(const std::function<bool()>& done);
 

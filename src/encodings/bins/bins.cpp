@@ -11,7 +11,7 @@ namespace {
 constexpr Step step{"Bins", "encodings/bins/bins.cuh", Pattern::grouped, false,
                     scan_shared_bytes + padded_tile_size * sizeof(u32)};
 
-enum { starts_buffer, lows_buffer, widths_buffer, offsets_buffer };
+enum { positions_buffer, lows_buffer, widths_buffer, offsets_buffer };
 
 // Low bits that no value has, as in doubles that were once floats.
 template <class T>
@@ -92,12 +92,13 @@ struct Bins {
     Array<u32> codes = find_bins(input.values, zeros, edges);
     BinTable<T> table = fit_bins(input.values, zeros, edges.size(), codes);
 
-    Array<u32> starts(1, 0);
+    Array<u32> positions;
+    u32 words = 0;
     Bytes offsets;
     for (u32 index = 0; index < input.tiles(); ++index) {
       const std::span<const T> tile = input.tile(index);
       const u32* tile_codes = codes.data() + input.start(index);
-      const u64 first = u64{starts.back()} * sizeof(u32);
+      const u64 first = u64{words} * sizeof(u32);
       offsets.resize(first + packed_bytes(8 * tile.size_bytes()));
       BitWriter writer(&offsets[first]);
       u32 bits = 0;
@@ -107,13 +108,14 @@ struct Bins {
         bits += width;
       }
       writer.push(0, 0);  // clears the rest of the last word
-      starts.push_back(starts.back() + divide_up(bits, 32));
+      positions.push_back(words);
+      words += divide_up(bits, 32);
     }
-    offsets.resize(u64{starts.back()} * sizeof(u32));
+    offsets.resize(u64{words} * sizeof(u32));
     std::fill_n(offsets.extend(packed_bytes(0)), packed_bytes(0), 0);
 
     Plan plan{.parameters = {zeros}};
-    plan.buffers.emplace_back(to_bytes(starts));
+    plan.buffers.emplace_back(to_bytes(positions));
     plan.buffers.emplace_back(to_bytes(table.lows));
     plan.buffers.emplace_back(std::move(table.widths));
     plan.buffers.emplace_back(std::move(offsets));
@@ -130,7 +132,7 @@ struct Bins {
     require_intact(plan.parameters[0] < 8 * word_size(plan) && bins <= plan.count &&
                        (bins > 0 || plan.count == 0) && words_of(plan) >> 32 == 0,
                    "bins have an impossible shift or buffers");
-    require_starts(plan, tiles);
+    require_size(plan.buffers[positions_buffer], tiles * sizeof(u32));
     require_size(plan.buffers[lows_buffer], bins * word_size(plan));
   }
 
@@ -150,25 +152,26 @@ struct Bins {
       require_intact(
           tile.count == 0 || simd::loops<u32>().range(codes.data(), tile.count, 0).high < widths.size(),
           "a code has no bin");
-      const Range words = tile_range(plan, inputs, tile, words_of(plan));
-      const u8* offsets = contents<u8>(plan.buffers[offsets_buffer], inputs) + u64{words.begin} * sizeof(u32);
+      const u64 first = contents<u32>(plan.buffers[positions_buffer], inputs)[tile.index];
+      require_intact(first <= words_of(plan), "offsets within bins are out of range");
+      const u8* offsets = contents<u8>(plan.buffers[offsets_buffer], inputs) + first * sizeof(u32);
       const T* lows = contents<T>(plan.buffers[lows_buffer], inputs);
       const u32 zeros = plan.parameters[0];
-      const u64 end = u64{words.size()} * 32;
+      const u64 end = (words_of(plan) - first) * 32;
       u64 position = 0;
       for (u32 i = 0; i < tile.count && position <= end; ++i) {
         const u32 code = codes[i];
         out[i] = lows[code] + ((bits_at<T>(offsets, position) & masks[code]) << zeros);
         position += widths[code];
       }
-      require_intact(align_up(position, 32) == end, "offsets within bins do not fill their tile");
+      require_intact(position <= end, "offsets within bins are out of range");
     };
   }
 
   static StageId lower(const Plan& plan, DomainId domain, Graph& graph) {
     return graph.add(
         {&step, lane_of(plan.kind), domain},
-        {plan.buffers[starts_buffer], plan.buffers[lows_buffer], plan.buffers[widths_buffer],
+        {plan.buffers[positions_buffer], plan.buffers[lows_buffer], plan.buffers[widths_buffer],
          plan.buffers[widths_buffer].size, plan.buffers[offsets_buffer], words_of(plan), plan.parameters[0]},
         {lower_numbers(plan.children[0], domain, graph)});
   }

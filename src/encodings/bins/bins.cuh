@@ -14,15 +14,11 @@ struct Bins {
   };
 
   template <class Codes>
-  ZF_INLINE static auto make(Block& block, Tile tile, Shared& shared, const u32* starts, const T* lows,
+  ZF_INLINE static auto make(Block& block, Tile tile, Shared& shared, const u32* positions, const T* lows,
                              const u8* widths, u32 bins, const u32* offsets, u32 total_words, u32 zeros,
                              Codes codes) {
-    constexpr u32 line_words = 32;
-    const Range range = block.range(tile, starts, total_words);
-    const u32* words = offsets + range.begin;
-    const u32 size = block.failed() ? 0 : lesser<u32>(range.size(), tile_size * sizeof(T) / 4);
-    for (u32 line = thread_index() * line_words; line < size; line += block_threads * line_words)
-      prefetch(words + line);
+    const u32 first = load(positions + tile.index);
+    const u32* words = offsets + first;
 
     bool valid = true;
     const auto width_at = [&](u32 i) {
@@ -34,7 +30,7 @@ struct Bins {
     const u32 end = shared.scan.over_tile(tile.count, 0, width_at,
                                           [&](u32 i, u32 position, u32) { shared.positions[i] = position; });
     if (thread_index() == 0) shared.positions[tile.count] = end;
-    block.require(!barrier_any(!valid) && (end + 31) / 32 == range.size());
+    block.require(!barrier_any(!valid) && u64{first} + (end + 31) / 32 <= total_words);
     return [=, &shared](u32 i) -> T {
       const u32 position = shared.positions[i];
       return load(lows + codes(i)) +

@@ -6,6 +6,8 @@
 #include "support/emulator_calls.hpp"
 
 #define ZF_KERNEL extern "C" __attribute__((visibility("default")))
+#define ZF_KERNEL_OF(blocks) ZF_KERNEL
+#define ZF_PARAMETERS(Type) const Type&
 #define ZF_SHARED static
 #define ZF_INLINE inline
 #define ZF_UNROLL
@@ -38,11 +40,31 @@ T shuffle_up(T value, u32 lanes) {
 }
 
 inline u32 shuffle(u32 value, u32 lane) { return zf_emulator_exchange(value)[lane % warp_size]; }
+
+template <class Combine>
+u32 warp_reduce(u32 value, const Combine& combine) {
+  const u64* values = zf_emulator_exchange(value);
+  u32 result = values[0];
+  for (u32 lane = 1; lane < warp_size; ++lane) result = combine(result, values[lane]);
+  return result;
+}
+inline u32 warp_sum(u32 value) {
+  return warp_reduce(value, [](u32 a, u32 b) { return a + b; });
+}
+inline u32 warp_least(u32 value) { return warp_reduce(value, lesser<u32>); }
+inline u32 warp_greatest(u32 value) { return warp_reduce(value, greater<u32>); }
+inline u32 warp_or(u32 bits) {
+  return warp_reduce(bits, [](u32 a, u32 b) { return a | b; });
+}
 inline void warp_barrier() { zf_emulator_exchange(0); }
 
 inline u32 warp_index() { return thread_index() / warp_size; }
 
 inline void atomic_increment(u32* address) { ++*address; }
+template <class T>
+T atomic_add(T* address, T value) {
+  return (*address += value) - value;
+}
 inline void atomic_or(u32* address, u32 bits) { *address |= bits; }
 
 // The sanitizers check bounds and alignment.
@@ -61,7 +83,16 @@ inline u32 funnel_right(u32 low, u32 high, u32 bits) { return (u64{high} << 32 |
 inline u32 funnel_left(u32 low, u32 high, u32 bits) { return (u64{high} << 32 | low) << bits % 32 >> 32; }
 inline u32 low_mask(u32 bits) { return bits >= 32 ? ~0U : (1U << bits) - 1; }
 inline u32 multiply_high(u32 a, u32 b) { return u64{a} * b >> 32; }
+inline u64 multiply_high(u64 a, u64 b) { return static_cast<unsigned __int128>(a) * b >> 64; }
 inline u32 count_ones(u32 bits) { return __builtin_popcount(bits); }
+inline u32 bit_width(u64 bits) { return bits == 0 ? 0 : 64 - __builtin_clzll(bits); }
+inline u32 bit_width(u32 bits) { return bit_width(u64{bits}); }
+inline u32 pick_bytes(u32 low, u32 high, u32 picks) {
+  u32 picked = 0;
+  for (u32 k = 0; k < 4; ++k) picked |= ((u64{high} << 32 | low) >> 8 * (picks >> 4 * k & 7) & 0xff) << 8 * k;
+  return picked;
+}
+inline float rough_log2(float value) { return __builtin_log2f(value); }
 
 inline double divide(double dividend, double divisor) { return dividend / divisor; }
 inline u64 bits_of(double value) { return __builtin_bit_cast(u64, value); }
