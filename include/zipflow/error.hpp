@@ -15,6 +15,7 @@ enum class ErrorCode {
   out_of_memory = 5,     // an allocation failed, or the work does not fit the memory limit
   no_device = 6,         // a GPU was asked for and cannot be used
   device = 7,            // the driver or the kernel compiler failed
+  too_small = 8,         // the output or the scratch that the caller gave cannot hold what it must
 };
 
 // `what()` is one line that names the file, the place and the cause.

@@ -1,8 +1,10 @@
 // All of ZipFlow's C++ interface.
 #pragma once
 
+#include "zipflow/compress.hpp"
 #include "zipflow/device.hpp"
 #include "zipflow/error.hpp"
 #include "zipflow/output_file.hpp"
 #include "zipflow/pack.hpp"
+#include "zipflow/spill.hpp"
 #include "zipflow/table.hpp"
