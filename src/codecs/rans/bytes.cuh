@@ -1,14 +1,11 @@
 // Decodes the byte streams of spec.md. Every warp of a block has a stream of its own, and they share a table.
 #pragma once
 
-#include "codecs/rans/rans.cuh"
+#include "codecs/rans/byte_model.cuh"
 #include "simt/bytes.cuh"
 
 namespace zf {
 namespace rans {
-
-constexpr u32 byte_precision = 12;
-constexpr u32 byte_slots = 1 << byte_precision;
 
 // Lives in shared memory.
 struct ByteTable {
@@ -17,6 +14,18 @@ struct ByteTable {
 
     ZF_INLINE u32 frequency() const { return bits >> (32 - byte_precision); }
     ZF_INLINE u32 share() const { return bits >> 8; }  // the frequency and the place
+  };
+
+  // For `build`. Lives in shared memory.
+  struct Scratch {
+    struct alignas(8) Row {
+      u32 starts;  // a bit for each of 32 slots, set where a symbol's first is
+      u32 before;  // the number of such bits in earlier rows
+    };
+
+    Row rows[byte_slots / warp_size];
+    u32 origins[byte_alphabet];  // for each symbol that has slots: its entry, were its slots to go back to 0
+    BlockScan<u32> scan;
   };
 
   Entry entries[byte_slots];
@@ -30,6 +39,42 @@ struct ByteTable {
       entries[slot] = {entry << (32 - byte_precision) | entry >> 16 << 8 | load(symbols + slot)};
     }
   }
+
+  // The block makes the table of a model, unless that is not sound. A barrier must follow.
+  ZF_INLINE bool build(Scratch& scratch, const u16* frequencies) {
+    Scratch::Row& own_row = scratch.rows[thread_index()];
+    own_row.starts = 0;
+    const ByteShares shares(scratch.scan, frequencies);
+    if (!shares.sound) return false;
+    u32 rank = shares.rank;
+    ZF_UNROLL
+    for (const ByteShare& share : shares.own) {
+      if (share.frequency == 0) continue;
+      atomic_or(&scratch.rows[share.first / warp_size].starts, 1U << share.first % warp_size);
+      scratch.origins[rank++] = (share.frequency * byte_slots - share.first) << 8 | share.symbol;
+    }
+    barrier();
+    own_row.before = scratch.scan.sum(count_ones(own_row.starts), 1).before;
+    barrier();
+    // A batch is read before any of it is written, or each load would wait for the store before it.
+    constexpr u32 batch = 8;
+    ZF_NO_UNROLL
+    for (u32 first = thread_index(); first < byte_slots; first += batch * block_threads) {
+      u32 origins[batch];
+      ZF_UNROLL
+      for (u32 k = 0; k < batch; ++k) {
+        const Scratch::Row row = scratch.rows[first / warp_size + k * block_warps];
+        origins[k] =
+            scratch.origins[row.before + count_ones(row.starts << (warp_size - 1 - lane_index())) - 1];
+      }
+      ZF_UNROLL
+      for (u32 k = 0; k < batch; ++k) {
+        const u32 slot = first + k * block_threads;
+        entries[slot] = {origins[k] + (slot << 8)};
+      }
+    }
+    return true;
+  }
 };
 
 // A warp's next refills. Lives in shared memory.
@@ -39,23 +84,26 @@ struct ByteWindow {
   alignas(unit_bytes) u32 words[size];
 };
 
-// A whole warp makes each call. It may read 2 KiB past the end of the stream.
+// A whole warp makes each call. It reads the states, and otherwise only units that hold part of the stream.
 class ByteDecoder {
  public:
-  ZF_INLINE ByteDecoder(const ByteTable& table, ByteWindow& window, const u32* stream)
-      : table_(table), window_(window), origin_(stream + 2 * warp_size) {
+  ZF_INLINE ByteDecoder(const ByteTable& table, ByteWindow& window, const u32* stream, u32 words)
+      : table_(table),
+        window_(window),
+        origin_(stream + byte_state_words),
+        left_(static_cast<i32>(words - byte_state_words)) {
     const u32* own = stream + 2 * lane_index();
     slots_ = load(own);
     rest_ = funnel_right(slots_, load(own + 1), pair_precision);
     slide();
   }
 
-  // Each lane returns whether its part of the stream, which ends at `end`, was sound.
-  ZF_INLINE bool decode(const u32* end, u32 count, u8* out) {
+  // Writes the bytes in the stream's order.
+  ZF_INLINE void decode(u32 count, u8* out) {
     u8* target = out + lane_index();
     ZF_NO_UNROLL
     for (u32 round = 0; round < count / round_bytes; ++round, target += round_bytes) {
-      if (!make_room(end)) return false;
+      make_room();
       ZF_UNROLL
       for (u32 k = 0; k < round_bytes; k += step_bytes) {
         const Pair pair = step();
@@ -63,7 +111,7 @@ class ByteDecoder {
         store_low_byte(target + k + warp_size, pair.high);
       }
     }
-    if (!make_room(end)) return false;
+    make_room();
     const u32 left = count % round_bytes;
     ZF_NO_UNROLL
     for (u32 k = 0; k < left; k += step_bytes) {
@@ -71,15 +119,28 @@ class ByteDecoder {
       if (k + lane_index() < left) store_low_byte(target + k, pair.low);
       if (k + lane_index() + warp_size < left) store_low_byte(target + k + warp_size, pair.high);
     }
-    return rest_ == 1 && (slots_ & low_mask(pair_precision)) == 0 && origin_ + taken_ == end;
+  }
+
+  // This lane's share of the next round.
+  ZF_INLINE Octet next_octet() {
+    make_room();
+    Octet octet;
+    ZF_UNROLL
+    for (u32& word : octet.words) {
+      const Pair first = step();
+      const Pair second = step();
+      word = pick_bytes(pick_bytes(first.low, first.high, 0x40), pick_bytes(second.low, second.high, 0x40),
+                        0x5410);
+    }
+    return octet;
+  }
+
+  // After the last byte: whether this lane's part of the stream was sound.
+  ZF_INLINE bool ended() const {
+    return rest_ == 1 && (slots_ & low_mask(pair_precision)) == 0 && static_cast<i32>(taken_) == left_;
   }
 
  private:
-  static constexpr u32 pair_precision = 2 * byte_precision;
-  static constexpr u32 step_bytes = 2 * warp_size;
-  static constexpr u32 round_steps = 4;
-  static constexpr u32 round_bytes = round_steps * step_bytes;
-
   struct Pair {
     u32 low;
     u32 high;
@@ -105,12 +166,15 @@ class ByteDecoder {
 
   // Moves the window up to the next refill.
   ZF_INLINE void slide() {
-    origin_ += taken_;
-    taken_ = misalignment(origin_, unit_bytes) / 4;
-    origin_ -= taken_;
+    const u32 skew = misalignment(origin_ + taken_, unit_bytes) / 4;
+    const i32 moved = static_cast<i32>(taken_ - skew);
+    origin_ += moved;
+    left_ -= moved;
+    taken_ = skew;
     const Unit* from = reinterpret_cast<const Unit*>(origin_) + lane_index();
-    const Unit units[] = {load(from), load(from + warp_size)};
-    prefetch(from + 2 * warp_size);
+    const auto has = [&](u32 unit) { return static_cast<i32>(4 * (lane_index() + unit)) < left_; };
+    const Unit units[] = {has(0) ? load(from) : Unit{}, has(warp_size) ? load(from + warp_size) : Unit{}};
+    if (has(2 * warp_size)) prefetch(from + 2 * warp_size);
     warp_barrier();
     Unit* to = reinterpret_cast<Unit*>(window_.words) + lane_index();
     to[0] = units[0];
@@ -118,17 +182,15 @@ class ByteDecoder {
     warp_barrier();
   }
 
-  // For the refills of a round. False if the stream has run out.
-  ZF_INLINE bool make_room(const u32* end) {
-    if (taken_ <= ByteWindow::size - round_steps * warp_size) return true;
-    if (origin_ + taken_ > end) return false;
-    slide();
-    return true;
+  // For the refills of a round.
+  ZF_INLINE void make_room() {
+    if (taken_ > ByteWindow::size - round_steps * warp_size) slide();
   }
 
   const ByteTable& table_;
   ByteWindow& window_;
   const u32* origin_;  // of the window, in the stream
+  i32 left_;           // words from there to its end; negative once a damaged stream has run out
   u32 taken_ = 0;      // from the window
   u32 lanes_below_ = lanes_below();
   // The state: its lowest bits, and all above its two slots.

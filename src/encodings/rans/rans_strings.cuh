@@ -3,6 +3,7 @@
 #pragma once
 
 #include "codecs/rans/bytes.cuh"
+#include "codecs/rans/rans.cuh"
 
 namespace zf {
 
@@ -28,8 +29,10 @@ struct RansBytes {
                           (index != 0 || words.begin == 0) &&
                           (first + count != total || words.end == total_words);
       if (!block.check(placed)) continue;
-      rans::ByteDecoder decoder(shared.table, shared.windows[warp_index()], streams + words.begin);
-      block.check(decoder.decode(streams + words.end, count, out + first));
+      rans::ByteDecoder decoder(shared.table, shared.windows[warp_index()], streams + words.begin,
+                                words.size());
+      decoder.decode(count, out + first);
+      block.check(decoder.ended());
     }
   }
 };

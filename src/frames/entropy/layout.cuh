@@ -8,6 +8,11 @@ namespace zf::frames {
 constexpr u32 round_elements = 256;
 constexpr u32 stream_elements = 8192;
 
+// How the encoder is launched: blocks for each segment, their threads, and how many fit a multiprocessor.
+constexpr u32 entropy_encode_blocks = 16;
+constexpr u32 entropy_encode_threads = 128;
+constexpr u32 entropy_encode_occupancy = 6;
+
 struct alignas(8) StreamPlace {
   u32 position;
   u32 words;
