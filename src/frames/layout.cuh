@@ -8,6 +8,7 @@ namespace zf::frames {
 constexpr u32 magic = 0x42465a89;
 constexpr u32 version = 1;
 constexpr u32 max_frame_bytes = 1 << 30;
+constexpr u32 max_frame_size = (1U << 31) - unit_bytes;
 constexpr u32 segment_bytes = 1 << 20;
 constexpr u32 max_segments = max_frame_bytes / segment_bytes;
 
@@ -40,6 +41,8 @@ struct alignas(4) Recipe {
            filters <= (is_plan() ? runs_filter | deltas_filter : 0);
   }
 };
+
+constexpr Recipe plain_recipe{1, Method::plain, 0, 0};
 
 struct alignas(unit_bytes) Record {
   Recipe recipe;

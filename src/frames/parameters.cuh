@@ -1,24 +1,20 @@
 // What the frame kernels are given, and what they hand to each other. The host includes this file too.
 #pragma once
 
+#include "encodings/window.cuh"
 #include "frames/layout.cuh"
 
 namespace zf::frames {
+
+// What a block takes.
+constexpr u32 page_bytes = 16384;
+constexpr u32 checksum_block_units = 4096;
 
 // What the sample of a segment tells the host.
 struct alignas(8) Forecast {
   Recipe recipe;
   u32 stored_bytes;
 };
-
-// The values from `low` that `width` bits can count to, wrapping at the word.
-struct Window {
-  u64 low;
-  u32 width;
-};
-
-// Each of the GPU's bins lies within the next, and the last holds every value.
-constexpr u32 gpu_bins = 4;
 
 // What the sample of a segment tells the encoders.
 struct alignas(unit_bytes) Choice {

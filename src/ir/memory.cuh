@@ -89,6 +89,18 @@ struct Store {
   }
 };
 
+// Values of `width` bytes, to an address that is no multiple of that.
+template <class Input>
+ZF_INLINE void store_bytes(u8* out, u32 width, Tile tile, const Input& input) {
+  ZF_NO_UNROLL
+  for (u32 i = thread_index(); i < tile.count; i += block_threads) {
+    const u64 value = input(i);
+    ZF_NO_UNROLL
+    for (u32 k = 0; k < width; ++k)
+      store(out + (tile.start + i) * width + k, static_cast<u8>(value >> 8 * k));
+  }
+}
+
 // Wide decimals from 64-bit values.
 template <u32 Width>
 struct StoreExtended {

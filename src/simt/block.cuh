@@ -49,6 +49,9 @@ class Block {
   ZF_INLINE Block(const u64* table, u32 arguments, u32* status)
       : row_(table + block_row() * (arguments + 1)), status_(status) {}
 
+  // For a kernel with no rows of arguments. Its tag is 1.
+  ZF_INLINE explicit Block(u32* status) : row_(nullptr), status_(status) {}
+
   ZF_INLINE Argument operator[](u32 index) const { return {load(row_ + 1 + index)}; }
 
   // For a check that has the same result in every thread.
@@ -61,7 +64,7 @@ class Block {
   }
 
   ZF_INLINE void finish() const {
-    if (failed_ || suspect_) *status_ = static_cast<u32>(load(row_));
+    if (failed_ || suspect_) *status_ = row_ == nullptr ? 1 : static_cast<u32>(load(row_));
   }
   ZF_INLINE bool stop() const {
     if (failed_) finish();

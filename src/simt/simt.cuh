@@ -39,7 +39,10 @@ ZF_INLINE T shuffle_up(T value, u32 lanes) {
   return __shfl_up_sync(whole_warp, value, lanes);
 }
 
-ZF_INLINE u32 shuffle(u32 value, u32 lane) { return __shfl_sync(whole_warp, value, lane); }
+template <class T>
+ZF_INLINE T shuffle(T value, u32 lane) {
+  return __shfl_sync(whole_warp, value, lane);
+}
 ZF_INLINE u32 warp_sum(u32 value) { return __reduce_add_sync(whole_warp, value); }
 ZF_INLINE u32 warp_least(u32 value) { return __reduce_min_sync(whole_warp, value); }
 ZF_INLINE u32 warp_greatest(u32 value) { return __reduce_max_sync(whole_warp, value); }
@@ -77,6 +80,14 @@ ZF_INLINE void store(Unit* address, Unit value) {
 ZF_INLINE void store_low_byte(u8* address, u32 word) {
   asm volatile("st.global.u8 [%0], %1;" ::"l"(address), "r"(word));
 }
+// From global to shared memory, past the registers. The thread waits for all of its copies at once.
+ZF_INLINE void start_copy(Unit* to, const Unit* from) {
+  asm volatile(
+      "cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(static_cast<u32>(__cvta_generic_to_shared(to))),
+      "l"(from)
+      : "memory");
+}
+ZF_INLINE void finish_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
 ZF_INLINE void prefetch(const void* address) { asm volatile("prefetch.global.L1 [%0];" ::"l"(address)); }
 
 // The low and the high word of `high:low` shifted by `bits` modulo 32.

@@ -67,12 +67,14 @@ def decode_words(decoder, plan, starts):
             yield from cut(from_symbols(plan, stream_symbols(plan, sizes, codec)), starts)
         case 20, [_, _, alphabet, digits], [packed, _]:  # radix
             yield from cut(from_symbols(plan, radix_symbols(packed, plan.count, alphabet, digits)), starts)
-        case 21, [zeros], [word_starts, lows, widths, offsets]:  # bins
+        case 21, [zeros], [positions, lows, widths, offsets]:  # bins
             lows = integers(lows, plan.bits // 8)
-            assert len(lows) == len(widths) <= plan.count
-            for [codes], stream in zip(children(starts), streams_of(offsets, word_starts, 12), strict=True):
+            assert len(lows) == len(widths) <= min(plan.count, 16384)
+            for [codes], position in zip(children(starts), integers(positions, 4), strict=True):
                 used = [widths[code] for code in codes]
-                assert 8 * len(stream) - sum(used) < 32
+                end = 4 * (position + (sum(used) + 31) // 32)
+                assert end + 12 <= len(offsets)
+                stream = offsets[4 * position : end]
                 yield [
                     lows[c] + (offset << zeros) for c, offset in zip(codes, fields(stream, used), strict=True)
                 ]

@@ -11,12 +11,22 @@ namespace {
 constexpr Step step{"Bins", "encodings/bins/bins.cuh", Pattern::grouped, false,
                     scan_shared_bytes + padded_tile_size * sizeof(u32)};
 
+constexpr u64 most_bins = 16384;
+
 enum { positions_buffer, lows_buffer, widths_buffer, offsets_buffer };
 
 // Low bits that no value has, as in doubles that were once floats.
 template <class T>
 u32 common_zeros(std::span<const T> values) {
   return std::countr_zero(simd::loops<T>().any_bits(values.data(), values.size())) % (8 * sizeof(T));
+}
+
+template <class T>
+std::vector<T> find_edges(std::span<const T> values, u32 zeros) {
+  for (std::size_t probes = std::clamp<std::size_t>(values.size() / 16, 1024, most_bins);; probes /= 2) {
+    std::vector<T> edges = partition(values, zeros, probes).edges;
+    if (edges.size() <= most_bins) return edges;
+  }
 }
 
 // A binary search for each value. A tile's searches advance together, so none waits for its own loads.
@@ -87,8 +97,7 @@ struct Bins {
   template <class T>
   static Plan encode(const Numbers<T>& input, ChildEncoder& children) {
     const u32 zeros = common_zeros(input.values);
-    const std::size_t probes = std::clamp<std::size_t>(input.values.size() / 16, 1024, 16384);
-    const std::vector<T> edges = partition(input.values, zeros, probes).edges;
+    const std::vector<T> edges = find_edges(input.values, zeros);
     Array<u32> codes = find_bins(input.values, zeros, edges);
     BinTable<T> table = fit_bins(input.values, zeros, edges.size(), codes);
 
@@ -129,7 +138,7 @@ struct Bins {
 
   static void validate(const Plan& plan, u32 tiles) {
     const u64 bins = plan.buffers[widths_buffer].size;
-    require_intact(plan.parameters[0] < 8 * word_size(plan) && bins <= plan.count &&
+    require_intact(plan.parameters[0] < 8 * word_size(plan) && bins <= std::min(plan.count, most_bins) &&
                        (bins > 0 || plan.count == 0) && words_of(plan) >> 32 == 0,
                    "bins have an impossible shift or buffers");
     require_size(plan.buffers[positions_buffer], tiles * sizeof(u32));

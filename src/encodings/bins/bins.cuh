@@ -8,8 +8,11 @@ namespace zf {
 
 template <class T>
 struct Bins {
+  static constexpr u32 most = 1 << 14;
+
+  // For each value, the bit where its offset starts times `most`, plus its code.
   struct Shared {
-    SharedArray<u32, tile_size + 1> positions;
+    SharedArray<u32, tile_size + 1> places;
     BlockScan<u32> scan;
   };
 
@@ -21,20 +24,35 @@ struct Bins {
     const u32* words = offsets + first;
 
     bool valid = true;
-    const auto width_at = [&](u32 i) {
-      const u32 code = codes(i);
-      const u32 width = load(widths + lesser(code, bins - 1));
-      valid &= code < bins && width <= 8 * sizeof(T);
-      return width;
-    };
-    const u32 end = shared.scan.over_tile(tile.count, 0, width_at,
-                                          [&](u32 i, u32 position, u32) { shared.positions[i] = position; });
-    if (thread_index() == 0) shared.positions[tile.count] = end;
+    u32 end = 0;
+    u32 round = 0;
+    ZF_NO_UNROLL
+    for (; round * round_size < tile.count; ++round) {
+      const u32 start = round * round_size + thread_index() * scan_values;
+      u32 places[scan_values];
+      u32 bits = 0;
+      ZF_UNROLL
+      for (u32 k = 0; k < scan_values; ++k) {
+        const u32 code = codes(lesser(start + k, tile.count - 1));
+        const u32 width = load(widths + lesser(code, bins - 1));
+        valid &= code < bins && width <= 8 * sizeof(T);
+        places[k] = bits * most + code;
+        if (start + k < tile.count) bits += width;
+      }
+      const Sums<u32> sums = shared.scan.sum(bits, round);
+      const u32 word = (end + sums.before) / 32;
+      if (u64{first} + word < total_words) prefetch(words + word);
+      ZF_UNROLL
+      for (u32 k = 0; k < scan_values; ++k) shared.places[start + k] = (end + sums.before) * most + places[k];
+      end += sums.total;
+    }
+    if (thread_index() == 0) shared.places[round * round_size] = end * most;
     block.require(!barrier_any(!valid) && u64{first} + (end + 31) / 32 <= total_words);
     return [=, &shared](u32 i) -> T {
-      const u32 position = shared.positions[i];
-      return load(lows + codes(i)) +
-             (field_at<T>(words, position, shared.positions[i + 1] - position) << zeros);
+      const u32 place = shared.places[i];
+      const u32 position = place / most;
+      return load(lows + place % most) +
+             (field_at<T>(words, position, shared.places[i + 1] / most - position) << zeros);
     };
   }
 };

@@ -39,7 +39,10 @@ T shuffle_up(T value, u32 lanes) {
   return lane >= lanes ? static_cast<T>(values[lane - lanes]) : value;
 }
 
-inline u32 shuffle(u32 value, u32 lane) { return zf_emulator_exchange(value)[lane % warp_size]; }
+template <class T>
+T shuffle(T value, u32 lane) {
+  return zf_emulator_exchange(value)[lane % warp_size];
+}
 
 template <class Combine>
 u32 warp_reduce(u32 value, const Combine& combine) {
@@ -77,6 +80,8 @@ void store(T* address, T value) {
   *address = value;
 }
 inline void store_low_byte(u8* address, u32 word) { *address = word; }
+inline void start_copy(Unit* to, const Unit* from) { *to = *from; }
+inline void finish_copies() {}
 inline void prefetch(const void* address) { static_cast<void>(*static_cast<const volatile u8*>(address)); }
 
 inline u32 funnel_right(u32 low, u32 high, u32 bits) { return (u64{high} << 32 | low) >> bits % 32; }

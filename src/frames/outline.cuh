@@ -1,0 +1,104 @@
+// The kernels on either side of a frame's encoders, with a block for each segment. The first lays out the
+// header, the records and the tables. The last fills in what depends on every tile.
+#pragma once
+
+#include "frames/entropy/layout.cuh"
+#include "frames/page.cuh"
+#include "simt/scan.cuh"
+
+namespace zf::frames {
+
+ZF_INLINE Recipe recipe_of(const EncodeParameters& job, u32 segment) {
+  return job.choices == nullptr ? plain_recipe : job.choices[segment].recipe;
+}
+
+ZF_INLINE PlanTables plan_tables(Recipe recipe, u32 offset, u32 bytes) {
+  return {recipe, offset, Elements(bytes, recipe.width).tiles(), gpu_bins};
+}
+
+ZF_INLINE u32 table_bytes(const EncodeParameters& job, u32 segment) {
+  const Recipe recipe = recipe_of(job, segment);
+  const u32 bytes = bytes_in_segment(job.raw_bytes, segment);
+  if (recipe.is_plan()) return plan_tables(recipe, 0, bytes).end;
+  return recipe.method == Method::plain ? padded(bytes) : EntropyTables(recipe.width, 0, bytes).end;
+}
+
+ZF_INLINE void write_header(const EncodeParameters& job, u32 size) {
+  u64 tail = 0;
+  for (u32 k = job.raw_bytes; k-- > body_bytes(job.raw_bytes);) tail = tail << 8 | load(job.raw + k);
+  *reinterpret_cast<Header*>(job.frame) = {magic, version, 0, size, job.raw_bytes, job.following, tail, 0};
+}
+
+ZF_INLINE void write_bins(u8* frame, const PlanTables& tables, const Choice& choice, u32 bin) {
+  const bool wide = choice.recipe.width == sizeof(u64);
+  const Window window = bin < gpu_bins - 1 ? choice.windows[bin] : Window{0, wide ? 64U : 32U};
+  if (wide) store(reinterpret_cast<u64*>(frame + tables.bin_lows) + bin, window.low);
+  if (!wide) store(reinterpret_cast<u32*>(frame + tables.bin_lows) + bin, static_cast<u32>(window.low));
+  store(frame + tables.bin_widths + bin, static_cast<u8>(window.width));
+}
+
+ZF_INLINE void begin_frame(const EncodeParameters& job) {
+  ZF_SHARED BlockScan<u32> scan;
+  const u32 segment = block_column();
+  const u32 segments = segment_count(job.raw_bytes);
+  u32 earlier = 0;
+  for (u32 other = thread_index(); other < segment; other += block_threads)
+    earlier += table_bytes(job, other);
+  const u32 offset = record_offset(segments) + scan.sum(earlier, 0).total;
+  const u32 end = offset + (segments == 0 ? 0 : table_bytes(job, segment));
+  if (thread_index() == 0 && segment + 1 >= segments) write_header(job, end);
+  if (segments == 0) return;
+
+  const Recipe recipe = recipe_of(job, segment);
+  const bool binned = recipe.method == Method::binned;
+  if (thread_index() == 0) {
+    *reinterpret_cast<Record*>(job.frame + record_offset(segment)) = {
+        recipe, offset, 0, 0, binned ? gpu_bins : 0, 0, recipe.is_plan() && !binned ? 1U : 0U};
+  }
+  if (!recipe.is_plan() || end > job.capacity) return;
+  for (u32 at = offset + thread_index() * unit_bytes; at < end; at += block_threads * unit_bytes)
+    store(reinterpret_cast<Unit*>(job.frame + at), Unit{});
+  barrier();
+  if (binned && thread_index() < gpu_bins) {
+    write_bins(job.frame, plan_tables(recipe, offset, bytes_in_segment(job.raw_bytes, segment)),
+               job.choices[segment], thread_index());
+  }
+}
+
+// Each tile has written its count in the place of its end. Returns the total.
+ZF_INLINE u32 add_up_starts(BlockScan<u32>& scan, u8* starts, u32 tiles) {
+  static_assert(segment_bytes / tile_size <= round_size, "every count is read before any is replaced");
+  u32* ends = reinterpret_cast<u32*>(starts) + 1;
+  return scan.over_tile(
+      tiles, 0, [=](u32 tile) { return ends[tile]; }, [=](u32 tile, u32, u32 end) { ends[tile] = end; });
+}
+
+ZF_INLINE void finish_frame(const EncodeParameters& job) {
+  ZF_SHARED BlockScan<u32> scans[2];
+  const u32 segment = block_column();
+  if (segment == 0 && thread_index() == 0) {
+    u32& size = reinterpret_cast<Header*>(job.frame)->size;
+    const bool fits = size <= job.capacity;
+    if (fits) store(reinterpret_cast<Unit*>(job.frame + size), Unit{});
+    size += unit_bytes;
+    *job.stored = fits ? size : 0;
+  }
+  if (segment_count(job.raw_bytes) == 0) return;
+
+  Record& record = *reinterpret_cast<Record*>(job.frame + record_offset(segment));
+  if (!record.recipe.is_plan()) return;
+  const u32 bytes = bytes_in_segment(job.raw_bytes, segment);
+  const u32 tiles = Elements(bytes, record.recipe.width).tiles();
+  const PlanTables tables = plan_tables(record.recipe, record.tables, bytes);
+  if (tables.end > job.capacity) return;
+  if (record.recipe.has_runs()) {
+    const u32 runs = add_up_starts(scans[0], job.frame + tables.run_starts, tiles);
+    if (thread_index() == 0) record.runs = runs;
+  }
+  if (record.recipe.method == Method::patched) {
+    const u32 patches = add_up_starts(scans[1], job.frame + tables.patch_starts, tiles);
+    if (thread_index() == 0) record.patches = patches;
+  }
+}
+
+}  // namespace zf::frames
