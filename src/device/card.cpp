@@ -35,6 +35,15 @@ void Card::substitute(int index, std::shared_ptr<Card> card) {
   open.cards[index] = std::move(card);
 }
 
+Residence Card::locate(const void* address) {
+  OpenCards& open = OpenCards::get();
+  const std::lock_guard lock(open.mutex);
+  for (const auto& [index, card] : open.cards) {
+    if (card) return card->gpu().locate(address);
+  }
+  return locate_in_driver(address);
+}
+
 Memory Card::allocate(u64 bytes, Stream stream) {
   return {static_cast<u8*>(gpu_->allocate(bytes, stream)),
           [card = shared_from_this(), stream](u8* block) { card->gpu_->deallocate(block, stream); }};

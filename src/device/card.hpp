@@ -23,6 +23,8 @@ class Card : public std::enable_shared_from_this<Card> {
   static std::shared_ptr<Card> open(int index);
   // Makes `open` return another card, such as a fake one; null undoes that.
   static void substitute(int index, std::shared_ptr<Card> card);
+  // Opens no card, and does not start the driver.
+  static Residence locate(const void* address);
 
   Gpu& gpu() { return *gpu_; }
   KernelCache& kernels() { return kernels_; }

@@ -1,6 +1,10 @@
 #include "device/cuda.hpp"
 
+#include <link.h>
+
 #include <array>
+#include <atomic>
+#include <mutex>
 
 #include "compiler/source.hpp"
 #include "device/driver.hpp"
@@ -11,6 +15,7 @@ namespace {
 
 constexpr int oldest_architecture = 80;
 constexpr int oldest_cuda = 12000;
+constexpr std::size_t most_idle_events = 1024;
 
 const Driver* open_driver() {
   void* library = dlopen("libcuda.so.1", RTLD_LAZY);
@@ -36,6 +41,16 @@ int device_at(int index) {
   return device;
 }
 
+// Much quicker than asking dlopen, which searches the disk for a library that is not loaded.
+bool driver_is_loaded() {
+  static std::atomic<bool> seen = false;
+  const auto is_driver = [](dl_phdr_info* library, std::size_t, void*) -> int {
+    return std::strstr(library->dlpi_name, "libcuda.so") != nullptr;
+  };
+  if (!seen && dl_iterate_phdr(is_driver, nullptr) != 0) seen = true;
+  return seen;
+}
+
 class CudaGpu final : public Gpu {
  public:
   explicit CudaGpu(GpuInfo info)
@@ -44,9 +59,22 @@ class CudaGpu final : public Gpu {
         has_pools_(attribute(device_at(info_.index), Driver::memory_pools_supported) != 0),
         can_register_(attribute(device_at(info_.index), Driver::can_use_registered_host_pointer) != 0) {
     driver_.check(driver_.context_retain(&context_, device_at(info_.index)), "cannot open the GPU");
+    idle_events_.reserve(most_idle_events);
   }
 
   GpuInfo info() const override { return info_; }
+  Residence locate(const void* address) noexcept override { return locate_in_driver(address); }
+
+  MemoryTraits memory_traits() override {
+    std::size_t free = 0;
+    std::size_t total = 0;
+    std::size_t granularity = 0;
+    const Driver::SlabProperties properties{.location = location_};
+    driver_.check(call(driver_.memory_info, &free, &total), "cannot query the GPU");
+    driver_.check(call(driver_.granularity, &granularity, &properties, 0), "cannot map the GPU's memory");
+    return {total, free, granularity, attribute(location_.device, Driver::integrated) != 0,
+            attribute(location_.device, Driver::uses_host_page_tables) != 0};
+  }
 
   void* allocate(u64 bytes, Stream stream) override {
     void* block = nullptr;
@@ -74,6 +102,31 @@ class CudaGpu final : public Gpu {
     return {static_cast<u8*>(block), [this](u8* pinned) { call(driver_.host_free, pinned); }};
   }
 
+  Memory reserve_addresses(u64 bytes) override {
+    void* start = nullptr;
+    driver_.check(call(driver_.address_reserve, &start, bytes, 0U, nullptr, 0U), "cannot reserve addresses");
+    return {static_cast<u8*>(start),
+            [this, bytes](u8* address) { call(driver_.address_free, address, bytes); }};
+  }
+
+  Slab create_slab(u64 bytes) override {
+    Slab slab = 0;
+    const Driver::SlabProperties properties{.location = location_};
+    driver_.check(call(driver_.slab_create, &slab, bytes, &properties, 0U), "cannot allocate on the GPU");
+    return slab;
+  }
+
+  void map(u8* address, u64 bytes, Slab slab) override {
+    driver_.check(call(driver_.map, address, bytes, 0U, slab, 0U), "cannot map the GPU's memory");
+    const Driver::Access access{location_};
+    const int result = call(driver_.set_access, address, bytes, &access, 1U);
+    if (result != 0) unmap(address, bytes);
+    driver_.check(result, "cannot map the GPU's memory");
+  }
+
+  void unmap(u8* address, u64 bytes) noexcept override { call(driver_.unmap, address, bytes); }
+  void release_slab(Slab slab) noexcept override { call(driver_.slab_release, slab); }
+
   Stream create_stream() override {
     Stream stream = nullptr;
     driver_.check(call(driver_.stream_create, &stream, Driver::stream_non_blocking),
@@ -82,8 +135,7 @@ class CudaGpu final : public Gpu {
   }
 
   Event record(Stream stream) override {
-    Event event = nullptr;
-    driver_.check(call(driver_.event_create, &event, Driver::event_without_timing), "cannot create an event");
+    Event event = idle_or_new_event();
     const int result = call(driver_.event_record, event, stream);
     if (result != 0) destroy_event(event);
     driver_.check(result, "cannot record an event");
@@ -91,7 +143,13 @@ class CudaGpu final : public Gpu {
   }
 
   void destroy_stream(Stream stream) noexcept override { call(driver_.stream_destroy, stream); }
-  void destroy_event(Event event) noexcept override { call(driver_.event_destroy, event); }
+  // Events are kept, so that recording one needs no memory.
+  void destroy_event(Event event) noexcept override {
+    const std::lock_guard lock(mutex_);
+    if (idle_events_.size() < most_idle_events) return idle_events_.push_back(event);
+    call(driver_.event_destroy, event);
+  }
+  bool is_complete(Event event) noexcept override { return call(driver_.event_query, event) == 0; }
   void wait(Stream stream, Event event) override {
     driver_.check(call(driver_.stream_wait, stream, event, 0U), "cannot order streams");
   }
@@ -130,6 +188,17 @@ class CudaGpu final : public Gpu {
   }
 
  private:
+  Event idle_or_new_event() {
+    Event event = nullptr;
+    if (const std::lock_guard lock(mutex_); !idle_events_.empty()) {
+      event = idle_events_.back();
+      idle_events_.pop_back();
+      return event;
+    }
+    driver_.check(call(driver_.event_create, &event, Driver::event_without_timing), "cannot create an event");
+    return event;
+  }
+
   void launch(Function function, Grid grid, const void** parameters, Stream stream) {
     driver_.check(call(driver_.launch, function, grid.columns, grid.rows, 1U, grid.threads, 1U, 1U, 0U,
                        stream, parameters, nullptr),
@@ -151,6 +220,9 @@ class CudaGpu final : public Gpu {
   const Nvrtc& nvrtc_;
   bool has_pools_;
   bool can_register_;
+  Driver::Location location_{.device = device_at(info_.index)};
+  std::mutex mutex_;
+  std::vector<Event> idle_events_;
   void* context_ =
       nullptr;  // never released: the driver may be gone by the time that static objects are destroyed
 };
@@ -192,6 +264,22 @@ std::vector<GpuInfo> list_gpus() {
     gpus.push_back({index, name.data(), architecture, memory});
   }
   return gpus;
+}
+
+Residence locate_in_driver(const void* address) noexcept try {
+  if (!driver_is_loaded()) return {};
+  static const Driver driver{dlopen("libcuda.so.1", RTLD_LAZY)};  // not started, unlike Driver::get
+  u32 type = 0;
+  u32 managed = 0;
+  int index = 0;
+  const std::array names{Driver::pointer_memory_type, Driver::pointer_is_managed, Driver::pointer_device};
+  std::array<void*, names.size()> values{&type, &managed, &index};
+  if (driver.pointer_attributes(names.size(), names.data(), values.data(), address) != 0 || type == 0)
+    return {};
+  if (type != Driver::device_memory_type || managed != 0) return {Residence::shared};
+  return {Residence::device, index};
+} catch (const Error&) {
+  return {};  // a driver too old to use
 }
 
 std::unique_ptr<Gpu> open_cuda_gpu(int index) {

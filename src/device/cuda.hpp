@@ -12,4 +12,7 @@ int cuda_version();
 std::vector<GpuInfo> list_gpus();
 std::unique_ptr<Gpu> open_cuda_gpu(int index);
 
+// Never throws, and neither loads nor starts the driver: without one, all memory is pageable.
+Residence locate_in_driver(const void* address) noexcept;
+
 }  // namespace zipflow::detail

@@ -13,13 +13,37 @@ struct Driver {
   void check(int result, const char* action) const;
 
   static constexpr int out_of_memory = 2;
+  static constexpr int integrated = 18;
   static constexpr int compute_capability_major = 75;
   static constexpr int compute_capability_minor = 76;
   static constexpr int can_use_registered_host_pointer = 91;
+  static constexpr int uses_host_page_tables = 100;
   static constexpr int memory_pools_supported = 115;
   static constexpr u32 host_portable_and_mapped = 3;
   static constexpr u32 stream_non_blocking = 1;
   static constexpr u32 event_without_timing = 2;
+
+  static constexpr int pointer_memory_type = 2;
+  static constexpr int pointer_is_managed = 8;
+  static constexpr int pointer_device = 9;
+  static constexpr u32 device_memory_type = 2;
+
+  // CUmemLocation, CUmemAllocationProp and CUmemAccessDesc.
+  struct Location {
+    int type = 1;  // a device
+    int device = 0;
+  };
+  struct SlabProperties {
+    int type = 1;  // never migrates
+    int handle_types = 0;
+    Location location;
+    void* windows_metadata = nullptr;
+    u64 flags = 0;
+  };
+  struct Access {
+    Location location;
+    int flags = 3;  // read and write
+  };
 
   void* library;
   int (*init)(u32) = Symbol{library, "cuInit"};
@@ -45,6 +69,19 @@ struct Driver {
   int (*host_unregister)(void*) = Symbol{library, "cuMemHostUnregister"};
   int (*copy)(void*, const void*, std::size_t, void*) = Symbol{library, "cuMemcpyAsync"};
   int (*fill)(void*, u8, std::size_t, void*) = Symbol{library, "cuMemsetD8Async"};
+  int (*pointer_attributes)(u32, const int*, void**, const void*) = Symbol{library, "cuPointerGetAttributes"};
+
+  int (*memory_info)(std::size_t*, std::size_t*) = Symbol{library, "cuMemGetInfo_v2"};
+  int (*granularity)(std::size_t*, const SlabProperties*, int) = Symbol{library,
+                                                                        "cuMemGetAllocationGranularity"};
+  int (*address_reserve)(void**, std::size_t, std::size_t, void*, u64) = Symbol{library,
+                                                                                "cuMemAddressReserve"};
+  int (*address_free)(void*, std::size_t) = Symbol{library, "cuMemAddressFree"};
+  int (*slab_create)(u64*, std::size_t, const SlabProperties*, u64) = Symbol{library, "cuMemCreate"};
+  int (*slab_release)(u64) = Symbol{library, "cuMemRelease"};
+  int (*map)(void*, std::size_t, std::size_t, u64, u64) = Symbol{library, "cuMemMap"};
+  int (*unmap)(void*, std::size_t) = Symbol{library, "cuMemUnmap"};
+  int (*set_access)(void*, std::size_t, const Access*, std::size_t) = Symbol{library, "cuMemSetAccess"};
 
   int (*stream_create)(void**, u32) = Symbol{library, "cuStreamCreate"};
   int (*stream_destroy)(void*) = Symbol{library, "cuStreamDestroy_v2"};
@@ -53,6 +90,7 @@ struct Driver {
   int (*event_create)(void**, u32) = Symbol{library, "cuEventCreate"};
   int (*event_destroy)(void*) = Symbol{library, "cuEventDestroy_v2"};
   int (*event_record)(void*, void*) = Symbol{library, "cuEventRecord"};
+  int (*event_query)(void*) = Symbol{library, "cuEventQuery"};
   int (*event_synchronize)(void*) = Symbol{library, "cuEventSynchronize"};
 
   int (*module_load)(void**, const void*) = Symbol{library, "cuModuleLoadData"};

@@ -21,6 +21,13 @@ u8* allocate_junk(u64 bytes) {
   return static_cast<u8*>(std::memset(block, junk, bytes));
 }
 
+bool lies_in(const std::map<const void*, u64>& blocks, const void* address) {
+  auto block = blocks.upper_bound(address);
+  if (block == blocks.begin()) return false;
+  --block;
+  return address < static_cast<const u8*>(block->first) + block->second;
+}
+
 }  // namespace
 
 FakeGpu::~FakeGpu() {
@@ -30,7 +37,7 @@ FakeGpu::~FakeGpu() {
 
 std::unique_lock<std::mutex> FakeGpu::enter() {
   std::unique_lock lock(mutex_);
-  if (++counters.calls == failing_call) fail(ErrorCode::device, "the fake GPU failed call {}", failing_call);
+  if (++counters.calls == failing_call) fail(failure, "the fake GPU failed call {}", failing_call);
   return lock;
 }
 
@@ -63,16 +70,32 @@ void FakeGpu::run_until(const std::function<bool()>& done) {
   }
 }
 
-void* FakeGpu::allocate(u64 bytes, Stream stream) {
-  const auto lock = enter();
+void FakeGpu::charge(u64 bytes) {
   if (bytes > memory_cap - counters.device_bytes)
     fail(ErrorCode::out_of_memory, "the fake GPU is out of memory");
+  counters.device_bytes += bytes;
+  counters.peak_device_bytes = std::max(counters.peak_device_bytes, counters.device_bytes);
+}
+
+Residence FakeGpu::locate(const void* address) noexcept {
+  const std::lock_guard lock(mutex_);
+  if (lies_in(sizes_, address)) return {Residence::device};
+  return {lies_in(pinned_sizes_, address) ? Residence::shared : Residence::pageable};
+}
+
+MemoryTraits FakeGpu::memory_traits() {
+  const auto lock = enter();
+  traits.free_bytes = std::min(memory_cap - counters.device_bytes, traits.total_bytes);
+  return traits;
+}
+
+void* FakeGpu::allocate(u64 bytes, Stream stream) {
+  const auto lock = enter();
+  charge(bytes);
   u8* block = allocate_junk(bytes);
   ASAN_POISON_MEMORY_REGION(block, bytes);
   enqueue(stream, {[=] { ASAN_UNPOISON_MEMORY_REGION(block, bytes); }});
   sizes_[block] = bytes;
-  counters.device_bytes += bytes;
-  counters.peak_device_bytes = std::max(counters.peak_device_bytes, counters.device_bytes);
   return block;
 }
 
@@ -84,8 +107,55 @@ void FakeGpu::deallocate(void* block, Stream stream) noexcept {
 
 Memory FakeGpu::allocate_pinned(u64 bytes) {
   const auto lock = enter();
+  if (bytes > pinned_cap - counters.pinned_bytes) fail(ErrorCode::out_of_memory, "cannot pin host memory");
   ++counters.pinned_allocations;
-  return {allocate_junk(bytes), [](u8* block) { std::free(block); }};
+  counters.pinned_bytes += bytes;
+  u8* block = allocate_junk(bytes);
+  pinned_sizes_[block] = bytes;
+  return {block, [this](u8* pinned) {
+            const std::lock_guard freeing(mutex_);
+            counters.pinned_bytes -= pinned_sizes_.extract(pinned).mapped();
+            std::free(pinned);
+          }};
+}
+
+Memory FakeGpu::reserve_addresses(u64 bytes) {
+  const auto lock = enter();
+  return pages_.reserve_addresses(bytes);
+}
+
+Slab FakeGpu::create_slab(u64 bytes) {
+  const auto lock = enter();
+  ++counters.slab_calls;
+  charge(bytes);
+  slab_sizes_[++slabs_made_] = bytes;
+  return slabs_made_;
+}
+
+void FakeGpu::release_slab(Slab slab) noexcept {
+  const std::lock_guard lock(mutex_);
+  ++counters.slab_calls;
+  counters.device_bytes -= slab_sizes_.at(slab);
+  slab_sizes_.erase(slab);
+}
+
+void FakeGpu::map(u8* address, u64 bytes, Slab slab) {
+  const auto lock = enter();
+  ++counters.slab_calls;
+  if (page_table_bytes > memory_cap - counters.device_bytes)
+    fail(ErrorCode::out_of_memory, "the fake GPU has no room for page tables");
+  if (slab_sizes_.at(slab) != bytes || !sizes_.emplace(address, bytes).second)
+    throw std::logic_error("CUDA would refuse this mapping");
+  pages_.map(address, bytes, slab);
+  std::memset(address, junk, bytes);
+}
+
+// Work that is still queued on the slab will crash.
+void FakeGpu::unmap(u8* address, u64 bytes) noexcept {
+  const std::lock_guard lock(mutex_);
+  ++counters.slab_calls;
+  sizes_.erase(address);
+  pages_.unmap(address, bytes);
 }
 
 Stream FakeGpu::create_stream() {
@@ -113,17 +183,25 @@ void FakeGpu::destroy_event(Event event) noexcept {
   delete static_cast<Flag*>(event);
 }
 
+bool FakeGpu::is_complete(Event event) noexcept {
+  const std::lock_guard lock(mutex_);
+  return **static_cast<Flag*>(event);
+}
+
 void FakeGpu::wait(Stream stream, Event event) {
   const auto lock = enter();
   enqueue(stream, {nullptr, *static_cast<Flag*>(event)});
 }
 
+// As with CUDA, a wait that reports an error has still waited.
 void FakeGpu::finish_event(Event event) {
-  const auto lock = enter();
-  run_until([&] { return **static_cast<Flag*>(event); });
+  {
+    const std::lock_guard lock(mutex_);
+    run_until([&] { return **static_cast<Flag*>(event); });
+  }
+  enter();
 }
 
-// As with CUDA, a wait that reports an error has still waited.
 void FakeGpu::finish_stream(Stream stream) {
   {
     const std::lock_guard lock(mutex_);
@@ -134,6 +212,8 @@ void FakeGpu::finish_stream(Stream stream) {
 
 void FakeGpu::copy(void* to, const void* from, u64 bytes, Stream stream) {
   const auto lock = enter();
+  if (to < static_cast<const u8*>(from) + bytes && from < static_cast<u8*>(to) + bytes)
+    throw std::logic_error("a copy overlaps itself");
   counters.copied_bytes += bytes;
   enqueue(stream, {[=] { std::memcpy(to, from, bytes); }});
 }

@@ -11,6 +11,8 @@
 #include <set>
 
 #include "device/card.hpp"
+#include "device/host.hpp"
+#include "zipflow/error.hpp"
 
 namespace zipflow::testing {
 
@@ -19,6 +21,8 @@ struct FakeCounters {
   detail::u64 device_bytes = 0;
   detail::u64 peak_device_bytes = 0;
   detail::u64 pinned_allocations = 0;
+  detail::u64 pinned_bytes = 0;
+  detail::u64 slab_calls = 0;  // to create, map, unmap or release
   detail::u64 copied_bytes = 0;
   detail::u64 compiles = 0;
   detail::u64 launches = 0;
@@ -37,16 +41,28 @@ class FakeGpu final : public detail::Gpu {
   // Tests may change these between calls into the library.
   FakeCounters counters;
   u64 memory_cap = ~u64{0};
+  u64 pinned_cap = ~u64{0};
+  u64 page_table_bytes = 0;  // that must be free for a slab to be mapped
+  detail::MemoryTraits traits{.total_bytes = 1024 * detail::mebibyte, .granularity = 64 * detail::kibibyte};
+  ErrorCode failure = ErrorCode::device;
   u64 failing_call = 0;  // the call that throws when `counters.calls` reaches it
 
   GpuInfo info() const override { return {0, "fake", 90, memory_cap}; }
+  detail::Residence locate(const void* address) noexcept override;
+  detail::MemoryTraits memory_traits() override;
   void* allocate(u64 bytes, Stream stream) override;
   void deallocate(void* block, Stream stream) noexcept override;
   detail::Memory allocate_pinned(u64 bytes) override;
+  detail::Memory reserve_addresses(u64 bytes) override;
+  detail::Slab create_slab(u64 bytes) override;
+  void release_slab(detail::Slab slab) noexcept override;
+  void map(detail::u8* address, u64 bytes, detail::Slab slab) override;
+  void unmap(detail::u8* address, u64 bytes) noexcept override;
   Stream create_stream() override;
   void destroy_stream(Stream stream) noexcept override;
   detail::Event record(Stream stream) override;
   void destroy_event(detail::Event event) noexcept override;
+  bool is_complete(detail::Event event) noexcept override;
   void wait(Stream stream, detail::Event event) override;
   void finish_event(detail::Event event) override;
   void finish_stream(Stream stream) override;
@@ -60,6 +76,9 @@ class FakeGpu final : public detail::Gpu {
   void launch(detail::Function function, detail::Grid grid, std::span<const std::byte> parameters,
               Stream stream) override;
 
+  // Queues host code as if it were a kernel.
+  void launch(Stream stream, std::function<void()> run) { enqueue_kernel({1, 1, 1}, stream, std::move(run)); }
+
  private:
   using Flag = std::shared_ptr<bool>;
 
@@ -70,6 +89,7 @@ class FakeGpu final : public detail::Gpu {
 
   // Counts the call, and fails it if its turn has come.
   std::unique_lock<std::mutex> enter();
+  void charge(u64 bytes);
   void enqueue(Stream stream, Operation operation);
   void enqueue_kernel(detail::Grid grid, Stream stream, std::function<void()> run);
   bool step();
@@ -78,7 +98,11 @@ class FakeGpu final : public detail::Gpu {
   std::mutex mutex_;
   std::mt19937_64 random_;
   std::map<Stream, std::deque<Operation>> queues_;
-  std::map<void*, u64> sizes_;
+  detail::HostBackend pages_;
+  std::map<const void*, u64> sizes_;  // of blocks and mapped slabs
+  std::map<const void*, u64> pinned_sizes_;
+  std::map<detail::Slab, u64> slab_sizes_;
+  detail::Slab slabs_made_ = 0;
   u64 streams_made_ = 0;
 };
 
