@@ -3,12 +3,18 @@
 import json
 import os
 import re
+import shlex
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+# Earlier releases spend most of their time matching system headers, whose findings they then drop.
+CLANG_TIDY = shutil.which("clang-tidy-22") or "clang-tidy"
+PRECOMPILED_HEADER = re.compile(r" -include \S*cmake_pch\.hxx")
 
 
 def is_unity(source: Path) -> bool:
@@ -16,26 +22,37 @@ def is_unity(source: Path) -> bool:
     return source.parent.name == "Unity"
 
 
-def find_sources(builds: list[Path]) -> dict[Path, Path]:
-    """Maps each source to the first build that compiles it. Generated sources are left out."""
-    sources: dict[Path, tuple[Path, Path]] = {}
+def find_sources(builds: list[Path]) -> dict[Path, str]:
+    """Maps each source to the first command that compiles it. Generated sources are left out."""
+    sources: dict[Path, tuple[Path, str]] = {}
     for build in builds:
         for entry in json.loads((build / "compile_commands.json").read_text()):
             source = Path(entry["file"]).resolve()
             if not source.is_relative_to(build):
-                sources.setdefault(source, (source, build))
+                sources.setdefault(source, (source, entry["command"]))
             elif is_unity(source):
-                sources.setdefault(source.relative_to(build), (source, build))
+                sources.setdefault(source.relative_to(build), (source, entry["command"]))
     return dict(sources.values())
 
 
-def tidy(source: Path, build: Path) -> bool:
-    # Compiler warnings are the build's job, and Clang's differ from GCC's.
-    command = ["clang-tidy", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", "--extra-arg=-w"]
+@cache
+def own_headers(compiler: str) -> str:
+    """Where the compiler keeps its sanitizers' headers, which Clang has only in a package of their own."""
+    return subprocess.check_output([compiler, "-print-file-name=include"], text=True).strip()
+
+
+def clang_flags(command: str) -> list[str]:
+    """Clang cannot read GCC's precompiled header. Warnings are the build's job, and Clang's differ."""
+    words = shlex.split(PRECOMPILED_HEADER.sub("", command))
+    return [*words[1 : words.index("-o")], "-w", "-idirafter", own_headers(words[0])]
+
+
+def tidy(source: Path, compile_command: str) -> bool:
+    command = [CLANG_TIDY, "--quiet", f"--config-file={ROOT / '.clang-tidy'}", str(source)]
     if is_unity(source):
         ours = f"^{re.escape(str(ROOT))}/(include|src|apps|bench|tests|examples)/.*(pp|cuh)$"
         command += [f"--header-filter={ours}", "--checks=-bugprone-suspicious-include"]
-    result = subprocess.run([*command, "-p", str(build), str(source)], capture_output=True, text=True)
+    result = subprocess.run([*command, "--", *clang_flags(compile_command)], capture_output=True, text=True)
     if result.returncode != 0:
         print(result.stdout or result.stderr, end="", flush=True)
     return result.returncode == 0
@@ -43,7 +60,7 @@ def tidy(source: Path, build: Path) -> bool:
 
 def main() -> int:
     sources = find_sources([Path(folder).resolve() for folder in sys.argv[1:]])
-    slowest_first = sorted(sources, key=lambda source: not is_unity(source))
+    slowest_first = sorted(sources, key=lambda source: (not is_unity(source), "zipflow.dir" in source.parts))
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         passed = list(pool.map(lambda source: tidy(source, sources[source]), slowest_first))
     return 0 if all(passed) else 1

@@ -31,3 +31,9 @@ foreach(source IN LISTS sources)
   set_property(SOURCE ${source} PROPERTY UNITY_GROUP ${folder})
 endforeach()
 set_property(SOURCE simd/simd.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
+
+# Nearly every unit reads these. A compiler cache saves more, and does not work with them.
+if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  target_precompile_headers(zipflow PRIVATE
+    <algorithm> <functional> <memory> <optional> <span> <string> <string_view> <vector> <fmt/core.h>)
+endif()

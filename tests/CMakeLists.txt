@@ -15,6 +15,7 @@ target_compile_definitions(zipflow-test-support PUBLIC
 file(GLOB test_sources CONFIGURE_DEPENDS *.cpp)
 add_executable(zipflow-tests ${test_sources})
 target_link_libraries(zipflow-tests PRIVATE zipflow-test-support GTest::gtest_main)
+target_compile_options(zipflow-test-support PRIVATE $<$<BOOL:${ZIPFLOW_SANITIZE}>:-O1>)
 # The time goes into the library and the support code, so the tests themselves are built for a quick compile.
 target_compile_options(zipflow-tests PRIVATE -O0 -fno-sanitize=undefined)
 # Emulated kernels call back into the program.

@@ -164,8 +164,9 @@ TEST(KeyMap, KeepsToItsRoomAndToTheChoicesThatItHasGiven) {
   KeyMap map({}, false);
   std::vector<Pairing> all;
   for (u64 round = 0; round < 8; ++round) {
-    std::vector<Pairing> pairings;
-    for (u64 k = 0; k < 300; ++k) pairings.push_back({k * (1 + round) - 100 * round, round * 1000 + k, 2});
+    std::vector<Pairing> pairings(300);
+    for (u64 k = 0; k < pairings.size(); ++k)
+      pairings[k] = {k * (1 + round) - 100 * round, round * 1000 + k, 2};
     map.choose(pairings, room - map.memory_bytes());
     ASSERT_LE(map.memory_bytes(), room);
     all.insert(all.end(), pairings.begin(), pairings.end());

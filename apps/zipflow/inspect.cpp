@@ -145,6 +145,7 @@ std::string describe_use(const PlanUse& use, const std::string& column, std::siz
 
 std::vector<std::string> plan_lines(const ColumnSummary& column, const Table& table) {
   std::vector<std::string> lines;
+  lines.reserve(column.plans.size() + column.shared_tables.size());
   for (const PlanUse& use : column.plans) lines.push_back(describe_use(use, column.name, table.row_groups()));
   for (const SharedTableInfo& shared : column.shared_tables)
     lines.push_back(fmt::format("shared, {} in {}: {}", format_count(shared.entries, "value"),

@@ -22,9 +22,9 @@ void spread(Array<T>& array, u64 shift, u64 count) {
 
 // Keys that lie far from the others stay outside. They are compared as distances from a middle one.
 void KeyMap::cover(std::span<const Pairing> pairings, u64 most_keys) {
-  std::vector<i64> probes;
-  for (std::size_t k = 0; k < 9; ++k)
-    probes.push_back(static_cast<i64>(pairings[k * pairings.size() / 9].key));
+  std::vector<i64> probes(9);
+  for (std::size_t k = 0; k < probes.size(); ++k)
+    probes[k] = static_cast<i64>(pairings[k * pairings.size() / probes.size()].key);
   std::ranges::sort(probes);
   const u64 middle = sizes_.empty() ? probes[probes.size() / 2] : base_;
   const auto reach = static_cast<i64>(most_keys);
