@@ -1,5 +1,6 @@
 // Nothing is allocated from a count alone, so memory stays in proportion to the footer's real size.
 #include "base/error.hpp"
+#include "format/description.hpp"
 #include "format/footer.hpp"
 
 namespace zipflow::detail {
@@ -45,19 +46,13 @@ bool fits_type(const ArrayPlan& array, const Field& field) {
   return false;
 }
 
-class FooterReader {
+class FooterReader : DescriptionReader {
  public:
   FooterReader(std::span<const u8> bytes, u64 data_start, u64 data_end)
-      : rest_(bytes), chunk_end_(data_start), data_end_(data_end) {}
+      : DescriptionReader(bytes, "the footer"), chunk_end_(data_start), data_end_(data_end) {}
 
   Footer read() {
-    Footer footer{field(0)};
-    try {
-      finish_schema(footer.schema);
-    } catch (const Error& error) {
-      if (error.code() != ErrorCode::invalid_argument) throw;
-      fail_corrupt(error.what());
-    }
+    Footer footer{schema(finish_schema)};
     for (u64 groups = number(); groups > 0; --groups) {
       RowGroup& group = footer.row_groups.emplace_back(RowGroup{count()});
       for (const Field& column : footer.schema.children) {
@@ -69,48 +64,16 @@ class FooterReader {
     for (const Field* values : dictionary_fields(footer.schema))
       footer.dictionaries.push_back(chunk(*values, 0));
     for (u64 left = number(); left > 0; --left) footer.tables.push_back(table());
-    require_intact(rest_.empty() && chunk_end_ == data_end_,
+    require_intact(rest().empty() && chunk_end_ == data_end_,
                    "the footer does not account for the whole file");
     return footer;
   }
 
  private:
-  std::span<const u8> take(u64 size) {
-    require_intact(size <= rest_.size(), "the footer ends early");
-    const std::span<const u8> taken = rest_.first(size);
-    rest_ = rest_.subspan(size);
-    return taken;
-  }
-
-  u64 number(u64 limit = ~u64{0}) {
-    u64 value = 0;
-    for (u32 shift = 0;; shift += 7) {
-      const u64 byte = take(1)[0];
-      require_intact(shift < 63 || byte <= 1, "a number in the footer overflows");
-      value |= (byte & 0x7f) << shift;
-      if (byte < 0x80) break;
-    }
-    require_intact(value <= limit, "a number in the footer is out of range");
-    return value;
-  }
-
   u64 count() {
     const u64 value = number(max_count);
     values_ += value;
     require_intact(values_ <= max_table_values, "the table claims too many values");
-    return value;
-  }
-
-  std::string text() {
-    const std::span<const u8> bytes = take(number());
-    return {bytes.begin(), bytes.end()};
-  }
-
-  Field field(u32 depth) {
-    require_intact(depth <= max_nesting, "types nest too deeply");
-    Field value{text(), text(), text(), static_cast<i64>(number())};
-    for (u64 left = number(); left > 0; --left) value.children.push_back(field(depth + 1));
-    if (number(1) == 1) value.dictionary.push_back(field(depth + 1));
     return value;
   }
 
@@ -176,7 +139,6 @@ class FooterReader {
     return value;
   }
 
-  std::span<const u8> rest_;
   u64 chunk_end_;
   u64 data_end_;
   u64 chunk_size_ = 0;

@@ -1,4 +1,5 @@
 #include "base/checksum.hpp"
+#include "format/description.hpp"
 #include "format/footer.hpp"
 
 namespace zipflow::detail {
@@ -15,7 +16,7 @@ void move_buffers(Plan& plan, Bytes& out) {
   for (Plan& child : plan.children) move_buffers(child, out);
 }
 
-class FooterWriter {
+class FooterWriter : DescriptionWriter {
  public:
   Bytes write(const Footer& footer) && {
     field(footer.schema);
@@ -31,31 +32,10 @@ class FooterWriter {
       place(table.chunk);
       plan(table.plan());
     }
-    return std::move(out_);
+    return std::move(bytes());
   }
 
  private:
-  void number(u64 value) {
-    for (; value >= 0x80; value >>= 7) out_.push_back(value | 0x80);
-    out_.push_back(value);
-  }
-
-  void text(const std::string& value) {
-    number(value.size());
-    out_.append({reinterpret_cast<const u8*>(value.data()), value.size()});
-  }
-
-  void field(const Field& value) {
-    text(value.name);
-    text(value.format);
-    text(value.metadata);
-    number(value.flags);
-    number(value.children.size());
-    for (const Field& child : value.children) field(child);
-    number(value.dictionary.size());
-    for (const Field& values : value.dictionary) field(values);
-  }
-
   void plan(const Plan& value) {
     number(value.encoding);
     number(static_cast<u64>(value.kind));
@@ -85,15 +65,13 @@ class FooterWriter {
 
   void place(const Chunk& value) {
     number(value.size);
-    store_at(out_.extend(sizeof(u64)), value.checksum);
+    store_at(bytes().extend(sizeof(u64)), value.checksum);
   }
 
   void chunk(const Chunk& value) {
     place(value);
     array(value.array);
   }
-
-  Bytes out_;
 };
 
 }  // namespace

@@ -176,6 +176,12 @@ void finish_schema(Field& root) {
   }
 }
 
+void finish_array_schema(Field& root) {
+  if (root.format == "+s") return finish_schema(root);
+  u32 dictionaries = 0;
+  finish_field(root, dictionaries);
+}
+
 std::vector<const Field*> dictionary_fields(const Field& root) {
   std::vector<const Field*> found;
   collect_dictionaries(root, found);
@@ -185,6 +191,12 @@ std::vector<const Field*> dictionary_fields(const Field& root) {
 Field import_schema(const ArrowSchema& schema) {
   Field root = import_field(&schema, 0);
   finish_schema(root);
+  return root;
+}
+
+Field import_array_schema(const ArrowSchema& schema) {
+  Field root = import_field(&schema, 0);
+  finish_array_schema(root);
   return root;
 }
 

@@ -63,10 +63,13 @@ decltype(auto) in_column(std::string_view name, Action&& action) {
 
 // Checks every field of a schema whose root is a struct, and fills in types and dictionary indices.
 void finish_schema(Field& root);
+// The same for a single array, of any type.
+void finish_array_schema(Field& root);
 // The dictionaries' value fields, by index. A dictionary comes after those within its values.
 std::vector<const Field*> dictionary_fields(const Field& root);
 
 Field import_schema(const ArrowSchema& schema);
+Field import_array_schema(const ArrowSchema& schema);
 void export_schema(const Field& field, ArrowSchema* out);
 
 }  // namespace zipflow::detail
