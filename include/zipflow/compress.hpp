@@ -1,12 +1,15 @@
-// Compressing a buffer where it lies, on a GPU or on the CPU. Either reads what the other wrote.
+// Compressing a buffer or an Arrow array where it lies, on a GPU or on the CPU. Either reads what the other
+// wrote.
 //
 // Buffers may be at any address, and may not overlap. A call works in the order of its stream, waits for that
 // stream alone, and is done when it returns. Any number of threads may call at once.
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <span>
 
+#include "zipflow/arrow_c.h"
 #include "zipflow/device.hpp"
 
 namespace zipflow {
@@ -43,5 +46,19 @@ std::size_t decompress(std::span<const std::byte> compressed, std::span<std::byt
 // are not read, and a null one counts as aligned.
 std::size_t compress_scratch_size(std::size_t input_bytes, const void* output = nullptr) noexcept;
 std::size_t decompress_scratch_size(std::size_t compressed_bytes, const void* compressed = nullptr) noexcept;
+
+// The same for an array of any type that `pack` takes, or a record batch. These wait for its `sync_event`,
+// and release nothing. An automatic device is the array's.
+std::size_t compress_bound(const ArrowSchema& schema, const ArrowDeviceArray& array,
+                           const CompressOptions& options = {});
+std::size_t compress_scratch_size(const ArrowSchema& schema, const ArrowDeviceArray& array,
+                                  const void* output = nullptr, const CompressOptions& options = {});
+std::size_t compress(const ArrowSchema& schema, const ArrowDeviceArray& array, std::span<std::byte> output,
+                     const CompressOptions& options = {});
+// Fills in `schema` and `array`, which the caller releases; after an error they are untouched. Each of the
+// array's buffers is a block from `allocator`, or else from the driver's pool or the heap. It is freed in the
+// order of the stream, which must outlive it.
+void decompress(std::span<const std::byte> compressed, ArrowSchema* schema, ArrowDeviceArray* array,
+                const CompressOptions& options = {}, std::shared_ptr<Allocator> allocator = nullptr);
 
 }  // namespace zipflow

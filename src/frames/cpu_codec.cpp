@@ -21,7 +21,7 @@ LooseSegment encode_segment(std::span<const u8> raw, frames::Recipe recipe) {
         recipe.is_plan() ? encode_plan_segment(raw, recipe) : encode_entropy_segment(raw, recipe);
     if (segment.bytes.size() < raw.size()) return segment;
   }
-  return {.record = {.recipe = {1, frames::Method::plain}}};
+  return {.record = {.recipe = frames::plain_recipe}};
 }
 
 std::span<const u8> content_of(const LooseSegment& segment, std::span<const u8> raw) {

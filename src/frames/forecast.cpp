@@ -103,7 +103,7 @@ class Forecaster {
  public:
   explicit Forecaster(std::span<const u8> raw)
       : raw_(raw),
-        best_{{1, Method::plain}, frames::padded(raw.size())},
+        best_{frames::plain_recipe, frames::padded(raw.size())},
         least_score_(raw.size() * (1 - least_saving)) {}
 
   frames::Forecast best() const { return best_; }

@@ -9,12 +9,6 @@
 namespace zipflow::detail {
 namespace {
 
-void require_valid(bool holds, const char* cause) {
-  if (!holds) [[unlikely]] {
-    fail(ErrorCode::invalid_argument, "invalid Arrow array: {}", cause);
-  }
-}
-
 // Views have a buffer more for each block of data.
 i64 least_buffers(Layout layout) {
   if (layout == Layout::null) return 0;
@@ -53,13 +47,19 @@ void check_node(const Field& field, const ArrowArray& array) {
     require_valid(array.children[i] != nullptr, "a child is missing");
 }
 
+}  // namespace
+
+void require_valid(bool holds, const char* cause) {
+  if (!holds) [[unlikely]] {
+    fail(ErrorCode::invalid_argument, "invalid Arrow array: {}", cause);
+  }
+}
+
 void check_tree(const Field& field, const ArrowArray& array) {
   check_node(field, array);
   for (std::size_t i = 0; i < field.children.size(); ++i) check_tree(field.children[i], *array.children[i]);
   if (field.has_dictionary()) check_tree(field.dictionary[0], *array.dictionary);
 }
-
-}  // namespace
 
 void check_batch(const Field& schema, const ArrowArray& batch) {
   check_node(schema, batch);

@@ -15,7 +15,11 @@ struct Rows {
   u64 size() const { return end - begin; }
 };
 
-// Checks all of the structure that takes no pass over the data; accessors check the rest.
+// For what the caller's arrays claim.
+void require_valid(bool holds, const char* cause);
+// These check all of the structure that takes no pass over the data; accessors check the rest. The first
+// reads no buffer.
+void check_tree(const Field& field, const ArrowArray& array);
 void check_batch(const Field& schema, const ArrowArray& batch);
 
 class ArrayReader {
