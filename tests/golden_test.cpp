@@ -91,6 +91,7 @@ void collect_encodings(const Plan& plan, std::set<u32>& ids) {
 TEST_P(GoldenFiles, DecodeToTheirValuesAndUseEveryEncoding) {
   std::set<u32> used;
   for (const auto& entry : std::filesystem::directory_iterator(golden_folder)) {
+    if (entry.path().extension() != ".zf") continue;
     const Data loaded = load(Table::open(entry.path()));
     std::vector<Data> columns;
     columns.reserve(loaded.children.size());

@@ -1,0 +1,73 @@
+// For tests of `compress`: bytes and arrays on any device, and frames with a chosen recipe.
+#pragma once
+
+#include <deque>
+
+#include "frames/codec.hpp"
+#include "support/harness.hpp"
+
+namespace zipflow::testing {
+
+// Bytes that start `offset` into a block and end with it, so that the sanitizers see any access beyond them.
+class PlacedBytes {
+ public:
+  PlacedBytes(Device device, const Block& bytes, u64 offset = 0);
+  PlacedBytes(Device device, u64 size, u64 offset = 0);
+
+  std::span<std::byte> span() const { return span_; }
+  Block read() const { return read_from(device_, span_); }
+
+  static Block read_from(Device device, std::span<const std::byte> bytes);
+  static void write_to(Device device, std::span<std::byte> place, const Block& bytes);
+
+ private:
+  Device device_;
+  Memory memory_;
+  std::span<std::byte> span_;
+};
+
+// Through the public calls, with buffers of exactly the sizes that the queries give.
+Block compressed_on(Device device, const Block& raw, unsigned width = 0);
+Block decompressed_on(Device device, const Block& compressed);
+
+// An array's buffers on a device, and the structs that describe them.
+class PlacedArray {
+ public:
+  PlacedArray(Device device, const Data& data, u64 offset = 0);
+  PlacedArray(const PlacedArray&) = delete;
+  PlacedArray& operator=(const PlacedArray&) = delete;
+
+  ArrowSchema schema{};
+  ArrowDeviceArray array{};
+
+ private:
+  struct Node {
+    ArrowSchema schema{};
+    ArrowArray array{};
+    std::vector<const void*> buffers;
+    std::vector<ArrowSchema*> child_schemas;
+    std::vector<ArrowArray*> child_arrays;
+  };
+
+  Node& describe(Device device, const Data& data, u64 offset);
+
+  Data data_;
+  std::deque<Node> nodes_;
+  std::vector<PlacedBytes> buffers_;
+};
+
+Block compressed_array_on(Device device, const Data& data);
+Data decompressed_array_on(Device device, const Block& compressed);
+
+// Every method with every filter that it may have, but plain.
+std::vector<frames::Recipe> recipes_of_width(u8 width);
+// Values that those recipes shrink, cut to `size` bytes. Golden files hold them, so they never
+// change.
+Block shrinkable_bytes(u64 size, u32 width);
+// As the CPU writes it.
+Block frame_with_recipe(const Block& raw, frames::Recipe recipe);
+frames::Record record_in(const Block& frame, u32 segment = 0);
+// Makes the checksum right again.
+void reseal_frame(std::span<u8> frame);
+
+}  // namespace zipflow::testing
