@@ -1,6 +1,7 @@
 // The public calls on buffers: round trips, sizes, scratch, and mistakes that a caller can make.
 #include <thread>
 
+#include "runtime/loader.hpp"
 #include "support/compression.hpp"
 
 namespace zipflow::testing {
@@ -117,15 +118,32 @@ TEST_P(CompressBuffers, StoreNoiseAsItIsWithinTheBound) {
   EXPECT_EQ(record_in(compressed).recipe.method, frames::Method::plain);
 }
 
-// Wherever the sample looks, one of these has a quiet tile there.
-TEST_P(CompressBuffers, KeepNoiseThatTheSampleTakesForRuns) {
-  const u64 tiles = by_backend(12, 3, 64);
-  const Block noise = pattern_bytes("noise", tiles * tile_size * sizeof(u64));
-  for (u64 quiet = 0; quiet < tiles; ++quiet) {
-    Block raw = noise;
-    std::fill_n(&raw[quiet * tile_size * sizeof(u64)], tile_size * sizeof(u64) / 4, 0);
-    ASSERT_TRUE(survives_compression(device(), raw, 8)) << quiet;
+TEST_P(CompressBuffers, StoreNoiseAsItIsWhenTheSampleWasMisled) {
+  constexpr u64 tiles = 64;
+  Values values = number_pattern("noise").values(tiles * tile_size, 64);
+  // Samples look at the middles of halves or thirds.
+  for (const u64 twelfths : {2, 3, 6, 9, 10}) {
+    for (u64 row = 0; row < tile_size; ++row) {
+      if (mix(row) % 7 == 0) values[twelfths * tiles / 12 * tile_size + row] = 0;
+    }
   }
+  const Block raw = block_of(values, 8);
+  const std::shared_ptr<Card> card = card_for(device());
+  const PlacedBytes input(device(), raw);
+  const PlacedBytes scratch(device(), compress_scratch_size(raw.size()));
+  const Memory host =
+      card ? card->borrow_pinned(sizeof(frames::Forecast)) : allocate_host(sizeof(frames::Forecast));
+  auto* forecast = reinterpret_cast<frames::Forecast*>(host.get());
+  (card ? make_gpu_codec(card) : make_cpu_codec(1))
+      ->sample({{reinterpret_cast<const u8*>(input.span().data()), raw.size()},
+                reinterpret_cast<u8*>(scratch.span().data()),
+                forecast},
+               8, nullptr);
+  ASSERT_TRUE(forecast->recipe.is_plan());
+
+  const Block compressed = compressed_on(device(), raw, 8);
+  EXPECT_EQ(compressed.size(), compress_bound(raw.size()));
+  EXPECT_TRUE(decompressed_on(Device::cpu(), compressed) == raw);
 }
 
 TEST_P(CompressBuffers, WorkAtAnyAddressInExactlyTheScratchThatTheyAskFor) {

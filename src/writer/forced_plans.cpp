@@ -118,6 +118,7 @@ Requests resolve_plans(const Field& schema, const std::map<std::string, std::str
 
 std::vector<PlannedColumn> columns_to_plan(const Field& schema, const Requests& requests) {
   std::vector<PlannedColumn> columns;
+  columns.reserve(schema.children.size());
   for (const Field& column : schema.children)
     columns.push_back({requests.at(&column), family_of_values(column).value_or(Family::numbers),
                        count_table_users(column, requests)});
