@@ -24,7 +24,7 @@ enum class Tier { device, compressed, pinned, pageable, disk };
 struct SpillOptions {
   Device device;
   // Budgets in bytes. Those that are unset follow from the machine.
-  std::optional<std::uint64_t> device_budget;      // for the pool, compressed buffers included
+  std::optional<std::uint64_t> device_budget;      // for the pool, compressed buffers too; in whole slabs
   std::optional<std::uint64_t> compressed_budget;  // within that
   std::optional<std::uint64_t> pinned_budget;
   std::optional<std::uint64_t> pageable_budget;
@@ -58,7 +58,7 @@ struct SpillCounters {
 };
 
 // Keeps a buffer on the device and in its place. Work that uses it must be queued on the lease's stream, or
-// ordered before it, by the time that the lease ends.
+// ordered before it, by the time that the lease ends. The stream must outlive the lease.
 class SpillLease {
  public:
   SpillLease(SpillLease&&) noexcept;
@@ -82,11 +82,12 @@ class SpillHandle {
   Tier tier() const;
   void set_priority(int priority) const;
 
-  // Restores it, if need be, in the order of `stream`. The address may differ from one lease to the next.
+  // Restores it if need be. `stream` waits for that, and for the work of every lease that has ended. The
+  // address may differ from one lease to the next.
   SpillLease lease(Stream stream = nullptr) const;
   // Starts to restore it, and does not wait.
   void prefetch() const;
-  // Sends it at least as far as `tier`, unless it is leased.
+  // Sends it at least as far as `tier`, unless it is leased. What does not compress goes further.
   void spill(Tier tier) const;
 
  private:
@@ -105,17 +106,25 @@ class SpillManager {
 
   // An uninitialised buffer. Spills others to make room.
   SpillHandle allocate(std::size_t bytes, const BufferOptions& options = {}) const;
-  // For blocks that stay put. It spills handles to make room, and retries.
+  // A buffer with a copy of `data`, which is on the device or the host, made in the order of `stream`.
+  SpillHandle copy(const void* data, std::size_t bytes, const BufferOptions& options = {},
+                   Stream stream = nullptr) const;
+  // For blocks that stay put, and live no longer than it does. It spills handles to make room.
   std::shared_ptr<Allocator> allocator() const;
 
   // Returns the net bytes that became free in the pool: less than asked only if nothing more can be spilled.
   std::size_t try_free(std::size_t bytes) const;
   // Gives up to about `bytes` of the pool's free memory back to the driver, and returns how much. Slow.
   std::size_t trim(std::size_t bytes = SIZE_MAX) const;
+  // For another allocator that has just failed to get `bytes`: spills if need be, and trims. True if the
+  // driver got any memory back, so that a retry makes sense.
+  bool reclaim(std::size_t bytes) const;
 
   SpillCounters counters() const;
 
  private:
+  friend class detail::Manager;
+  explicit SpillManager(std::shared_ptr<detail::Manager> manager) : manager_(std::move(manager)) {}
   std::shared_ptr<detail::Manager> manager_;
 };
 

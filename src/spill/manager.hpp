@@ -1,0 +1,55 @@
+// The spill manager, as any number of threads use it. Spills and restores take turns, since they share one
+// reserve and one link. Leasing a resident buffer, and allocating or freeing mapped memory, need no turn.
+//
+// Locks are taken in this order: the turn, admission, the ledger's, the pool's.
+#pragma once
+
+#include <shared_mutex>
+
+#include "spill/prefetcher.hpp"
+#include "spill/spiller.hpp"
+
+namespace zipflow::detail {
+
+class Manager {
+ public:
+  Manager(const SpillOptions& options, SpillMachine machine);
+  static SpillManager open(const SpillOptions& options, SpillMachine machine);
+
+  Device device() const { return settings_.machine.device; }
+  Backend& backend() const { return *settings_.machine.backend; }
+  Ledger& ledger() { return ledger_; }
+  SpillCounters counters() const;
+
+  // Gives the buffer a block of its size.
+  void add(ManagedBuffer& buffer, int priority);
+  void remove(ManagedBuffer& buffer) noexcept;
+  // For a block that stays put.
+  Block allocate(u64 bytes);
+  void deallocate(Block block) noexcept;
+
+  Pin pin(ManagedBuffer& buffer);
+  void prefetch(ManagedBuffer& buffer);
+  void spill(ManagedBuffer& buffer, Tier tier);
+
+  u64 try_free(u64 bytes);
+  u64 trim(u64 bytes);
+  u64 reclaim(u64 bytes);
+
+ private:
+  template <class Accept>
+  void admit(u64 bytes, const Accept& accept);
+  // The caller has the turn.
+  void restore(ManagedBuffer& buffer);
+
+  const SpillSettings settings_;
+  Pool pool_;
+  Ledger ledger_;
+  Spiller spiller_;
+  std::mutex turn_;
+  // Shared by quick allocations, and held alone while room is made, so that no one else takes that room.
+  std::shared_mutex admission_;
+  Prefetcher prefetcher_;
+};
+
+}  // namespace zipflow::detail

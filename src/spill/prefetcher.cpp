@@ -1,0 +1,45 @@
+#include "spill/prefetcher.hpp"
+
+namespace zipflow::detail {
+
+Prefetcher::~Prefetcher() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  changed_.notify_all();
+  thread_.join();
+}
+
+void Prefetcher::add(ManagedBuffer& buffer) {
+  const std::lock_guard lock(mutex_);
+  if (std::ranges::find(queue_, &buffer) == queue_.end()) queue_.push_back(&buffer);
+  changed_.notify_all();
+}
+
+void Prefetcher::forget(ManagedBuffer& buffer) noexcept {
+  std::unique_lock lock(mutex_);
+  std::erase(queue_, &buffer);
+  changed_.wait(lock, [&] { return current_ != &buffer; });
+}
+
+void Prefetcher::work() {
+  std::unique_lock lock(mutex_);
+  while (true) {
+    changed_.wait(lock, [&] { return stopping_ || !queue_.empty(); });
+    if (stopping_) return;
+    ManagedBuffer& buffer = *(current_ = queue_.front());
+    queue_.pop_front();
+    lock.unlock();
+    try {
+      restore_(buffer);
+    } catch (
+        ...) {  // NOLINT(bugprone-empty-catch): the data is whole, and its lease will try again and report
+    }
+    lock.lock();
+    current_ = nullptr;
+    changed_.notify_all();
+  }
+}
+
+}  // namespace zipflow::detail

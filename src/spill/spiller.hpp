@@ -1,0 +1,51 @@
+// Decides what to spill and how far, and does it. One caller at a time, who needs nothing that another thread
+// holds: so a request is either met or fails, and never waits for a lease to end.
+#pragma once
+
+#include "spill/ledger.hpp"
+#include "spill/outer_tiers.hpp"
+#include "spill/settings.hpp"
+
+namespace zipflow::detail {
+
+class Spiller {
+ public:
+  Spiller(const SpillSettings& settings, Pool& pool, Ledger& ledger);
+
+  // Throws `out_of_memory` if the bytes cannot be had.
+  Block make_room(u64 bytes);
+  // The target for `restore`.
+  Block make_room(ManagedBuffer& claimed);
+  void restore(ManagedBuffer& claimed, Block target);
+  // Returns the bytes of the slabs that it emptied.
+  u64 free_slabs(u64 bytes);
+  void spill(ManagedBuffer& claimed, Tier tier);
+
+  // These two may be called at any time.
+  TierCounters outer_counters(Tier tier) const { return outer_.counters(tier); }
+  u64 reserve_bytes() const { return workspace_.device_bytes(); }
+
+ private:
+  // Tries to meet a request, and returns about how many bytes it still lacks.
+  using Shortfall = std::function<u64()>;
+
+  bool spill_until_met(const Shortfall& shortfall);
+  bool compact(const Shortfall& shortfall, u64 wanted, u64& stubborn);
+  bool spill_victim(ManagedBuffer& victim, Ledger::Queue queue);
+  bool compress(ManagedBuffer& buffer, bool is_bound_for_disk);
+  void keep_compressed_budget(ManagedBuffer& buffer);
+  u64 compressed_room() const;
+  u64 shortfall_of(u64 bytes) const;
+  void require_possible(u64 bytes) const;
+  [[noreturn]] void fail_for_room(u64 bytes) const;
+
+  const SpillSettings& settings_;
+  Pool& pool_;
+  Ledger& ledger_;
+  Workspace workspace_;
+  Courier courier_;
+  OuterTiers outer_;
+  double largest_share_before_host_ = largest_useful_share;
+};
+
+}  // namespace zipflow::detail

@@ -1,0 +1,135 @@
+// The spill manager as users get it, with the real codecs.
+#include <chrono>
+
+#include "support/harness.hpp"
+#include "support/spill_stress.hpp"
+
+namespace zipflow::testing {
+namespace {
+
+// Words of 8 bytes that keep this many of their low bits.
+RawBytes narrow_words(u64 size, unsigned bits, u64 seed) {
+  RawBytes bytes(size + sizeof(u64));
+  for (u64 at = 0; at < size; at += sizeof(u64)) {
+    seed += detail::golden_ratio;
+    const u64 mixed = seed * (seed >> 29 | 1);
+    detail::store_at(bytes.data() + at, (mixed ^ mixed >> 32) * detail::golden_ratio >> (64 - bits));
+  }
+  bytes.resize(size);
+  return bytes;
+}
+
+class SpillBackends : public BackendTest {
+ protected:
+  static detail::Backend& backend() {
+    static detail::HostBackend host;
+    return GetParam() == Backend::cpu ? static_cast<detail::Backend&>(host) : detail::Card::open(0)->gpu();
+  }
+};
+
+// All of a card's free memory.
+class Ballast {
+ public:
+  explicit Ballast(detail::Backend& backend) : backend_(backend) {
+    const u64 smallest = backend.memory_traits().granularity;
+    for (u64 bytes = 4096 * smallest; bytes >= smallest; bytes /= 2) {
+      while (!error_of([&] { slabs_.push_back(backend.create_slab(bytes)); })) {
+      }
+    }
+  }
+  Ballast(const Ballast&) = delete;
+  ~Ballast() {
+    for (const detail::Slab slab : slabs_) backend_.release_slab(slab);
+  }
+
+ private:
+  detail::Backend& backend_;
+  std::vector<detail::Slab> slabs_;
+};
+
+class SpillOnACard : public SpillBackends {
+ protected:
+  static constexpr u64 budget = 2048 * mebibyte;
+
+  static SpillManager open() {
+    return SpillManager({.device = device(),
+                         .device_budget = budget,
+                         .pinned_budget = budget / 4,
+                         .pageable_budget = budget / 2});
+  }
+
+  // For a second, times the scale.
+  static void stress(const SpillManager& manager, const std::function<void()>& when_ready) {
+    using Clock = std::chrono::steady_clock;
+    const auto is_done = [](u64) {
+      thread_local const Clock::time_point end = Clock::now() + std::chrono::seconds(test_scale());
+      return Clock::now() > end;
+    };
+    const auto make_bytes = [](u64 size, u64 seed) {
+      return narrow_words(size, std::array{5, 19, 40, 64}[seed % 4], seed);
+    };
+    const u64 checked =
+        SpillStress{16, 72 * mebibyte, 3 * budget, is_done, make_bytes, when_ready}.run(manager, backend());
+    RecordProperty("checked", std::to_string(checked));
+    const SpillCounters now = manager.counters();
+    for (const TierCounters& tier : {now.compressed, now.pinned, now.pageable, now.disk})
+      EXPECT_GT(tier.arrivals, 0);
+  }
+};
+
+TEST_P(SpillBackends, AFullPoolFreesMostOfABufferAndGetsItBack) {
+  const u64 size = by_backend(6 * mebibyte, mebibyte / 2, 800'000'000) - 3;
+  const SpillManager manager(
+      {.device = device(), .device_budget = size, .pinned_budget = size, .pageable_budget = size});
+  EXPECT_TRUE(manager.device() == device());
+  EXPECT_LE(manager.counters().reserve_bytes, 64 * mebibyte);
+  const BufferUser user{backend()};
+  const RawBytes bytes = narrow_words(size, 14, 1);
+  const SpillHandle handle = user.put(manager, bytes);
+  const u64 freed = manager.try_free(size / 2);
+  EXPECT_GE(freed, 0.68 * size);
+  user.put(manager, RawBytes(freed, 1));
+  EXPECT_EQ(handle.tier(), Tier::compressed);
+  EXPECT_TRUE(user.finds(handle, bytes));
+  for (const Tier tier : {Tier::pinned, Tier::pageable, Tier::disk}) {
+    handle.spill(tier);
+    EXPECT_EQ(handle.tier(), GetParam() == Backend::cpu ? Tier::disk : tier);
+    if (GetParam() == Backend::gpu || tier == Tier::disk) {
+      EXPECT_TRUE(user.finds(handle, bytes));
+    }
+  }
+  EXPECT_TRUE(within_budgets(manager));
+}
+
+TEST_P(SpillOnACard, ABufferOfOverFourGibibytesComesBack) {
+  constexpr u64 size = 4096 * mebibyte + 5;
+  const SpillManager manager({.device = device(), .device_budget = size});
+  const BufferUser user{backend()};
+  RawBytes bytes = narrow_words(size, 20, 1);
+  const RawBytes noise = narrow_words(1100 * mebibyte, 64, 2);
+  std::ranges::copy(noise, bytes.begin() + 1000 * mebibyte);
+  const SpillHandle handle = user.put(manager, bytes, {.width = 8});
+  for (const Tier tier : {Tier::compressed, Tier::pinned}) {
+    handle.spill(tier);
+    EXPECT_LT(manager.counters().device.bytes, 0.55 * size);
+    EXPECT_TRUE(user.finds(handle, bytes));
+  }
+}
+
+TEST_P(SpillOnACard, SixteenThreadsKeepThreeTimesTheBudget) {
+  stress(open(), [] {});
+}
+
+TEST_P(SpillOnACard, SixteenThreadsDoSoWithNoFreeMemory) {
+  const SpillManager manager = open();
+  manager.allocate(budget - budget / 8);
+  std::optional<Ballast> ballast;
+  stress(manager, [&] { ballast.emplace(backend()); });
+  EXPECT_LT(manager.counters().pool_bytes, budget);
+}
+
+ZIPFLOW_ON_EVERY_BACKEND(SpillBackends);
+INSTANTIATE_TEST_SUITE_P(RealGpu, SpillOnACard, ::testing::Values(Backend::gpu));
+
+}  // namespace
+}  // namespace zipflow::testing
