@@ -25,9 +25,11 @@ class alignas(8) ByteDivisor {
   ZF_INLINE u32 shift() const { return bits_; }
   ZF_INLINE u32 minus_frequency() const { return static_cast<i32>(bits_) >> (first_bit + byte_precision); }
 
-  // Divides a `value` below 2^31 by the frequency. The low bits of the result are the remainder's slot.
+  // Divides a `value` below 2^30 by the frequency. The low bits of the result are the remainder's slot.
   ZF_INLINE u32 take_slot(u32& value) const {
-    const u32 quotient = funnel_right(multiply_high(value + 1, reciprocal_), 0, shift());
+    // The reciprocal's shortfall costs less than this, and a step of the value is worth more.
+    constexpr u32 make_up = 1 << 30;
+    const u32 quotient = funnel_right((u64{value} * reciprocal_ + make_up) >> 32, 0, shift());
     const u32 remainder = value + quotient * minus_frequency();
     value = quotient;
     return remainder + (bits_ >> first_bit);
@@ -56,13 +58,11 @@ struct ByteDivisors {
 // A whole warp makes each call. It takes the last round first, and writes backward into shared memory.
 class ByteEncoder {
  public:
-  static constexpr u32 max_round_words = round_steps * warp_size;
-
   ZF_INLINE ByteEncoder(const ByteDivisors& divisors, u32* words, u32 end)
-      : divisors_(divisors), words_(words), begin_(end) {}
+      : divisors_(divisors), words_(words), begin_(4 * end) {}
 
   // Where the words so far begin.
-  ZF_INLINE u32 begin() const { return begin_; }
+  ZF_INLINE u32 begin() const { return begin_ / 4; }
 
   ZF_INLINE void prepend(Octet octet) {
     ZF_UNROLL
@@ -75,9 +75,9 @@ class ByteEncoder {
   }
 
   ZF_INLINE void prepend_states() {
-    begin_ -= byte_state_words;
-    words_[begin_ + 2 * lane_index()] = low_;
-    words_[begin_ + 2 * lane_index() + 1] = high_;
+    begin_ -= 4 * byte_state_words;
+    words_[begin() + 2 * lane_index()] = low_;
+    words_[begin() + 2 * lane_index() + 1] = high_;
   }
 
  private:
@@ -85,27 +85,27 @@ class ByteEncoder {
     const u32 frequency = first.minus_frequency() * second.minus_frequency();
     const bool full = high_ >= frequency;
     const u32 givers = ballot(full);
-    begin_ -= count_ones(givers);
-    const u32 place = begin_ + count_ones(givers & lanes_below_);
-    if (full) words_[place] = low_;
-    const u32 low = full ? high_ : low_;
-    const u32 high = full ? 0 : high_;
+    begin_ -= 4 * count_ones(givers);
+    if (full) word_at(words_, begin_ + 4 * count_ones(givers & lanes_below_)) = low_;
+    low_ = full ? high_ : low_;
+    high_ = full ? 0 : high_;
 
-    // The state's top 32 bits give a quotient that is at most 20 too small. What that leaves fits a word, and
-    // taking the two slots out of it finds the rest of the quotient too.
-    const u32 top = funnel_right(low, high, first.shift() + second.shift() + 2);
-    const u32 estimate = 4 * multiply_high(top, multiply_high(first.reciprocal(), second.reciprocal()));
-    u32 rest = low - estimate * frequency;
+    // The state's top 32 bits give a quarter of a quotient that is at most 20 too small. What that leaves
+    // fits a
+    // word, and taking the two slots out of it finds the rest of the quotient too.
+    const u32 top = funnel_right(low_, high_, first.shift() + second.shift() + 2);
+    const u32 quarter = multiply_high(top, multiply_high(first.reciprocal(), second.reciprocal()));
+    u32 rest = low_ + quarter * (frequency * -4U);
     const u32 first_slot = first.take_slot(rest);
     const u32 second_slot = second.take_slot(rest);
-    const u32 quotient = estimate + rest;
+    const u32 quotient = 4 * quarter + rest;
     low_ = pick_bytes(first_slot % byte_slots | second_slot * byte_slots, quotient, 0x4210);
     high_ = quotient >> (32 - pair_precision);
   }
 
   const ByteDivisors& divisors_;
   u32* words_;
-  u32 begin_;
+  u32 begin_;  // in bytes
   u32 lanes_below_ = lanes_below();
   // The state.
   u32 low_ = 1 << pair_precision;

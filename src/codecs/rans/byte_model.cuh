@@ -14,6 +14,7 @@ constexpr u32 byte_state_words = 2 * warp_size;
 constexpr u32 step_bytes = 2 * warp_size;
 constexpr u32 round_steps = 4;
 constexpr u32 round_bytes = round_steps * step_bytes;
+constexpr u32 max_round_words = round_steps * warp_size;
 
 // The bytes that one lane has in a round, in the order of its steps.
 struct alignas(8) Octet {
@@ -27,6 +28,11 @@ ZF_INLINE Octet load_octet(const u8* address) {
 
 ZF_INLINE void store_octet(u8* address, Octet octet) {
   store(reinterpret_cast<u64*>(address), octet.words[0] | u64{octet.words[1]} << 32);
+}
+
+// A cursor into shared memory that counts bytes saves a step one instruction.
+ZF_INLINE u32& word_at(u32* words, u32 byte) {
+  return *reinterpret_cast<u32*>(reinterpret_cast<u8*>(words) + byte);
 }
 
 struct ByteShare {

@@ -40,7 +40,7 @@ struct ByteTable {
     }
   }
 
-  // The block makes the table of a model, unless that is not sound. A barrier must follow.
+  // A block of 128 threads makes the table of a model, unless that is not sound. A barrier must follow.
   ZF_INLINE bool build(Scratch& scratch, const u16* frequencies) {
     Scratch::Row& own_row = scratch.rows[thread_index()];
     own_row.starts = 0;
@@ -77,25 +77,35 @@ struct ByteTable {
   }
 };
 
-// A warp's next refills. Lives in shared memory.
+// A warp's next refills, in a ring. Each half is enough for a round, and has a unit for each lane. Lives in
+// shared memory.
 struct ByteWindow {
-  static constexpr u32 size = 256;
+  static constexpr u32 half_bytes = 4 * max_round_words;
+  static_assert(half_bytes == warp_size * unit_bytes);
 
-  alignas(unit_bytes) u32 words[size];
+  alignas(unit_bytes) u32 words[2 * max_round_words];
+
+  // Each takes an offset in the stream, in bytes.
+  ZF_INLINE u32 word(u32 byte) { return word_at(words, byte % sizeof words); }
+  ZF_INLINE Unit& own_unit(u32 half) {
+    return reinterpret_cast<Unit*>(&word_at(words, half % sizeof words))[lane_index()];
+  }
 };
 
-// A whole warp makes each call. It reads the states, and otherwise only units that hold part of the stream.
+// A whole warp makes each call. It reads only units that hold part of the stream, which has at least its
+// states.
 class ByteDecoder {
  public:
   ZF_INLINE ByteDecoder(const ByteTable& table, ByteWindow& window, const u32* stream, u32 words)
       : table_(table),
         window_(window),
-        origin_(stream + byte_state_words),
-        left_(static_cast<i32>(words - byte_state_words)) {
+        units_(reinterpret_cast<const Unit*>(stream - misalignment(stream, unit_bytes) / 4)),
+        taken_(misalignment(stream, unit_bytes) + 4 * byte_state_words),
+        end_(misalignment(stream, unit_bytes) / 4 + words) {
     const u32* own = stream + 2 * lane_index();
     slots_ = load(own);
     rest_ = funnel_right(slots_, load(own + 1), pair_precision);
-    slide();
+    fetch();
   }
 
   // Writes the bytes in the stream's order.
@@ -137,7 +147,7 @@ class ByteDecoder {
 
   // After the last byte: whether this lane's part of the stream was sound.
   ZF_INLINE bool ended() const {
-    return rest_ == 1 && (slots_ & low_mask(pair_precision)) == 0 && static_cast<i32>(taken_) == left_;
+    return rest_ == 1 && (slots_ & low_mask(pair_precision)) == 0 && taken_ / 4 == end_;
   }
 
  private:
@@ -157,41 +167,41 @@ class ByteDecoder {
     rest_ = static_cast<u32>(state >> pair_precision);
     const bool empty = rest_ == 0;
     const u32 takers = ballot(empty);
-    const u32 word = window_.words[taken_ + count_ones(takers & lanes_below_)];
-    taken_ += count_ones(takers);
-    rest_ = empty ? funnel_right(word, slots_, pair_precision) : rest_;
-    slots_ = empty ? word : slots_;
+    if (empty) {
+      const u32 word = window_.word(taken_ + 4 * count_ones(takers & lanes_below_));
+      rest_ = funnel_right(word, slots_, pair_precision);
+      slots_ = word;
+    }
+    taken_ += 4 * count_ones(takers);
     return {low.bits, high.bits};
   }
 
-  // Moves the window up to the next refill.
-  ZF_INLINE void slide() {
-    const u32 skew = misalignment(origin_ + taken_, unit_bytes) / 4;
-    const i32 moved = static_cast<i32>(taken_ - skew);
-    origin_ += moved;
-    left_ -= moved;
-    taken_ = skew;
-    const Unit* from = reinterpret_cast<const Unit*>(origin_) + lane_index();
-    const auto has = [&](u32 unit) { return static_cast<i32>(4 * (lane_index() + unit)) < left_; };
-    const Unit units[] = {has(0) ? load(from) : Unit{}, has(warp_size) ? load(from + warp_size) : Unit{}};
-    if (has(2 * warp_size)) prefetch(from + 2 * warp_size);
-    warp_barrier();
-    Unit* to = reinterpret_cast<Unit*>(window_.words) + lane_index();
-    to[0] = units[0];
-    to[warp_size] = units[1];
-    warp_barrier();
+  // The stream's last unit stands in for any beyond it.
+  ZF_INLINE void fetch() {
+    coming_ = load(units_ + lesser(filled_ / unit_bytes + lane_index(), (end_ - 1) / 4));
   }
 
-  // For the refills of a round.
+  // For the refills of a round. As a loop this stays a branch: predicated, it would cost every round its
+  // turns at
+  // shared memory.
   ZF_INLINE void make_room() {
-    if (taken_ > ByteWindow::size - round_steps * warp_size) slide();
+    ZF_NO_UNROLL
+    while (taken_ + ByteWindow::half_bytes > filled_) {
+      warp_barrier();
+      window_.own_unit(filled_) = coming_;
+      filled_ += ByteWindow::half_bytes;
+      fetch();
+      warp_barrier();
+    }
   }
 
   const ByteTable& table_;
   ByteWindow& window_;
-  const u32* origin_;  // of the window, in the stream
-  i32 left_;           // words from there to its end; negative once a damaged stream has run out
-  u32 taken_ = 0;      // from the window
+  const Unit* units_;  // from the one in which the stream begins
+  u32 filled_ = 0;     // bytes that have entered the window
+  u32 taken_;          // bytes
+  u32 end_;            // words
+  Unit coming_;        // loaded long before the window needs it
   u32 lanes_below_ = lanes_below();
   // The state: its lowest bits, and all above its two slots.
   u32 slots_;

@@ -25,8 +25,8 @@ struct RansBytes {
       const u32 first = index * segment_bytes;
       const u32 count = lesser(total - first, segment_bytes);
       const Range words{load(starts + index), load(starts + index + 1)};
-      const bool placed = words.begin <= words.end && words.end <= total_words &&
-                          (index != 0 || words.begin == 0) &&
+      const bool placed = words.begin <= words.end && words.size() >= rans::byte_state_words &&
+                          words.end <= total_words && (index != 0 || words.begin == 0) &&
                           (first + count != total || words.end == total_words);
       if (!block.check(placed)) continue;
       rans::ByteDecoder decoder(shared.table, shared.windows[warp_index()], streams + words.begin,

@@ -1,5 +1,5 @@
-// Decodes entropy segments (see spec.md). A block builds the segment's table, and each warp then takes
-// streams of its own. Whatever the frame claims, nothing outside it is read.
+// Decodes entropy segments (see spec.md). A block builds the segment's table, and each warp then takes a
+// stream. Whatever the frame claims, nothing outside it is read.
 #pragma once
 
 #include "codecs/rans/bytes.cuh"
@@ -20,29 +20,37 @@ struct EntropyDecoder {
   ZF_INLINE static void decode(Block& block, Shared& shared, const u8* frame, u32 size, u32 width, u32 tables,
                                u32 page, u8* raw, u32 bytes) {
     const EntropyTables layout(width, tables, bytes);
-    if (page >= working_pages || page * block_warps >= layout.stream_count) return;
+    if (page * block_warps >= layout.stream_count) return;
     block.require(tables % unit_bytes == 0 && tables <= size && layout.end - tables <= size - tables);
     if (block.failed()) return;
-    block.require(
-        shared.table.build(shared.scratch, reinterpret_cast<const u16*>(frame + layout.frequencies)));
+
+    const u32 own = page * block_warps + warp_index();
+    const u32 stream = lesser(own, layout.stream_count - 1);
+    const Span span(raw, bytes, frame, layout, width, stream);
+    const Octet entry = rans::load_octet(frame + layout.streams + stream * sizeof(StreamPlace));
+    const StreamPlace place{entry.words[0], entry.words[1]};
+    prefetch_start(frame, size, layout, place, span);
+
+    const auto* frequencies = reinterpret_cast<const u16*>(frame + layout.frequencies);
+    block.require(shared.table.build(shared.scratch, frequencies));
     if (block.failed()) return;
     barrier();
-
-    ZF_NO_UNROLL
-    for (u32 stream = page * block_warps + warp_index(); stream < layout.stream_count;
-         stream += working_pages * block_warps) {
-      const Span span(raw, bytes, frame, layout, width, stream);
-      const Octet entry = rans::load_octet(frame + layout.streams + stream * sizeof(StreamPlace));
-      const StreamPlace place{shuffle(entry.words[0], 0), shuffle(entry.words[1], 0)};
-      block.check(lies_within(place, span.padded, size) && decode_stream(shared, frame, place, span));
-    }
+    if (own != stream) return;
+    block.check(lies_within(place, span.padded, size) && decode_stream(shared, frame, place, span));
   }
 
  private:
   using Span = StreamSpan<u8, const u8>;
 
-  static constexpr u32 working_pages = 16;
   static_assert(block_threads == rans::byte_alphabet / 2);
+
+  // The first bytes of the plane and the stream arrive while the table is built.
+  ZF_INLINE static void prefetch_start(const u8* frame, u32 size, const EntropyTables& layout,
+                                       StreamPlace place, const Span& span) {
+    prefetch(frame + layout.frequencies + thread_index() * sizeof(u32));
+    if (span.width > 1) prefetch(span.in_plane(0, lesser(lane_index() * unit_bytes, span.padded - 1)));
+    prefetch(frame + lesser((place.position + 4 * lane_index()) * unit_bytes, size - 1));
+  }
 
   ZF_INLINE static bool lies_within(StreamPlace place, u32 symbols, u32 size) {
     const u32 words = place.words == 0 ? symbols / 4 : place.words;
@@ -55,11 +63,12 @@ struct EntropyDecoder {
     const u8* stream = frame + place.position * unit_bytes;
     const bool coded = place.words != 0;
     rans::ByteDecoder decoder(shared.table, shared.windows[warp_index()],
-                              reinterpret_cast<const u32*>(stream), place.words);
+                              reinterpret_cast<const u32*>(stream),
+                              greater(place.words, rans::byte_state_words));
     const auto symbols_at = [&](u32 element) {
       return coded ? decoder.next_octet() : rans::load_octet(stream + element);
     };
-    const u32 whole = span.whole();
+    const u32 whole = span.whole(round_elements);
     with_fixed_width(span.width, [&](auto width) { write_rounds<width.value>(span, whole, symbols_at); });
     ZF_NO_UNROLL
     for (u32 first = whole; first < span.padded; first += round_elements)
@@ -69,6 +78,8 @@ struct EntropyDecoder {
 
   template <u32 Width, class SymbolsAt>
   ZF_INLINE static void write_rounds(const Span& span, u32 end, const SymbolsAt& symbols_at) {
+    // A round is over before memory answers, but the cache has no room for much more.
+    constexpr u32 ahead = (Width == 2 ? 2 : 1) * round_elements;
     ZF_NO_UNROLL
     for (u32 first = 0; first < end; first += round_elements) {
       const u32 element = first + lane_index() * lane_elements;
@@ -76,6 +87,10 @@ struct EntropyDecoder {
       ZF_UNROLL
       for (u32 plane = 0; plane + 1 < Width; ++plane)
         planes.of[plane] = rans::load_octet(span.in_plane(plane, element));
+      if (first + ahead < end) {
+        ZF_UNROLL
+        for (u32 plane = 0; plane + 1 < Width; ++plane) prefetch(span.in_plane(plane, element) + ahead);
+      }
       planes.symbols() = symbols_at(element);
       planes.merge();
       planes.write_elements(span.raw + element * Width);

@@ -12,9 +12,10 @@ namespace zf::frames {
 struct EntropyEncoder {
   // How far the coded words start beyond the symbols. A stream whose words catch up with them is not coded.
   static constexpr u32 head_start_words = 160;
+  static constexpr u32 padding_words = unit_bytes / 4;
 
   struct Buffer {
-    alignas(unit_bytes) u32 words[stream_elements / 4 + head_start_words];
+    alignas(unit_bytes) u32 words[stream_elements / 4 + head_start_words + padding_words];
 
     ZF_INLINE u8* symbols() { return reinterpret_cast<u8*>(words); }
     ZF_INLINE Octet& octet_at(u32 element) {
@@ -28,6 +29,7 @@ struct EntropyEncoder {
   };
 
   ZF_INLINE static void encode(Shared& shared, const EncodeParameters& parameters) {
+    static_assert(entropy_encode_blocks * block_warps * stream_elements == segment_bytes);
     const u32 segment = block_row();
     const auto* record = reinterpret_cast<const Record*>(parameters.frame + record_offset(segment));
     const Recipe recipe = record->recipe;
@@ -38,22 +40,22 @@ struct EntropyEncoder {
     if (block_column() * block_warps >= tables.stream_count || tables.end > parameters.capacity) return;
 
     const u16* frequencies = parameters.choices[segment].frequencies;
+    const u32 own = block_column() * block_warps + warp_index();
+    const u32 stream = lesser(own, tables.stream_count - 1);
+    const Span span(parameters.raw + segment * segment_bytes, bytes, parameters.frame, tables, recipe.width,
+                    stream);
+    prefetch_start(span);
     if (block_column() == 0) begin_tables(parameters.frame, tables, frequencies);
     shared.divisors.build(frequencies);
     barrier();
+    if (own != stream) return;
 
     Buffer& buffer = shared.buffers[warp_index()];
-    ZF_NO_UNROLL
-    for (u32 stream = block_column() * block_warps + warp_index(); stream < tables.stream_count;
-         stream += entropy_encode_blocks * block_warps) {
-      const Span span(parameters.raw + segment * segment_bytes, bytes, parameters.frame, tables, recipe.width,
-                      stream);
-      const Result result = encode_stream(shared.divisors, buffer, span);
-      const u32 position = append(parameters, buffer, result.words) / unit_bytes;
-      if (lane_index() == 0) {
-        rans::store_octet(parameters.frame + tables.streams + stream * sizeof(StreamPlace),
-                          {{position, result.coded ? result.words.size() : 0}});
-      }
+    const Result result = encode_stream(shared.divisors, buffer, span);
+    const u32 position = append(parameters, buffer, result.words) / unit_bytes;
+    if (lane_index() == 0) {
+      rans::store_octet(parameters.frame + tables.streams + stream * sizeof(StreamPlace),
+                        {{position, result.coded ? result.words.size() : 0}});
     }
   }
 
@@ -65,8 +67,18 @@ struct EntropyEncoder {
     bool coded;
   };
 
-  // What each lane loads before it waits.
-  static constexpr u32 batch_bytes = 128;
+  // How many rounds a warp loads before it waits, if they fit a lane's registers.
+  static constexpr u32 most_batch = 8;
+  static constexpr u32 most_lane_bytes = 128;
+
+  // These arrive while the table is built. More would push other warps' bytes out of the cache.
+  ZF_INLINE static void prefetch_start(const Span& span) {
+    constexpr u32 line_bytes = 128;
+    const u32 end = lesser(span.count * span.width, 2 * warp_size * line_bytes);
+    ZF_NO_UNROLL
+    for (u32 byte = lane_index() * line_bytes; byte < end; byte += warp_size * line_bytes)
+      prefetch(span.raw + byte);
+  }
 
   // Writes the frequencies, and the padding that follows the streams' places.
   ZF_INLINE static void begin_tables(u8* frame, const EntropyTables& tables, const u16* frequencies) {
@@ -83,7 +95,7 @@ struct EntropyEncoder {
     ZF_NO_UNROLL
     for (bool again = false;; again = true) {
       warp_barrier();
-      const u32 whole = span.whole();
+      const u32 whole = span.whole(most_batch * round_elements);
       with_fixed_width(span.width, [&](auto width) { split_rounds<width.value>(span, whole, buffer); });
       split_bytewise(span, whole, buffer);
       warp_barrier();
@@ -95,23 +107,21 @@ struct EntropyEncoder {
 
   template <u32 Width>
   ZF_INLINE static void split_rounds(const Span& span, u32 end, Buffer& buffer) {
-    constexpr u32 batch = batch_bytes / sizeof(Planes<Width>);
+    constexpr u32 batch = lesser(most_batch, most_lane_bytes / (lane_elements * Width));
     ZF_NO_UNROLL
     for (u32 first = 0; first < end; first += batch * round_elements) {
-      // Doing the last round again, where a branch would do, keeps all the loads in flight together.
-      const auto element_of = [&](u32 k) {
-        return lesser(first + k * round_elements, end - round_elements) + lane_index() * lane_elements;
-      };
+      const u32 element = first + lane_index() * lane_elements;
       Planes<Width> rounds[batch];
       ZF_UNROLL
-      for (u32 k = 0; k < batch; ++k) rounds[k].read_elements(span.raw + element_of(k) * Width);
+      for (u32 k = 0; k < batch; ++k)
+        rounds[k].read_elements(span.raw + element * Width + k * round_elements * Width);
       ZF_UNROLL
       for (u32 k = 0; k < batch; ++k) {
         rounds[k].split();
         ZF_UNROLL
         for (u32 plane = 0; plane + 1 < Width; ++plane)
-          rans::store_octet(span.in_plane(plane, element_of(k)), rounds[k].of[plane]);
-        buffer.octet_at(element_of(k)) = rounds[k].symbols();
+          rans::store_octet(span.in_plane(plane, element) + k * round_elements, rounds[k].of[plane]);
+        buffer.octet_at(element + k * round_elements) = rounds[k].symbols();
       }
     }
   }
@@ -139,13 +149,14 @@ struct EntropyEncoder {
     ZF_NO_UNROLL
     for (u32 first = symbols; first != 0;) {
       first -= round_elements;
-      if (encoder.begin() < first / 4 + rans::ByteEncoder::max_round_words) return {};
+      if (encoder.begin() < first / 4 + rans::max_round_words) return {};
       const Octet octet = buffer.octet_at(first + lane_index() * lane_elements);
       warp_barrier();
       encoder.prepend(octet);
     }
     if (encoder.begin() <= head_start_words + rans::byte_state_words) return {};
     encoder.prepend_states();
+    if (lane_index() < padding_words) buffer.words[end + lane_index()] = 0;
     warp_barrier();
     return {encoder.begin(), end};
   }
@@ -157,9 +168,9 @@ struct EntropyEncoder {
     const u32 offset = shuffle(lane_index() == 0 ? atomic_add(size, bytes) : 0, 0);
     if (offset + bytes > parameters.capacity) return offset;
     u32* out = reinterpret_cast<u32*>(parameters.frame + offset);
+    const u32* in = buffer.words + words.begin;
     ZF_UNROLL_BY(4)
-    for (u32 word = lane_index(); word < bytes / 4; word += warp_size)
-      store(out + word, word < words.size() ? buffer.words[words.begin + word] : 0);
+    for (u32 word = lane_index(); word < bytes / 4; word += warp_size) store(out + word, in[word]);
     return offset;
   }
 };

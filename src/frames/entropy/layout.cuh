@@ -8,8 +8,9 @@ namespace zf::frames {
 constexpr u32 round_elements = 256;
 constexpr u32 stream_elements = 8192;
 
-// How the encoder is launched: blocks for each segment, their threads, and how many fit a multiprocessor.
-constexpr u32 entropy_encode_blocks = 16;
+// How the encoder is launched: blocks for a segment of bytes, their threads, and how many fit a processor.
+// Wider elements leave all but the first `entropy_encode_blocks / width` blocks idle.
+constexpr u32 entropy_encode_blocks = 32;
 constexpr u32 entropy_encode_threads = 128;
 constexpr u32 entropy_encode_occupancy = 6;
 

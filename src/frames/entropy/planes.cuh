@@ -37,13 +37,15 @@ struct Planes {
     }
   }
 
+  // The whole warp calls this, with adjacent places.
   ZF_INLINE void write_elements(u8* raw) {
-    if constexpr (Width == 1) rans::store_octet(raw, of[0]);
-    ZF_UNROLL
-    for (u32 unit = 0; unit != Width / 2; ++unit) {
-      const u32 first = 4 * unit;
-      store(reinterpret_cast<Unit*>(raw) + unit,
-            Unit{{word(first), word(first + 1), word(first + 2), word(first + 3)}});
+    if constexpr (Width == 1) {
+      rans::store_octet(raw, of[0]);
+    } else if constexpr (Width == 8) {
+      write_in_pairs(reinterpret_cast<Unit*>(raw));
+    } else {
+      ZF_UNROLL
+      for (u32 k = 0; k < Width / 2; ++k) store(reinterpret_cast<Unit*>(raw) + k, unit(k));
     }
   }
 
@@ -77,6 +79,26 @@ struct Planes {
  private:
   ZF_INLINE u32& word(u32 index) { return of[index / 2].words[index % 2]; }
 
+  ZF_INLINE Unit unit(u32 k) { return {{word(4 * k), word(4 * k + 1), word(4 * k + 2), word(4 * k + 3)}}; }
+
+  // Neighbouring lanes trade units, so that each store fills whole sectors of 32 bytes.
+  ZF_INLINE void write_in_pairs(Unit* own) {
+    constexpr u32 units = Width / 2;
+    const bool odd = lane_index() % 2 != 0;
+    Unit* target = odd ? own - units + 1 : own;
+    ZF_UNROLL
+    for (u32 first = 0; first < units; first += 2) {
+      ZF_UNROLL
+      for (u32 k = 4 * first; k < 4 * first + 4; ++k) {
+        const u32 traded = shuffle(odd ? word(k) : word(k + 4), lane_index() ^ 1);
+        word(k) = odd ? traded : word(k);
+        word(k + 4) = odd ? word(k + 4) : traded;
+      }
+      store(target + first, unit(first));
+      store(target + units + first, unit(first + 1));
+    }
+  }
+
   ZF_INLINE void exchange_signs() {
     if constexpr (Width > 1) {
       exchange_highest_bits(of[Width - 1].words[0], of[Width - 2].words[0]);
@@ -104,10 +126,9 @@ struct StreamSpan {
         count(lesser(bytes / width - stream * stream_elements, stream_elements)),
         padded(lesser(tables.elements - stream * stream_elements, stream_elements)) {}
 
-  // How many of the elements can go eight to a lane.
-  ZF_INLINE u32 whole() const {
-    return misalignment(raw, width == 1 ? sizeof(Octet) : unit_bytes) == 0 ? count - count % round_elements
-                                                                           : 0;
+  // How many of the elements can go eight to a lane, in pieces of this many.
+  ZF_INLINE u32 whole(u32 piece) const {
+    return misalignment(raw, width == 1 ? sizeof(Octet) : unit_bytes) == 0 ? count - count % piece : 0;
   }
   ZF_INLINE Stored* in_plane(u32 plane, u32 element) const {
     return planes + (plane * plane_bytes + element);
