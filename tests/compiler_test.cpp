@@ -1,6 +1,8 @@
 // Fusion and schedules as pure functions, and the generated source under the real NVRTC.
 #include "base/thread_pool.hpp"
 #include "device/nvrtc.hpp"
+#include "frames/arrays/passes.hpp"
+#include "frames/gpu_codec.hpp"
 #include "ir/memory.hpp"
 #include "planner/planner.hpp"
 #include "runtime/launches.hpp"
@@ -163,6 +165,15 @@ class RealCompiler : public ::testing::Test {
  protected:
   static const Nvrtc& nvrtc() { return Nvrtc::find(13); }
 
+  static void compile_for_every_architecture(const std::vector<std::string>& sources) {
+    const std::array architectures{80, 89, 90, 100, 120};
+    ThreadPool(0).run(sources.size() * architectures.size(), [&](std::size_t i) {
+      const std::string cubin =
+          nvrtc().compile(sources[i / architectures.size()], architectures[i % architectures.size()]);
+      EXPECT_TRUE(cubin.starts_with("\177ELF"));
+    });
+  }
+
   void SetUp() override {
     const std::optional<Error> error = error_of([] { nvrtc(); });
     if (!error) return;
@@ -185,12 +196,13 @@ TEST_F(RealCompiler, CompilesEveryStepForEveryArchitecture) {
   }
   for (const std::string_view name : {"ReadColumn", "LookUp", "LookUpWithStrays"})
     EXPECT_EQ(std::ranges::count(cover.steps, name, &Step::name), 1) << name;
-  const std::array architectures{80, 89, 90, 100, 120};
-  ThreadPool(0).run(cover.sources.size() * architectures.size(), [&](std::size_t i) {
-    const std::string cubin =
-        nvrtc().compile(cover.sources[i / architectures.size()], architectures[i % architectures.size()]);
-    EXPECT_TRUE(cubin.starts_with("\177ELF"));
-  });
+  compile_for_every_architecture(cover.sources);
+}
+
+TEST_F(RealCompiler, CompilesTheFrameKernelsForEveryArchitecture) {
+  std::vector<std::string> sources = frame_kernel_sources();
+  sources.emplace_back(array_pass_source);
+  compile_for_every_architecture(sources);
 }
 
 TEST_F(RealCompiler, KeepsArchitecturesApartInTheCache) {

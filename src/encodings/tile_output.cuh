@@ -12,13 +12,19 @@ struct Heap {
   u32* claimed;
   u32 capacity;
 
-  // For one thread. Once a claim has failed, `claimed` stays above the capacity, but never by much.
-  ZF_INLINE u32 claim(u32 units) const {
+  // For the first lane of a warp. Its `lanes_below` is 0, but keeps the compiler from sharing the atomic among
+  // lanes, which would wait for the answer here.
+  ZF_INLINE u32 ask(u32 units) const { return atomic_add(claimed + lanes_below(), units * unit_bytes); }
+
+  // From the answer, the position in units. Once a claim has failed, `claimed` stays above the capacity, but
+  // never by much.
+  ZF_INLINE u32 settle(u32 answer, u32 units) const {
     const u32 bytes = units * unit_bytes;
-    const u32 offset = atomic_add(claimed, bytes);
-    if (offset > capacity) atomic_add(claimed, 0 - bytes);
-    return offset + bytes <= capacity ? offset / unit_bytes : 0;
+    if (answer > capacity) atomic_add(claimed, 0 - bytes);
+    return answer + bytes <= capacity ? answer / unit_bytes : 0;
   }
+
+  ZF_INLINE u32 claim(u32 units) const { return settle(ask(units), units); }
 
   template <class T>
   ZF_INLINE T* at(u32 position) const {
@@ -26,32 +32,38 @@ struct Heap {
   }
 };
 
-constexpr u32 units_for_bits(u32 bits) { return (bits + 8 * unit_bytes - 1) / (8 * unit_bytes); }
+
 
 // A thread's run of bits in shared memory. Whoever completes a word stores it, and the threads that began it
 // add their bits after a barrier, so the words need no clearing.
 class BitWriter {
  public:
   ZF_INLINE BitWriter(Unit* staging, u32 bit)
-      : word_(reinterpret_cast<u32*>(staging) + bit / 32), bit_(bit) {}
+      : words_(reinterpret_cast<u32*>(staging)), bit_(bit) {}
 
   // `value` has no more than `width` bits, which are at most 32.
   ZF_INLINE void push(u32 value, u32 width) {
     pending_ |= funnel_left(0, value, bit_);
     const u32 next = bit_ + width;
     if (((next ^ bit_) & 32) != 0) {
-      *word_++ = pending_;
+      words_[bit_ / 32] = pending_;
       pending_ = funnel_left(value, 0, bit_);
     }
     bit_ = next;
   }
 
+  ZF_INLINE void push_word(u32 value) {
+    words_[bit_ / 32] = pending_ | funnel_left(0, value, bit_);
+    pending_ = funnel_left(value, 0, bit_);
+    bit_ += 32;
+  }
+
   ZF_INLINE void finish() {
-    if (pending_ != 0) atomic_or(word_, pending_);
+    if (pending_ != 0) atomic_or(words_ + bit_ / 32, pending_);
   }
 
  private:
-  u32* word_;
+  u32* words_;
   u32 bit_;
   u32 pending_ = 0;
 };
@@ -62,7 +74,7 @@ class Shipment {
   // The threads' runs of bits end at `end_bit`, of which the first `units` are sent.
   ZF_INLINE Shipment(Heap heap, Unit* staging, u32 units, u32 end_bit)
       : heap_(heap), staging_(staging), units_(units) {
-    if (thread_index() == 0) position_ = heap.claim(units);
+    if (thread_index() == 0) answer_ = heap.ask(units);
     if (thread_index() < unit_bytes / 4) reinterpret_cast<u32*>(staging)[end_bit / 32 + thread_index()] = 0;
   }
 
@@ -70,7 +82,7 @@ class Shipment {
   ZF_INLINE u32 send(BitWriter& writer, u32& shared) {
     barrier();
     writer.finish();
-    if (thread_index() == 0) shared = position_;
+    if (thread_index() == 0) shared = heap_.settle(answer_, units_);
     barrier();
     const u32 position = shared;
     if (position == 0) return 0;
@@ -84,7 +96,7 @@ class Shipment {
   Heap heap_;
   Unit* staging_;
   u32 units_;
-  u32 position_ = 0;
+  u32 answer_ = 0;
 };
 
 // One tile's entries in the tables of a bitpack node.

@@ -30,18 +30,34 @@ struct Values {
   }
 };
 
-// Lives in shared memory. A spare unit after every eight keeps the threads' reads in different banks.
+// A view of shared memory. A spare unit after every eight keeps the threads' reads in different banks.
 class TileStore {
  public:
+  static constexpr u32 row_units = 8;
+  template <class T>
+  static constexpr u32 own_units = own_values * sizeof(T) / unit_bytes;
+  // That a tile of T takes.
+  template <class T>
+  static constexpr u32 units = block_threads* own_units<T> / row_units*(row_units + 1);
+
+  ZF_INLINE explicit TileStore(Unit* memory) : units_(memory) {}
+
+  // Only starts the copies, and only of a whole tile that is aligned.
+  template <class T>
+  ZF_INLINE bool start_fill(const u8* elements, u32 count) {
+    if (count < tile_size || misalignment(elements, unit_bytes) != 0) return false;
+    Unit* to = &unit(thread_index());
+    const Unit* from = reinterpret_cast<const Unit*>(elements) + thread_index();
+    ZF_UNROLL
+    for (u32 k = 0; k < own_units<T>; ++k)
+      start_copy(to + k * (block_threads + block_threads / row_units), from + k * block_threads);
+    return true;
+  }
+
   // Elements of `width` bytes at any address, sign-extended to T. Ends with a barrier.
   template <class T>
   ZF_INLINE void fill(const u8* elements, u32 width, u32 count) {
-    if (width == sizeof(T) && count == tile_size && misalignment(elements, unit_bytes) == 0) {
-      ZF_UNROLL
-      for (u32 k = 0; k < own_units<T>; ++k) {
-        const u32 index = k * block_threads + thread_index();
-        start_copy(&unit(index), reinterpret_cast<const Unit*>(elements) + index);
-      }
+    if (width == sizeof(T) && start_fill<T>(elements, count)) {
       finish_copies();
     } else if (misalignment(elements, width) != 0) {
       ZF_NO_UNROLL
@@ -90,10 +106,6 @@ class TileStore {
   ZF_INLINE Unit* staging() { return units_; }
 
  private:
-  static constexpr u32 row_units = 8;
-  template <class T>
-  static constexpr u32 own_units = own_values * sizeof(T) / unit_bytes;
-
   template <class T>
   ZF_INLINE static T word_in(const Unit& unit, u32 index) {
     if constexpr (sizeof(T) == 4) {
@@ -119,7 +131,7 @@ class TileStore {
     }
   }
 
-  Unit units_[block_threads * own_units<u64> / row_units * (row_units + 1)];
+  Unit* units_;
 };
 
 }  // namespace zf

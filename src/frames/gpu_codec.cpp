@@ -30,7 +30,7 @@ constexpr std::array frame_kernels{
     FrameKernel{"entropy/encode", "encode_entropy", "EncodeParameters", frames::entropy_encode_threads,
                 frames::entropy_encode_occupancy},
     FrameKernel{"outline", "finish_frame", "EncodeParameters"},
-    FrameKernel{"decode", "decode_frame", "DecodeParameters", 128, 8},
+    FrameKernel{"decode", "decode_frame", "DecodeParameters", 128, 10},
     FrameKernel{"checksum", "add_checksum", "ChecksumParameters", 256},
 };
 
@@ -84,17 +84,19 @@ class GpuCodec final : public FrameCodec {
                                        part.plain ? nullptr : choices_of(input) + first,
                                        frame.data(),
                                        reinterpret_cast<zf::u64*>(stored)};
-    const auto is_entropy = [](frames::Forecast forecast) {
-      return forecast.recipe.method == frames::Method::entropy;
-    };
-    const u32 entropy_segments =
-        part.plain ? 0
-                   : std::count_if(input.forecasts + first, input.forecasts + first + segments, is_entropy);
+    bool has_plans = part.plain;
+    u32 entropy_blocks = 0;
+    for (const frames::Forecast& forecast : std::span(input.forecasts + first, part.plain ? 0 : segments)) {
+      if (forecast.recipe.method == frames::Method::entropy) {
+        entropy_blocks = std::max(entropy_blocks, frames::entropy_encode_blocks);
+      } else {
+        has_plans = true;
+      }
+    }
 
     launch(begin_step, segments_or_one(part.bytes), 1, stream, job);
-    if (entropy_segments < segments)
-      launch(plans_step, pages_in_a_segment(part.bytes), segments, stream, job);
-    if (entropy_segments > 0) launch(entropy_step, frames::entropy_encode_blocks, segments, stream, job);
+    if (has_plans && segments > 0) launch(plans_step, pages_in_a_segment(part.bytes), segments, stream, job);
+    if (entropy_blocks > 0) launch(entropy_step, entropy_blocks, segments, stream, job);
     launch(finish_step, segments_or_one(part.bytes), 1, stream, job);
   }
 

@@ -31,7 +31,8 @@ ZF_INLINE void write_header(const EncodeParameters& job, u32 size) {
 
 ZF_INLINE void write_bins(u8* frame, const PlanTables& tables, const Choice& choice, u32 bin) {
   const bool wide = choice.recipe.width == sizeof(u64);
-  const Window window = bin < gpu_bins - 1 ? choice.windows[bin] : Window{0, wide ? 64U : 32U};
+  Window window = choice.windows[lesser(bin, gpu_bins - 2)];
+  if (bin == gpu_bins - 1) window.width = wide ? 64 : 32;
   if (wide) store(reinterpret_cast<u64*>(frame + tables.bin_lows) + bin, window.low);
   if (!wide) store(reinterpret_cast<u32*>(frame + tables.bin_lows) + bin, static_cast<u32>(window.low));
   store(frame + tables.bin_widths + bin, static_cast<u8>(window.width));

@@ -17,6 +17,13 @@ struct Elements {
   ZF_INLINE Elements(u32 bytes, u32 element_width)
       : width(element_width), count(bytes >> (bit_width(element_width) - 1)) {}
 
+  // Only elements of 8 bytes are word64.
+  template <class T>
+  ZF_INLINE static Elements of(u32 bytes, u32 width) {
+    
+ return {bytes, sizeof(T) == 8 ? 8 : width};
+  }
+
   ZF_INLINE u32 tiles() const { return (count + tile_size - 1) / tile_size; }
   ZF_INLINE Tile tile(u32 index) const {
     const u32 start = index * tile_size;
@@ -24,12 +31,16 @@ struct Elements {
   }
 
   // Calls visit(tile) for those of this block's page, with a barrier between them, until it returns false.
-  template <class Visit>
+  template <class T, class Visit>
   ZF_INLINE void for_each_tile(const Visit& visit) const {
-    const u32 per_page = sizeof(u64) >> (bit_width(width) - 1);
-    const u32 end = lesser((block_column() + 1) * per_page, tiles());
-    ZF_NO_UNROLL
-    for (u32 index = block_column() * per_page; visit(tile(index)) && ++index < end;) barrier();
+    if constexpr (sizeof(T) == 8) {
+      visit(tile(block_column()));
+    } else {
+      const u32 per_page = sizeof(u64) >> (bit_width(width) - 1);
+      const u32 end = lesser((block_column() + 1) * per_page, tiles());
+      ZF_NO_UNROLL
+      for (u32 index = block_column() * per_page; visit(tile(index)) && ++index < end;) barrier();
+    }
   }
 };
 
@@ -43,6 +54,8 @@ ZF_INLINE T load_struct(const void* address) {
   ZF_UNROLL
   for (u32 k = 0; k < sizeof(T) / unit_bytes; ++k)
     both.units[k] = load(static_cast<const Unit*>(address) + k);
+  ZF_UNROLL
+  for (u32 k = 0; k < sizeof(T) / 4; ++k) both.units[k / 4].words[k % 4] = pinned(both.units[k / 4].words[k % 4]);
   return both.value;
 }
 

@@ -32,7 +32,7 @@ class Trial {
     ZF_NO_UNROLL
     for (u32 k = 0; k < tiles; ++k) {
       const Tile tile = elements.tile((2 * k + 1) * elements.tiles() / (2 * tiles));
-      tile_.fill<T>(raw + tile.start * width, width, tile.count);
+      tile_store().fill<T>(raw + tile.start * width, width, tile.count);
       try_runs = examine<T>(tile.count, k == 0, try_runs);
       seen += tile.count;
     }
@@ -63,6 +63,7 @@ class Trial {
     u64 anchors[anchor_count];
     u32 needs[anchor_count][Window::widest + 2];  // how many probes need a window of each width
     u32 values;
+    u32 widest;  // of the tiles, when packed
     u32 packed_bits;
     u32 length_bits;
   };
@@ -75,6 +76,8 @@ class Trial {
     u32 widths[gpu_bins - 1];
   };
 
+  ZF_INLINE TileStore tile_store() { return TileStore(units_); }
+
   // Returns whether runs are worth trying. The first tile decides that, and sets the anchors.
   template <class T>
   ZF_INLINE bool examine(u32 count, bool is_first, bool try_runs) {
@@ -83,7 +86,7 @@ class Trial {
       const u32 filters = step / 2 * runs_filter | step % 2 * deltas_filter;
       if (filters == runs_filter) {
         if (!try_runs) return false;
-        const u32 runs = runs_.find<T>(tile_, count);
+        const u32 runs = runs_.find<T>(tile_store(), count);
         if (is_first && 4 * runs > 3 * count) return false;
         u32 width = 0;
         runs_.lengths(runs, width);
@@ -98,7 +101,8 @@ class Trial {
   template <class T>
   ZF_INLINE T median(u32 count, bool of_deltas) {
     const u32 index = lesser(lane_index() * count / warp_size + 1, count - 1);
-    const T own = ordered<T>(tile_.at<T>(index) - (of_deltas ? tile_.at<T>(greater(index, 1U) - 1) : 0));
+    const T own =
+        ordered<T>(tile_store().at<T>(index) - (of_deltas ? tile_store().at<T>(greater(index, 1U) - 1) : 0));
     u32 rank = 0;
     ZF_UNROLL_BY(4)
     for (u32 lane = 0; lane < warp_size; ++lane) rank += shuffle(own, lane) < own ? 1 : 0;
@@ -109,8 +113,8 @@ class Trial {
   // Ends with a barrier.
   template <class T>
   ZF_INLINE void observe(Evidence& evidence, u32 count, bool of_deltas, bool is_first) {
-    Values<T> values = tile_.read<T>(count);
-    if (of_deltas) take_deltas(values, tile_);
+    Values<T> values = tile_store().read<T>(count);
+    if (of_deltas) take_deltas(values, tile_store());
     const Extent<T> extent = extent_.find(values);
     const T least = is_first ? extent.base : evidence.anchors[from_least];
     const T middle = is_first ? median<T>(count, of_deltas) : evidence.anchors[around_median];
@@ -118,6 +122,7 @@ class Trial {
       if (is_first) evidence.anchors[from_least] = least;
       if (is_first) evidence.anchors[around_median] = middle;
       evidence.values += count;
+      evidence.widest = greater(evidence.widest, extent.width);
       evidence.packed_bits += count * extent.width;
     }
     ZF_UNROLL
@@ -162,7 +167,8 @@ class Trial {
       if (other >= width)
         above = lesser(above, (other * (held - within) + word_bits * (total - held)) * warp_size + other);
     }
-    const bool two_widths = within == total;
+    // One value that no probe met would give a whole tile codes of two bits.
+    const bool two_widths = within == total && width >= evidence.widest;
     const Fit binned = best_of_lanes(below / warp_size + above / warp_size + (two_widths ? 1 : 2) * total,
                                      total, Method::binned, anchor, below % warp_size,
                                      two_widths ? Window::widest : above % warp_size);
@@ -214,7 +220,7 @@ class Trial {
       candidate.windows[bin] = window_of<T>(evidence, best, best.widths[bin]);
   }
 
-  TileStore tile_;
+  Unit units_[TileStore::units<u64>];
   RunFinder runs_;
   ExtentFinder extent_;
   Evidence evidence_[filter_choices];

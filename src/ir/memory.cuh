@@ -45,7 +45,8 @@ struct Below {
   }
 };
 
-template <u32 Width>
+// A `Compact` one is for kernels that hold many.
+template <u32 Width, bool Compact = false>
 struct Store {
   using Word = typename WordOf<Width>::Type;
   static constexpr u32 per_unit = unit_bytes / Width;
@@ -72,19 +73,23 @@ struct Store {
         store(first + i, static_cast<Word>(input(i)));
       return;
     }
-    // A thread computes several units before it stores one, so that their loads are in flight together.
+    write_tile(reinterpret_cast<Unit*>(first), input);
+  }
+
+  // A thread computes several units before it stores one, so that their loads are in flight together.
+  template <class Input>
+  ZF_INLINE static void write_tile(Unit* first, const Input& input) {
     constexpr u32 units = (tile_units + block_threads - 1) / block_threads;
     constexpr u32 batch = units < 4 ? units : 4;
     if (thread_index() >= tile_units) return;
-    ZF_UNROLL
+    ZF_UNROLL_BY(Compact ? 1 : units)
     for (u32 done = 0; done < units; done += batch) {
       Unit values[batch];
       ZF_UNROLL
       for (u32 k = 0; k < batch; ++k) values[k] = unit_at((done + k) * block_threads + thread_index(), input);
+      Unit* own = first + done * block_threads + thread_index();
       ZF_UNROLL
-      for (u32 k = 0; k < batch; ++k) {
-        store(reinterpret_cast<Unit*>(first) + (done + k) * block_threads + thread_index(), values[k]);
-      }
+      for (u32 k = 0; k < batch; ++k) store(own + k * block_threads, values[k]);
     }
   }
 };

@@ -88,6 +88,21 @@ ZF_INLINE void start_copy(Unit* to, const Unit* from) {
       : "memory");
 }
 ZF_INLINE void finish_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
+// Only as far as the L2 cache.
+ZF_INLINE void prefetch_far(const void* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
+
+// The compiler must have the value by here, and forgets how it came about. Loads then stay ahead of a branch,
+// and an address is not taken apart again.
+ZF_INLINE u32 pinned(u32 value) {
+  asm volatile("" : "+r"(value));
+  return value;
+}
+template <class T>
+ZF_INLINE const T* pinned(const T* address) {
+  asm volatile("" : "+l"(address));
+  return address;
+}
+
 ZF_INLINE void prefetch(const void* address) { asm volatile("prefetch.global.L1 [%0];" ::"l"(address)); }
 
 // The low and the high word of `high:low` shifted by `bits` modulo 32.
@@ -102,6 +117,8 @@ ZF_INLINE u32 bit_width(u32 bits) { return 32 - __clz(bits); }
 ZF_INLINE u32 bit_width(u64 bits) { return 64 - __clzll(bits); }
 // Byte `k` of the result is the byte of `high:low` that digit `k` of `picks` numbers, in hexadecimal.
 ZF_INLINE u32 pick_bytes(u32 low, u32 high, u32 picks) { return __byte_perm(low, high, picks); }
+// The sum of the products of their bytes.
+ZF_INLINE u32 dot_bytes(u32 a, u32 b) { return __dp4a(a, b, 0U); }
 // Only for estimates: its last bits differ between machines.
 ZF_INLINE float rough_log2(float value) { return __log2f(value); }
 

@@ -18,6 +18,8 @@ struct alignas(unit_bytes) Unit {
   u32 words[4];
 };
 
+constexpr u32 units_for_bits(u32 bits) { return (bits + 8 * unit_bytes - 1) / (8 * unit_bytes); }
+
 template <class T>
 constexpr T lesser(T a, T b) {
   return a < b ? a : b;

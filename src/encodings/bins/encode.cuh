@@ -10,15 +10,14 @@ namespace zf {
 // Lives in shared memory.
 class BinWriter {
  public:
-  // The last bin starts at 0 and is as wide as the word.
+  // The last bin starts where the widest window does, and is as wide as the word.
   template <class T>
   ZF_INLINE void write(Values<T>& values, const Window (&windows)[gpu_bins - 1], Heap heap, Unit* staging,
                        u32* position, PackedEntry codes_entry) {
     values.pad(windows[0].low);
-    u32 offsets[own_values];
-    const u32 codes = classify(values, windows, offsets);
-    const BinWidths widths(windows[0].width | windows[1].width << 8 | windows[2].width << 16 | 8 * sizeof(T) << 24);
-    const u32 bits = widths.sum(codes, own_values);
+    const u32 codes = take_offsets(values, windows);
+    const u32 window_widths = windows[0].width | windows[1].width << 8 | windows[2].width << 16;
+    const u32 bits = BinWidths(window_widths | 8 * sizeof(T) << 24).sum(codes, own_values);
     const bool is_wide = (codes & ~BinWidths::even_bits) != 0;
     // The sum also counts the threads whose codes need two bits.
     const Sums<u32> sums = scan_.sum((values.has_any() ? bits : 0) + (is_wide ? wide_mark : 0), 0);
@@ -35,12 +34,10 @@ class BinWriter {
     if (values.has_any()) {
       ZF_UNROLL
       for (u32 k = 0; k < own_values; ++k) {
-        const u32 width = widths.of(codes >> 2 * k & 3);
-        if (sizeof(T) == 8 && width > 32) {
-          writer.push(offsets[k], 32);
-          writer.push(u64{values.own[k]} >> 32, 32);
-        } else {
-          writer.push(offsets[k], width);
+        const u32 width = BinWidths(window_widths | 32 << 24).of(codes >> 2 * k & 3);
+        writer.push(values.own[k], width);
+        if constexpr (sizeof(T) == 8) {
+          if (width == 32) writer.push_word(values.own[k] >> 32);
         }
       }
     }
@@ -53,22 +50,21 @@ class BinWriter {
   
   static constexpr u32 wide_mark = 1 << 20;
 
-  // Returns two bits for each value. Within the widest window, the low halves of the words tell the bin.
+  // Turns the values into offsets, and returns two bits of code for each. Within the widest window, the low
+  // half of a word tells its bin.
   template <class T>
-  ZF_INLINE static u32 classify(const Values<T>& values, const Window (&windows)[gpu_bins - 1],
-                                u32 (&offsets)[own_values]) {
-    u32 codes = ~0U;
+  ZF_INLINE static u32 take_offsets(Values<T>& values, const Window (&windows)[gpu_bins - 1]) {
+    u32 codes = 0;
     ZF_UNROLL
     for (u32 k = 0; k < own_values; ++k) {
-      const u32 low = values.own[k];
-      offsets[k] = low;
-      bool within = windows[gpu_bins - 2].holds(values.own[k]);
-      ZF_UNROLL
-      for (u32 bin = gpu_bins - 1; bin-- > 0;) {
-        if (bin < gpu_bins - 2) within &= windows[bin].holds(low);
-        if (within) offsets[k] = low - static_cast<u32>(windows[bin].low);
-        if (within) codes -= 1U << 2 * k;
-      }
+      const T wide = values.own[k] - static_cast<T>(windows[2].low);
+      const u32 middle = static_cast<u32>(values.own[k]) - static_cast<u32>(windows[1].low);
+      const u32 narrow = static_cast<u32>(values.own[k]) - static_cast<u32>(windows[0].low);
+      const bool is_wide = wide < 1U << windows[2].width;
+      const bool is_middle = is_wide && middle < 1U << windows[1].width;
+      const bool is_narrow = is_wide && narrow < 1U << windows[0].width;
+      codes += (is_middle ? (is_narrow ? 0 : 1) : (is_wide ? 2 : 3)) << 2 * k;
+      values.own[k] = (wide & ~T{~0U}) | (is_narrow ? narrow : is_middle ? middle : static_cast<u32>(wide));
     }
     return codes;
   }

@@ -8,14 +8,13 @@ namespace zf {
 
 template <class T>
 struct Unpack {
-  static constexpr u32 unit_bits = 8 * unit_bytes;
   static constexpr u32 line_units = 8;
 
   ZF_INLINE static auto make(Block& block, Tile tile, const u8* widths, const u32* starts, const Unit* bits,
                              u64 total_units) {
     const u32 width = load(widths + tile.index);
     const u32 start = load(starts + tile.index);
-    const u32 units = (tile.count * width + unit_bits - 1) / unit_bits;
+    const u32 units = units_for_bits(tile.count * width);
     block.require(width <= 8 * sizeof(T) && u64{start} + units < total_units);
 
     // Every leaf of a plan starts its loads here, before the first stage waits for any.

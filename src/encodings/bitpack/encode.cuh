@@ -21,7 +21,7 @@ ZF_INLINE void pack_bits(const Values<T>& values, u32 width, Heap heap, Unit* st
     if (values.has_any()) {
       ZF_UNROLL
       for (u32 k = 0; k < own_values; ++k) {
-        writer.push(values.own[k], 32);
+        writer.push_word(values.own[k]);
         writer.push(values.own[k] >> 32, width - 32);
       }
     }

@@ -7,7 +7,7 @@ namespace zf {
 // Turns values that were just read from `tile` into deltas, and returns the base. The first delta repeats the
 // second, so that it widens nothing.
 template <class T>
-ZF_INLINE T take_deltas(Values<T>& values, TileStore& tile) {
+ZF_INLINE T take_deltas(Values<T>& values, TileStore tile) {
   const T first_delta = tile.at<T>(values.count > 1 ? 1 : 0) - values.first;
   const T base = values.first - first_delta;
   ZF_UNROLL

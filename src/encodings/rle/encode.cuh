@@ -9,7 +9,7 @@ class RunFinder {
  public:
   // Leaves a value for each run in `tile`, and returns how many. Ends with a barrier.
   template <class T>
-  ZF_INLINE u32 find(TileStore& tile, u32 count) {
+  ZF_INLINE u32 find(TileStore tile, u32 count) {
     const Values<T> values = tile.read<T>(count);
     u32 heads = thread_index() == 0 || values.own[0] != tile.before_own<T>() ? 1 : 0;
     ZF_UNROLL

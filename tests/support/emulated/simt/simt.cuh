@@ -84,6 +84,12 @@ inline void start_copy(Unit* to, const Unit* from) { *to = *from; }
 inline void finish_copies() {}
 inline void prefetch(const void* address) { static_cast<void>(*static_cast<const volatile u8*>(address)); }
 
+inline void prefetch_far(const void* address) { prefetch(address); }
+template <class T>
+T pinned(T value) {
+  return value;
+}
+
 inline u32 funnel_right(u32 low, u32 high, u32 bits) { return (u64{high} << 32 | low) >> bits % 32; }
 inline u32 funnel_left(u32 low, u32 high, u32 bits) { return (u64{high} << 32 | low) << bits % 32 >> 32; }
 inline u32 low_mask(u32 bits) { return bits >= 32 ? ~0U : (1U << bits) - 1; }
@@ -96,6 +102,11 @@ inline u32 pick_bytes(u32 low, u32 high, u32 picks) {
   u32 picked = 0;
   for (u32 k = 0; k < 4; ++k) picked |= ((u64{high} << 32 | low) >> 8 * (picks >> 4 * k & 7) & 0xff) << 8 * k;
   return picked;
+}
+inline u32 dot_bytes(u32 a, u32 b) {
+  u32 sum = 0;
+  for (u32 k = 0; k < 32; k += 8) sum += (a >> k & 0xff) * (b >> k & 0xff);
+  return sum;
 }
 inline float rough_log2(float value) { return __builtin_log2f(value); }
 
