@@ -58,6 +58,23 @@ TEST_P(CompressArrays, KeepOneHugeString) {
   EXPECT_TRUE(survives_as_array(device(), device(), strings("", "u", {"a", text, ""})));
 }
 
+TEST_P(CompressArrays, KeepAHugeColumnOfText) {
+  if (by_backend(test_scale() > 1, false, true) == 0) GTEST_SKIP() << "it takes 7 GiB, and too long";
+  constexpr u64 total = 2050 * mebibyte;
+  const Block compressed = [] {
+    Data text = slice({"", "U", 3, {{}, block_of({0, 5, total, total + 2}, 8), {}}}, 1, 2);
+    text.buffers[2].assign(total + 2, 'a');
+    text.buffers[2].back() = 'z';
+    return compressed_array_on(device(), text);
+  }();
+  const Data read = decompressed_array_on(device(), compressed);
+  EXPECT_EQ(read.buffers[1], block_of({0, total - 5, total - 3}, 8));
+  ASSERT_EQ(read.buffers[2].size(), total - 3);
+  EXPECT_EQ(read.buffers[2].back(), 'z');
+  EXPECT_TRUE(std::memcmp(&read.buffers[2][0], &read.buffers[2][1], total - 5) == 0 &&
+              read.buffers[2][0] == 'a');
+}
+
 TEST_P(CompressArrays, StoreOnlyTheSlice) {
   const Data lists = list("lists", "+L", Values(2000, 2), sliced_sentences(4003, 3, 4000));
   const Data few =

@@ -217,9 +217,9 @@ TEST_P(CompressBuffers, RefuseMistakes) {
 }
 
 TEST_P(CompressBuffers, ServeManyThreadsAtOnce) {
-  std::vector<std::jthread> threads;
-  for (u64 thread = 0; thread < 8; ++thread) {
-    threads.emplace_back([=, on = device(), rounds = by_backend(20, 2, 200)] {
+  std::array<std::jthread, 8> threads;
+  for (u64 thread = 0; thread < threads.size(); ++thread) {
+    threads[thread] = std::jthread([=, on = device(), rounds = by_backend(20, 2, 200)] {
       const OwnedStream stream = on == Device::cpu() ? nullptr : Card::open(on.index)->borrow_stream();
       for (u64 round = 0; round < rounds; ++round) {
         const Block raw = shrinkable_bytes(1 + mix(thread * rounds + round) % 3000, 1 << thread % 4);
