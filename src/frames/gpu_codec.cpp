@@ -88,7 +88,7 @@ class GpuCodec final : public FrameCodec {
     u32 entropy_blocks = 0;
     for (const frames::Forecast& forecast : std::span(input.forecasts + first, part.plain ? 0 : segments)) {
       if (forecast.recipe.method == frames::Method::entropy) {
-        entropy_blocks = std::max(entropy_blocks, frames::entropy_encode_blocks);
+        entropy_blocks = std::max(entropy_blocks, frames::entropy_encode_blocks / forecast.recipe.width);
       } else {
         has_plans = true;
       }

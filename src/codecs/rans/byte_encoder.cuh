@@ -53,6 +53,12 @@ struct ByteDivisors {
     ZF_UNROLL
     for (const ByteShare& share : shares.own) of[share.symbol] = ByteDivisor(share);
   }
+
+  // One instruction picks the byte and scales it.
+  ZF_INLINE ByteDivisor of_byte(u32 word, u32 byte) const {
+    const u32 offset = dot_bytes(word, sizeof(ByteDivisor) << 8 * byte);
+    return *reinterpret_cast<const ByteDivisor*>(reinterpret_cast<const u8*>(of) + offset);
+  }
 };
 
 // A whole warp makes each call. It takes the last round first, and writes backward into shared memory.
@@ -67,10 +73,8 @@ class ByteEncoder {
   ZF_INLINE void prepend(Octet octet) {
     ZF_UNROLL
     for (u32 k = round_steps; k-- > 0;) {
-      const auto divisor = [&](u32 byte) {
-        return divisors_.of[pick_bytes(octet.words[k / 2], 0, 0x4440 + byte)];
-      };
-      step(divisor(k % 2 * 2), divisor(k % 2 * 2 + 1));
+      const u32 word = octet.words[k / 2];
+      step(divisors_.of_byte(word, k % 2 * 2), divisors_.of_byte(word, k % 2 * 2 + 1));
     }
   }
 
