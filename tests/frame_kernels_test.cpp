@@ -212,6 +212,9 @@ const SampledKind sampled_kinds[] = {
      [](u64, u64 noise) -> u64 {
        return std::bit_cast<u32>(static_cast<float>(static_cast<i64>(bell(noise)))) >> 16;
      }},
+    {"runs deltas binned 8", 1.5, 8, [](u64 i, u64) { return i / 4 + (i / 4 + 5) / 8 * 24; }},
+    {"entropy 1", 1.3, 1,
+     [](u64, u64 noise) -> u64 { return noise % 12 == 0 ? ~(1 << noise % 97 % 8) : ~0; }},
     {"plain 1", 8.1, 1, [](u64, u64 noise) { return noise; }},
 };
 

@@ -20,19 +20,20 @@ ZF_INLINE void sample_segment(const SampleParameters& job) {
 
   Forecast best{plain_recipe, padded(bytes)};
   u32 cost = bytes - least_saving;
-  // Two narrow elements that are taken for one leave half of its bits, so less than that settles the width.
-  const auto is_settled = [&] { return best.recipe.width >= 4 && cost < bytes / 2 - least_saving; };
+  bool settled = false;
   ZF_NO_UNROLL
-  for (u32 width = sizeof(u64); width != 0 && !is_settled(); width /= 2) {
+  for (u32 width = sizeof(u64); width != 0 && !settled; width /= 2) {
     if (job.width != 0 && width != job.width) continue;
     const Candidate& candidate = width == sizeof(u64) ? shared.trial.run<u64>(raw, bytes, width)
                                                       : shared.trial.run<u32>(raw, bytes, width);
     if (candidate.cost >= cost) continue;
     best = candidate.forecast;
     cost = candidate.cost;
+    // Two narrow elements that are taken for one leave half of its bits, or else many outliers.
+    settled = width >= 4 && cost < bytes / 2 - least_saving && !candidate.has_many_outliers;
     if (thread_index() < gpu_bins - 1) choice.windows[thread_index()] = candidate.windows[thread_index()];
   }
-  if (!is_settled()) {
+  if (!settled) {
     barrier();
     const Forecast entropy =
         EntropySampler::choose(shared.entropy, raw, bytes, job.width, choice.frequencies);

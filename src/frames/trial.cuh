@@ -13,6 +13,7 @@ namespace zf::frames {
 struct Candidate {
   Forecast forecast;
   u32 cost;  // its bytes, and a price for its time
+  bool has_many_outliers;
   Window windows[gpu_bins - 1];
 };
 
@@ -49,9 +50,10 @@ class Trial {
 
  private:
   static constexpr u32 filter_choices = 4;
-  static constexpr u32 probes = 4;  // of each thread's values
+
   // Fewer probes cannot tell an outlier from the rest.
   static constexpr u32 least_probes = 64;
+  static constexpr u32 many_outliers = 16;  // one in so many, or more
   // What a step beyond packing must save, in bits for each value, to be worth its time.
   static constexpr float step_price = 0.25F;
 
@@ -74,6 +76,7 @@ class Trial {
     Method method;
     Anchor anchor;
     u32 widths[gpu_bins - 1];
+    bool has_many_outliers;
   };
 
   ZF_INLINE TileStore tile_store() { return TileStore(units_); }
@@ -125,9 +128,11 @@ class Trial {
       evidence.widest = greater(evidence.widest, extent.width);
       evidence.packed_bits += count * extent.width;
     }
+    // The probes are a quarter of a long sequence. Each warp takes other places, so that no period hides.
+    const u32 probes = values.real() & (count > tile_size / 2 ? 0x1111 << warp_index() : ~0U);
     ZF_UNROLL
-    for (u32 k = 0; k < own_values; k += own_values / probes + 1) {
-      if (own_start() + k >= count) break;
+    for (u32 k = 0; k < own_values; ++k) {
+      if ((probes >> k & 1) == 0) continue;
       const T distance = values.own[k] - middle;
       const T folded = distance << 1 ^ (T{0} - (distance >> (8 * sizeof(T) - 1)));
       atomic_increment(&evidence.needs[from_least][lesser(bit_width(static_cast<T>(values.own[k] - least)),
@@ -175,7 +180,9 @@ class Trial {
     const u32 patch_bits = word_bits + 8 * sizeof(PatchWriter::Position);
     const Fit patched = best_of_lanes(width * total + patch_bits * (total - within), total, Method::patched,
                                       anchor, width, width);
-    return patched.bits <= binned.bits ? patched : binned;
+    Fit fit = patched.bits <= binned.bits ? patched : binned;
+    fit.has_many_outliers = (total - shuffle(within, fit.widths[gpu_bins - 2])) * many_outliers > total;
+    return fit;
   }
 
   template <class T>
@@ -214,6 +221,7 @@ class Trial {
         plan_tables(recipe, padding, bytes).end +
         static_cast<u32>((best.bits * evidence.values + length_bits) / seen * elements.count / 8);
     candidate.forecast = {recipe, stored};
+    candidate.has_many_outliers = best.has_many_outliers;
     candidate.cost = stored + static_cast<u32>(steps * step_price * elements.count / 8);
     ZF_UNROLL
     for (u32 bin = 0; bin < gpu_bins - 1; ++bin)
