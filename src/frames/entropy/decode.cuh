@@ -80,10 +80,13 @@ struct EntropyDecoder {
   ZF_INLINE static void write_rounds(const Span& span, u32 end, const SymbolsAt& symbols_at) {
     // A round is over before memory answers, but the cache has no room for much more.
     constexpr u32 ahead = (Width == 2 ? 2 : 1) * round_elements;
+    // Planes load while symbols decode, but seven would take more registers than the kernel has.
+    constexpr bool loads_late = Width == 8;
     ZF_NO_UNROLL
     for (u32 first = 0; first < end; first += round_elements) {
       const u32 element = first + lane_index() * lane_elements;
       Planes<Width> planes;
+      if (loads_late) planes.symbols() = symbols_at(element);
       ZF_UNROLL
       for (u32 plane = 0; plane + 1 < Width; ++plane)
         planes.of[plane] = rans::load_octet(span.in_plane(plane, element));
@@ -91,7 +94,7 @@ struct EntropyDecoder {
         ZF_UNROLL
         for (u32 plane = 0; plane + 1 < Width; ++plane) prefetch(span.in_plane(plane, element) + ahead);
       }
-      planes.symbols() = symbols_at(element);
+      if (!loads_late) planes.symbols() = symbols_at(element);
       planes.merge();
       planes.write_elements(span.raw + element * Width);
     }
