@@ -20,7 +20,7 @@ struct alignas(unit_bytes) Header {
   u32 raw;
   u64 following;
   u64 tail;
-  u64 unused;
+  u64 unused[3];  // with records of 32 bytes, this starts the tables on a sector
 };
 
 enum class Method : u8 { plain, packed, patched, binned, entropy };

@@ -26,7 +26,7 @@ ZF_INLINE u32 table_bytes(const EncodeParameters& job, u32 segment) {
 ZF_INLINE void write_header(const EncodeParameters& job, u32 size) {
   u64 tail = 0;
   for (u32 k = job.raw_bytes; k-- > body_bytes(job.raw_bytes);) tail = tail << 8 | load(job.raw + k);
-  *reinterpret_cast<Header*>(job.frame) = {magic, version, 0, size, job.raw_bytes, job.following, tail, 0};
+  *reinterpret_cast<Header*>(job.frame) = {magic, version, 0, size, job.raw_bytes, job.following, tail};
 }
 
 ZF_INLINE void write_bins(u8* frame, const PlanTables& tables, const Choice& choice, u32 bin) {

@@ -44,7 +44,7 @@ class Segment:
     """Reads its tables in their order."""
 
     def __init__(self, frame, index, size):
-        record = struct.unpack_from("<4B5IQ", frame, 48 + 32 * index)
+        record = struct.unpack_from("<4B5IQ", frame, 64 + 32 * index)
         self.width, self.method, self.filters, self.zeros, offset = record[:5]
         self.runs, self.patches, self.bins, unused, self.factor = record[5:]
         assert self.width in (1, 2, 4, 8)
@@ -117,9 +117,9 @@ class Segment:
 
 def read_buffer(stream):
     """The bytes of the next compressed buffer, and its segments."""
-    header = stream.read(48)
-    magic, version, expected, size, raw, following, tail = struct.unpack("<4sIQIIQ16s", header)
-    frame = header + stream.read(size - 48)
+    header = stream.read(64)
+    magic, version, expected, size, raw, following, tail = struct.unpack("<4sIQIIQ32s", header)
+    frame = header + stream.read(size - 64)
     assert (magic, version, len(frame), size % 16) == (bytes.fromhex("89 5A 46 42"), 1, size, 0)
     assert checksum(frame) == expected
     assert not any(tail[raw % 8 :] + frame[-16:])
