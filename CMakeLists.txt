@@ -18,8 +18,11 @@ list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${ZIPFLOW_WERROR}>:-Werror>)
 if(ZIPFLOW_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
-  add_link_options(-fsanitize=address,undefined)
+  # A target may name others in its property SANITIZERS.
+  set(own $<TARGET_PROPERTY:SANITIZERS>)
+  set(sanitize -fsanitize=$<IF:$<BOOL:${own}>,${own},address$<COMMA>undefined>)
+  add_compile_options(${sanitize} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(${sanitize})
 endif()
 
 add_subdirectory(src)

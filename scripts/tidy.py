@@ -14,6 +14,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 # Earlier releases spend most of their time matching system headers, whose findings they then drop.
 CLANG_TIDY = shutil.which("clang-tidy-22") or "clang-tidy"
+RECOMPILED = "-fsanitize=thread"  # marks sources that another target has too
 PRECOMPILED_HEADER = re.compile(r" -include \S*cmake_pch\.hxx")
 
 
@@ -28,6 +29,8 @@ def find_sources(builds: list[Path]) -> dict[Path, str]:
     for build in builds:
         for entry in json.loads((build / "compile_commands.json").read_text()):
             source = Path(entry["file"]).resolve()
+            if RECOMPILED in entry["command"]:
+                continue
             if not source.is_relative_to(build):
                 sources.setdefault(source, (source, entry["command"]))
             elif is_unity(source):

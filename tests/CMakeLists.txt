@@ -39,3 +39,7 @@ endforeach()
 # NVRTC allocates so often that recording and quarantining each block would dominate its time.
 set_tests_properties(nvrtc PROPERTIES ENVIRONMENT "ASAN_OPTIONS=malloc_context_size=0:quarantine_size_mb=0")
 set_tests_properties(real-gpu nvrtc PROPERTIES SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests..\\[  SKIPPED")
+
+if(ZIPFLOW_SANITIZE)
+  add_subdirectory(threads)
+endif()

@@ -1,0 +1,34 @@
+# The spill manager's threaded tests again, under ThreadSanitizer. It cannot share objects with the other
+# sanitizers, so only what these tests reach is compiled, and the linker drops the functions that want more.
+add_executable(zipflow-thread-tests)
+function(add_unit name)
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  target_sources(zipflow-thread-tests PRIVATE ${sources})
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${name})
+endfunction()
+
+set(library ${PROJECT_SOURCE_DIR}/src)
+add_unit(base ${library}/base/*.cpp)
+add_unit(host ${library}/device/host.cpp)
+add_unit(spill ${library}/spill/*.cpp)
+add_unit(api ${library}/api/spill.cpp)
+add_unit(support ../support/emulator.cpp ../support/fake_gpu.cpp ../support/spill_*.cpp)
+add_unit(tests ../spill_threads_test.cpp)
+
+set_target_properties(zipflow-thread-tests PROPERTIES SANITIZERS thread UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+target_include_directories(zipflow-thread-tests PRIVATE
+  .. ${library} ${PROJECT_SOURCE_DIR}/include ${XXHASH_INCLUDE_DIR})
+target_compile_definitions(zipflow-thread-tests PRIVATE
+  $<TARGET_PROPERTY:zipflow-test-support,INTERFACE_COMPILE_DEFINITIONS>)
+target_compile_options(zipflow-thread-tests PRIVATE -ffunction-sections -fdata-sections)
+target_link_options(zipflow-thread-tests PRIVATE LINKER:--gc-sections)
+target_link_libraries(zipflow-thread-tests PRIVATE fmt::fmt GTest::gtest_main ${BOOST_CONTEXT} ${CMAKE_DL_LIBS})
+
+# It cannot start where addresses have over 28 random bits. Some containers do not let them be turned off.
+set(fixed_addresses setarch --addr-no-randomize)
+execute_process(COMMAND ${fixed_addresses} true RESULT_VARIABLE refused OUTPUT_QUIET ERROR_QUIET)
+if(refused)
+  set(fixed_addresses "")
+endif()
+add_test(NAME threads COMMAND ${fixed_addresses} $<TARGET_FILE:zipflow-thread-tests>)
+set_tests_properties(threads PROPERTIES ENVIRONMENT TSAN_OPTIONS=halt_on_error=1)
