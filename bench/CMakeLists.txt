@@ -5,18 +5,21 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 
-set(host_sources host.cpp main.cpp memory_suite.cpp report.cpp summary.cpp synthetic.cpp)
-set(arrow_sources cpu_suite.cpp dataset.cpp)
-add_executable(zipflow-bench ${host_sources} ${arrow_sources})
-target_include_directories(zipflow-bench PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(zipflow-bench PRIVATE
-  zipflow zipflow::arrow CLI11::CLI11 fmt::fmt-header-only nlohmann_json::nlohmann_json Threads::Threads)
-target_compile_definitions(zipflow-bench PRIVATE ZIPFLOW_VENV_BIN="${PROJECT_SOURCE_DIR}/.venv/bin")
 # Nothing that is timed is compiled here, so build quickly: light optimisation, and heavy headers read once.
+set(CMAKE_UNITY_BUILD ON)
+add_library(zipflow-bench-text OBJECT main.cpp memory_suite.cpp report.cpp summary.cpp)
+target_include_directories(zipflow-bench-text PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(zipflow-bench-text
+  PUBLIC zipflow fmt::fmt-header-only PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_compile_options(zipflow-bench-text PRIVATE -O0)
+
+set(host_sources cpu_suite.cpp dataset.cpp host.cpp synthetic.cpp)
+add_executable(zipflow-bench ${host_sources})
+target_link_libraries(zipflow-bench PRIVATE zipflow-bench-text zipflow::arrow Threads::Threads)
+target_compile_definitions(zipflow-bench PRIVATE ZIPFLOW_VENV_BIN="${PROJECT_SOURCE_DIR}/.venv/bin")
 target_compile_options(zipflow-bench PRIVATE -O1)
-set_target_properties(zipflow-bench PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+set_target_properties(zipflow-bench PROPERTIES UNITY_BUILD_MODE GROUP)
 set_source_files_properties(${host_sources} PROPERTIES UNITY_GROUP host)
-set_source_files_properties(${arrow_sources} PROPERTIES UNITY_GROUP arrow)
 
 file(GLOB nvidia_wheels ${PROJECT_SOURCE_DIR}/.venv/lib/python3*/site-packages/nvidia)
 list(TRANSFORM nvidia_wheels APPEND /cu13 OUTPUT_VARIABLE cuda_wheels)
@@ -48,7 +51,8 @@ endif()
 
 set(gpu_sources
   gpu/codecs_suite.cpp gpu/decode_suite.cpp gpu/first_load.cpp gpu/gpu.cpp gpu/load_suite.cpp gpu/suites.cpp
-  gpu/workload.cpp peer/batch.cpp peer/codecs.cpp peer/peer.cpp peer/pipeline.cpp peer/release_5.cpp peer/search.cpp)
+  gpu/workload.cpp peer/batch.cpp peer/codecs.cpp peer/peer.cpp peer/pipeline.cpp peer/release_5.cpp peer/search.cpp
+  spill/managed.cpp spill/nvcomp_race.cpp spill/nvcomp_spill.cpp spill/round_trip.cpp spill/stress.cpp spill/suite.cpp)
 target_sources(zipflow-bench PRIVATE ${gpu_sources})
 set_source_files_properties(${gpu_sources} PROPERTIES UNITY_GROUP gpu)
 target_include_directories(zipflow-bench SYSTEM PRIVATE

@@ -3,6 +3,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "spill/cases.hpp"
 #include "suites.hpp"
 #include "synthetic.hpp"
 
@@ -17,29 +18,26 @@ constexpr const char* suites_help = R"(Suites:
   decode     each lineitem column, already on the GPU, beside unfused kernels and nvCOMP
   codecs     rANS on bytes that are already on the GPU, beside nvCOMP's ANS
   encodings  each encoding of numbers, on distributions that suit it
+  spill      round trips that free GPU memory, beside a raw spill and nvCOMP
   cpu        pack and decode on the CPU, beside pyarrow's Parquet with zstd
   memory     the peak memory of `zipflow pack` at a tenth of the scale and at the whole
 
-Example:
-  zipflow-bench load,decode --json results.jsonl)";
+Cases of spill are DATA or DATA/ROUTE:
+  DATA       skewed, sorted, low-cardinality, lineitem, bfloat16, random
+  ROUTE      compress, compress+spill (to pinned memory), compress+spill/pageable
+  and, only if named: stress/over-budget, stress/full-card, or stress for both
+
+Examples:
+  zipflow-bench load,decode --json results.jsonl
+  zipflow-bench spill --cases skewed/compress --subjects zipflow,raw)";
 
 void add_options(CLI::App& app, Settings& settings, Names& cases, std::string& json) {
-  const Names subjects{"zipflow",
-                       "zipflow-call",
-                       "zipflow-default-pool",
-                       "zipflow-direct",
-                       "zipflow-file",
-                       "zipflow-first",
-                       "zipflow-column",
-                       "zipflow-row-group",
-                       "zipflow-resident",
-                       "unfused",
-                       "raw",
-                       "link",
-                       "nvcomp",
-                       "nvcomp-fastest",
-                       "nvcomp-5",
-                       "pyarrow"};
+  const Names subjects{
+      "zipflow",       "zipflow-call",    "zipflow-default-pool", "zipflow-direct",   "zipflow-file",
+      "zipflow-first", "zipflow-column",  "zipflow-row-group",    "zipflow-resident", "zipflow-reused",
+      "zipflow-roomy", "zipflow-trimmed", "zipflow-try-free",     "unfused",          "raw",
+      "link",          "nvcomp",          "nvcomp-dense",         "nvcomp-fastest",   "nvcomp-5",
+      "pyarrow"};
   const auto add_list = [&](const char* name, auto& list, const char* help) {
     return app.add_option(name, list, help)->delimiter(',')->allow_extra_args(false);
   };
@@ -47,18 +45,22 @@ void add_options(CLI::App& app, Settings& settings, Names& cases, std::string& j
   app.add_option("suite", settings.suites, "Suites to run, separated by commas")
       ->required()
       ->delimiter(',')
-      ->check(CLI::IsMember({"load", "decode", "codecs", "encodings", "cpu", "memory"}));
+      ->check(CLI::IsMember({"load", "decode", "codecs", "encodings", "spill", "cpu", "memory"}));
   app.add_option("--json", json, "Write a JSON object a line to this file");
-  app.add_option("--scale", settings.scale, "TPC-H scale factor (default: 1 for cpu and codecs, else 10)")
+  app.add_option("--scale", settings.scale,
+                 "TPC-H scale factor (default: 1 for cpu, codecs and spill, else 10)")
       ->check(CLI::Range(0.001, 1e5));
   app.add_option("--data", settings.data, "Keeps generated tables, as DIR/sfSCALE/TABLE.parquet")
       ->type_name("DIR")
       ->capture_default_str();
   add_list("--cases", cases,
-           "TPC-H tables (default: lineitem), lineitem columns for decode, or cases of codecs and encodings");
+           "TPC-H tables (default: lineitem), lineitem columns for decode, or cases of the other suites");
   add_list("--subjects", settings.subjects, "Measure only these")->check(CLI::IsMember(subjects));
   app.add_option("--runs", settings.runs, "Timed runs after the warm-up")
       ->check(CLI::Range(5, 10000))
+      ->capture_default_str();
+  app.add_option("--seconds", settings.seconds, "spill: how long each stress test runs")
+      ->check(CLI::Range(0.1, 1e6))
       ->capture_default_str();
   add_list("--threads", settings.threads, "cpu: thread counts (default: 1, 2, 4... up to the cores)")
       ->check(CLI::Range(1, 1024));
@@ -85,23 +87,32 @@ void add_options(CLI::App& app, Settings& settings, Names& cases, std::string& j
 
 bool is_plan_case(const std::string& name) {
   return contains({"rans/decode/text", "rans/decode/skewed", "rans/decode/source"}, name) ||
-         std::ranges::count(distributions(), name, &Distribution::name) != 0;
+         std::ranges::any_of(distributions(),
+                             [&](auto& each) { return each.name == name && !each.plans.empty(); });
 }
 
 void sort_cases(const Names& cases, Settings& settings) {
   const Names tables{"customer", "lineitem", "nation", "orders", "part", "partsupp", "region", "supplier"};
   for (const std::string& name : cases) {
+    const Names spills = settings.runs_suite("spill") ? spill_cases_named(name) : Names();
+    settings.spills.insert(settings.spills.end(), spills.begin(), spills.end());
+    if (settings.suites == Names{"spill"} && spills.empty()) {
+      throw UsageError("--cases: " + name + " is not a case of spill; --help lists them");
+    }
     if (contains(tables, name)) {
       settings.tables.push_back(name);
     } else if (is_plan_case(name)) {
       settings.inputs.push_back(name);
+    } else if (!spills.empty()) {
+      continue;
     } else if (settings.runs_suite("decode")) {
       settings.columns.push_back(name);
     } else {
-      throw UsageError("--cases: " + name + " is not a TPC-H table");
+      throw UsageError("--cases: " + name + " is neither a TPC-H table nor a case of these suites");
     }
   }
   if (settings.tables.empty()) settings.tables = {"lineitem"};
+  if (settings.spills.empty()) settings.spills = round_trip_cases();
 }
 
 int run(int argc, char** argv) {
@@ -129,6 +140,7 @@ int run(int argc, char** argv) {
   if (settings.runs_suite("cpu")) run_cpu_suite(settings, report);
   if (settings.runs_suite("load") || settings.runs_suite("decode")) run_gpu_suites(settings, report);
   if (settings.runs_suite("codecs") || settings.runs_suite("encodings")) run_plan_suites(settings, report);
+  if (settings.runs_suite("spill")) run_spill_suite(settings, report);
   print_summary(report.records());
   if (report.failures() > 0)
     throw std::runtime_error(std::to_string(report.failures()) + " measurements failed");

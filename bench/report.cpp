@@ -61,9 +61,9 @@ void Report::write_json(const Record& record) {
 void Report::print_row(const Record& record) const {
   const auto& [label, result] = record;
   if (records_.empty()) {
-    fmt::print("{:10}{:30}{:21}{:>10}{:>9}{:>9}\n", "suite", "case", "subject", "ms", "GB/s", "bits/row");
+    fmt::print("{:10}{:41}{:21}{:>10}{:>9}{:>9}\n", "suite", "case", "subject", "ms", "GB/s", "bits/row");
   }
-  fmt::print("{:10}{:30}{:21}{:10.3f}{:9.2f}{:9.2f}{}\n", label.suite, label.name, label.subject,
+  fmt::print("{:10}{:41}{:21}{:10.3f}{:9.2f}{:9.2f}{}\n", label.suite, label.name, label.subject,
              result.timing.median_ms, result.gb_per_s(), bits_per_row(result.stored_bytes, context_.rows),
              result.verified ? "" : "  WRONG OUTPUT");
   std::fflush(stdout);

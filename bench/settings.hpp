@@ -29,6 +29,7 @@ struct Settings {
   Names tables;    // never empty
   Names columns;   // of lineitem, for `decode`; empty for all
   Names inputs;    // the cases of `codecs` and the distributions of `encodings`; empty for all
+  Names spills;    // the cases of `spill`, in full; never empty
   Names subjects;  // empty for all
   std::optional<double> scale;
   std::filesystem::path data;
@@ -37,6 +38,7 @@ struct Settings {
   std::optional<Target> target;  // by default, what suits each suite
   bool independent = false;
   unsigned runs = 7;
+  double seconds = 60;                  // of each stress test
   std::vector<unsigned> threads;        // for `cpu`; empty for powers of two up to the core count
   std::vector<unsigned> block_threads;  // beside the default
   int deflate_level = 5;

@@ -33,6 +33,11 @@ double gain(const Records& records, const Record& ours, const std::string& subje
   return other == nullptr ? 0 : other->timing.median_ms / ours.result.timing.median_ms;
 }
 
+template <class Value>
+Value field(const Result& result, const std::string& name) {
+  return std::get<Value>(result.fields.at(name));
+}
+
 std::string as_times(double ratio) { return ratio == 0 ? "-" : fmt::format("{:.2f}x", ratio); }
 std::string as_share(double ratio) { return ratio == 0 ? "-" : fmt::format("{:.0f}%", 100 * ratio); }
 
@@ -63,8 +68,8 @@ void summarize_decode(const Records& records) {
     fmt::print(row, ours.label.name,
                as_share(write == nullptr ? 0 : ours.result.gb_per_s() / write->gb_per_s()),
                as_times(gain(records, ours, "nvcomp")), as_times(gain(records, ours, "nvcomp-fastest")),
-               as_times(fusion), std::get<std::string>(ours.result.fields.at("plan")));
-    if (fusion > 0 && std::get<std::uint64_t>(ours.result.fields.at("stages")) > 1) {
+               as_times(fusion), field<std::string>(ours.result, "plan"));
+    if (fusion > 0 && field<std::uint64_t>(ours.result, "stages") > 1) {
       log_sum += std::log(fusion);
       ++nested;
     }
@@ -78,8 +83,50 @@ void summarize_decode(const Records& records) {
 void summarize_codecs(const Records& records) {
   for (const Record& ours : cases_of(records, "codecs")) {
     fmt::print("codecs {}: {:.2f}% of the order-0 entropy, {} nvCOMP, {} nvCOMP 5\n", ours.label.name,
-               100.0 * ours.result.stored_bytes / std::get<double>(ours.result.fields.at("order_0_bytes")),
+               100.0 * ours.result.stored_bytes / field<double>(ours.result, "order_0_bytes"),
                as_times(gain(records, ours, "nvcomp")), as_times(gain(records, ours, "nvcomp-5")));
+  }
+}
+
+// Every subject's round trip, and how many times as long as it the peers take.
+void print_round_trips(const Records& records) {
+  constexpr auto row = "{:41}{:18}{:>8.2f}{:>8.2f}{:>8.2f}{:>9.1f}%{:>9.1f}{:>8}{:>10}{:>9}\n";
+  Records trips;
+  std::ranges::copy_if(records, std::back_inserter(trips), [](const Record& record) {
+    return record.result.verified && record.result.fields.contains("gpu_freed_bytes");
+  });
+  if (trips.empty()) return;
+  std::ranges::stable_sort(trips, {}, [](const Record& record) { return record.label.name; });
+  fmt::print("{:59}{:>8}{:>8}{:>8}{:>10}{:>9}{:>8}{:>10}{:>9}\n", "spill", "ms", "out", "back", "GPU freed",
+             "host MB", "vs raw", "vs nvCOMP", "vs dense");
+  for (const Record& trip : trips) {
+    const auto& [label, result] = trip;
+    const auto against = [&](const char* peer) {
+      return as_times(trip.label.subject == peer ? 0 : gain(records, trip, peer));
+    };
+    fmt::print(row, label.name, label.subject, result.timing.median_ms, field<double>(result, "out_ms"),
+               field<double>(result, "back_ms"),
+               100.0 * field<std::uint64_t>(result, "gpu_freed_bytes") / result.raw_bytes,
+               field<std::uint64_t>(result, "host_bytes") / 1e6, against("raw"), against("nvcomp"),
+               against("nvcomp-dense"));
+  }
+}
+
+void summarize_spill(const Records& records) {
+  print_round_trips(records);
+  for (const auto& [label, result] : records) {
+    if (!result.verified) continue;
+    if (result.fields.contains("trim_ms")) {
+      fmt::print("spill {}: not timed above: {:.1f} ms to start a manager, {:.2f} ms to trim {:.0f} MB\n",
+                 label.name, field<double>(result, "start_ms"), field<double>(result, "trim_ms"),
+                 field<std::uint64_t>(result, "trimmed_bytes") / 1e6);
+    }
+    if (result.fields.contains("restores")) {
+      fmt::print("spill {}: {} restores, all exact; {} MiB of the GPU at the peak, for a budget of {} MiB\n",
+                 label.name, field<std::uint64_t>(result, "restores"),
+                 field<std::uint64_t>(result, "peak_gpu_bytes") >> 20,
+                 field<std::uint64_t>(result, "budget_bytes") >> 20);
+    }
   }
 }
 
@@ -92,7 +139,7 @@ void summarize_cpu(const Records& records) {
 void summarize_memory(const Records& records) {
   for (const auto& [label, result] : cases_of(records, "memory")) {
     fmt::print("memory {}: {:.0f} MiB at the peak", label.name,
-               std::get<std::uint64_t>(result.fields.at("peak_bytes")) / 0x1p20);
+               field<std::uint64_t>(result, "peak_bytes") / 0x1p20);
     const auto growth = result.fields.find("growth");
     if (growth != result.fields.end()) {
       fmt::print(", {} that at a tenth of the scale", as_times(std::get<double>(growth->second)));
@@ -110,6 +157,7 @@ void print_summary(const Records& records) {
   summarize_codecs(records);
   summarize_decode(records);
   summarize_load(records);
+  summarize_spill(records);
 }
 
 }  // namespace zipflow::bench

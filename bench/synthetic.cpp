@@ -15,6 +15,9 @@ namespace {
 
 using std::uint64_t;
 
+constexpr uint64_t first_key = 1'000'000'000'000;
+constexpr uint64_t mean_key_gap = 16;
+
 // SplitMix64's scrambler.
 uint64_t scramble(uint64_t value) {
   value += 0x9e3779b97f4a7c15;
@@ -71,6 +74,9 @@ std::span<const Distribution> distributions() {
        {"bins(huffman)"}},
       {"float32", 4, float_bits, {"bins(huffman)"}},
       {"bfloat16", 2, [](uint64_t noise) { return float_bits(noise) >> 16; }, {"bins(huffman)", "huffman"}},
+      {"sorted", 8, [](uint64_t noise) { return first_key + noise % mean_key_gap; }, {}, mean_key_gap},
+      {"low-cardinality", 4, [](uint64_t noise) { return scramble(noise % 25) % 1000; }, {}},
+      {"random", 8, [](uint64_t noise) { return noise; }, {}},
   };
   return all;
 }
@@ -84,7 +90,7 @@ HostBuffer Distribution::values(std::size_t count) const {
   const std::vector<Bytes> blocks = split(buffer.bytes(), mib);
   parallel_for(blocks.size(), [&](std::size_t block) {
     for (std::size_t offset = 0; offset < blocks[block].size(); offset += width) {
-      const uint64_t value = draw(scramble(block * mib + offset));
+      const uint64_t value = draw(scramble(block * mib + offset)) + (block * mib + offset) / width * step;
       std::memcpy(&blocks[block][offset], &value, width);
     }
   });

@@ -1,4 +1,4 @@
-// Seeded data for the `codecs` and `encodings` suites.
+// Seeded data for the `codecs`, `encodings` and `spill` suites.
 #pragma once
 
 #include <cstdint>
@@ -16,6 +16,7 @@ struct Distribution {
   unsigned width;
   std::uint64_t (*draw)(std::uint64_t noise);
   std::vector<std::string> plans;
+  std::uint64_t step = 0;  // added for each value before
 
   HostBuffer values(std::size_t count) const;
 };

@@ -1,2 +1,5 @@
 add_executable(pack-and-load pack_and_load.cpp)
 target_link_libraries(pack-and-load PRIVATE zipflow::zipflow)
+
+add_executable(spill-on-failure spill_on_failure.cpp)
+target_link_libraries(spill-on-failure PRIVATE zipflow::zipflow)

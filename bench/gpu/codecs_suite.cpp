@@ -106,7 +106,7 @@ void run_encodings(const Settings& settings, const Gpu& gpu, Report& report) {
   const double scale = settings.scale.value_or(10);
   for (const Distribution& numbers : distributions()) {
     const std::string name(numbers.name);
-    if (!settings.wants_case(name)) continue;
+    if (numbers.plans.empty() || !settings.wants_case(name)) continue;
     const auto most = std::size_t(6e6 * scale);
     const HostBuffer values = numbers.values(most);
     for (const std::size_t count : {most, std::min(most, launch_values)}) {

@@ -51,6 +51,13 @@ Pin pin(Bytes host) {
   return {host.data(), cudaHostUnregister};
 }
 
+std::uint64_t free_gpu_bytes() {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  must(cudaMemGetInfo(&free, &total));
+  return free;
+}
+
 Arena::Arena(std::size_t size) : size_(round_up(size, alignment)) { must(cudaMalloc(&memory_, size_)); }
 
 Bytes Arena::take(std::size_t size) {
@@ -70,10 +77,7 @@ std::vector<Bytes> Arena::take_like(RawBuffers buffers) {
 }
 
 Gpu::Gpu() : name_(open_first_gpu()) {
-  std::size_t free = 0;
-  std::size_t total = 0;
-  must(cudaMemGetInfo(&free, &total));
-  arena_ = std::make_shared<Arena>(std::size_t(free * arena_share_of_free_memory));
+  arena_ = std::make_shared<Arena>(std::size_t(free_gpu_bytes() * arena_share_of_free_memory));
   cache_filler_ = arena_->take(std::min(1024 * mib, arena_->rest().size() / 8));
 }
 

@@ -26,6 +26,7 @@ OwnedStream make_stream();
 OwnedEvent make_event(unsigned flags);
 // The bytes stay pinned while the result lives.
 Pin pin(Bytes host);
+std::uint64_t free_gpu_bytes();
 
 // Device memory that is allocated ahead, so that no subject pays for the driver's allocator.
 class Arena final : public Allocator {

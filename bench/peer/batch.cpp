@@ -51,12 +51,7 @@ Chunks upload_chunks(const Gpu& gpu, std::span<const Bytes> host, std::size_t st
 }
 
 // Shrinks each of `outputs` to what was written.
-void compress_batch(const Gpu& gpu, const Codec& codec, std::span<const Bytes> raw,
-                    std::span<Bytes> outputs) {
-  const Arena::Scope scope(gpu.arena());
-  const ChunkArrays arrays = upload_arrays(gpu, upload_chunks(gpu, raw, codec.chunk_bytes), outputs);
-  const Bytes scratch = gpu.arena().take(codec.compress_scratch(raw.size(), gpu.stream()));
-  codec.compress(arrays, scratch.data(), scratch.size(), gpu.stream());
+void trim_to_written(const Gpu& gpu, const ChunkArrays& arrays, std::span<Bytes> outputs) {
   check_statuses(gpu, arrays);
   const auto sizes = gpu.download(arrays.output_sizes, arrays.count);
   for (std::size_t index = 0; index < sizes.size(); ++index) {
@@ -65,6 +60,15 @@ void compress_batch(const Gpu& gpu, const Codec& codec, std::span<const Bytes> r
     }
     outputs[index] = outputs[index].first(sizes[index]);
   }
+}
+
+void compress_batch(const Gpu& gpu, const Codec& codec, std::span<const Bytes> raw,
+                    std::span<Bytes> outputs) {
+  const Arena::Scope scope(gpu.arena());
+  const ChunkArrays arrays = upload_arrays(gpu, upload_chunks(gpu, raw, codec.chunk_bytes), outputs);
+  const Bytes scratch = gpu.arena().take(codec.compress_scratch(raw.size(), gpu.stream()));
+  codec.compress(arrays, scratch.data(), scratch.size(), gpu.stream());
+  trim_to_written(gpu, arrays, outputs);
 }
 
 }  // namespace
@@ -94,6 +98,19 @@ Chunks compress(const Gpu& gpu, const Codec& codec, const Chunks& raw) {
     compress_batch(gpu, codec, std::span(raw).subspan(first, count),
                    std::span(outputs).subspan(first, count));
   }
+  return outputs;
+}
+
+Encoder::Encoder(const Gpu& gpu, const Codec& codec, Bytes raw) : codec_(&codec) {
+  const Chunks inputs = split(raw, codec.chunk_bytes);
+  output_ = gpu.arena().take(inputs.size() * compressed_stride(codec));
+  scratch_ = gpu.arena().take(codec.compress_scratch(inputs.size(), gpu.stream()));
+  arrays_ = upload_arrays(gpu, inputs, split(output_, compressed_stride(codec)));
+}
+
+Chunks Encoder::results(const Gpu& gpu) const {
+  Chunks outputs = split(output_, compressed_stride(*codec_));
+  trim_to_written(gpu, arrays_, outputs);
   return outputs;
 }
 

@@ -18,6 +18,25 @@ std::size_t stored_size(std::span<const Bytes> chunks);
 Chunks compress(const Gpu& gpu, const Codec& codec, const Chunks& raw);
 std::size_t compressed_stride(const Codec& codec);
 
+// One call to compress bytes that are on the GPU, with its arguments, scratch and output there ahead of time.
+class Encoder {
+ public:
+  Encoder(const Gpu& gpu, const Codec& codec, Bytes raw);
+
+  std::size_t memory_bytes() const { return output_.size() + scratch_.size(); }
+  void launch(cudaStream_t stream) const {
+    codec_->compress(arrays_, scratch_.data(), scratch_.size(), stream);
+  }
+  // Waits, and gives the chunks of the last launch, which lie `compressed_stride` apart.
+  Chunks results(const Gpu& gpu) const;
+
+ private:
+  const Codec* codec_;
+  Bytes output_;
+  Bytes scratch_;
+  ChunkArrays arrays_;
+};
+
 // One call to decompress, with its arguments on the GPU ahead of time.
 class Decoder {
  public:

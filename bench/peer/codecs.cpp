@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <stdexcept>
 
 #include "host.hpp"
@@ -49,6 +50,7 @@ struct Family {
       must(decompress(chunks.inputs, chunks.input_sizes, chunks.output_capacities, chunks.output_sizes,
                       chunks.count, scratch, size, chunks.outputs, unpacking, chunks.statuses, stream));
     };
+    codec.resized = [=](std::size_t bytes) { return make(name, bytes, packing, unpacking); };
     return codec;
   }
 
@@ -75,6 +77,7 @@ using Zstd = NVCOMP_FAMILY(Zstd);
 nvcompType_t integer_type(unsigned width, bool is_signed) {
   if (width == 8) return is_signed ? NVCOMP_TYPE_LONGLONG : NVCOMP_TYPE_ULONGLONG;
   if (width == 4) return is_signed ? NVCOMP_TYPE_INT : NVCOMP_TYPE_UINT;
+  if (width == 2) return is_signed ? NVCOMP_TYPE_SHORT : NVCOMP_TYPE_USHORT;
   return is_signed ? NVCOMP_TYPE_CHAR : NVCOMP_TYPE_UCHAR;
 }
 
@@ -137,6 +140,23 @@ void add_ans(Codecs& codecs, std::initializer_list<int> sub_chunk_counts, ChunkS
   }
 }
 
+// What only a round trip gains by: a histogram of a sample, no validation, and the modes for floats.
+void add_quick_ans(Codecs& codecs, const char* type_name, nvcompType_t type) {
+  using Setting = std::array<int, 3>;
+  for (const auto& [sub_chunks, states, reduction] :
+       {Setting{4, 1, 0}, {8, 1, 0}, {8, 1, 6}, {8, 2, 3}, {8, 2, 6}, {16, 2, 6}}) {
+    auto packing = nvcompBatchedANSCompressDefaultOpts;
+    auto unpacking = nvcompBatchedANSDecompressDefaultOpts;
+    unpacking.data_type = packing.data_type = type;
+    unpacking.max_sub_chunk_count = packing.max_sub_chunk_count = sub_chunks;
+    unpacking.states_per_lane = packing.states_per_lane = states;
+    packing.histogram_reduction_log2 = reduction;
+    unpacking.skip_validate = 1;
+    Ans::add(codecs, fmt::format("ans {} {}x{} 1/{}", type_name, sub_chunks, states, 1 << reduction),
+             {64, 256}, packing, unpacking);
+  }
+}
+
 void add_lz4(Codecs& codecs, unsigned width) {
   const auto add = [&](unsigned element, nvcompBitshuffleMode_t shuffle) {
     auto packing = nvcompBatchedLZ4CompressDefaultOpts;
@@ -155,6 +175,7 @@ void add_lz4(Codecs& codecs, unsigned width) {
 
 // Their chunks may not exceed 64 KiB, and level 3 is level 2.
 void add_deflates(Codecs& codecs, int highest_level) {
+  const std::size_t first = codecs.size();
   for (const int level : {0, 1, 2, 4, 5}) {
     if (level > highest_level) break;
     Gdeflate::add(codecs, fmt::format("gdeflate level{}", level), {64},
@@ -163,6 +184,7 @@ void add_deflates(Codecs& codecs, int highest_level) {
   // Deflate decodes several times slower than GDeflate, so only its best ratio can win.
   Deflate::add(codecs, fmt::format("deflate level{}", highest_level), {64},
                nvcompBatchedDeflateCompressOpts_t{highest_level}, nvcompBatchedDeflateDecompressDefaultOpts);
+  for (Codec& codec : std::span(codecs).subspan(first)) codec.most_chunk_bytes = 64 * kib;
 }
 
 }  // namespace
@@ -178,6 +200,24 @@ std::vector<Codec> codecs_for(unsigned width, int deflate_level) {
   Zstd::add(codecs, "zstd", {32, 64, 128, 512}, nvcompBatchedZstdCompressDefaultOpts,
             nvcompBatchedZstdDecompressDefaultOpts);
   add_deflates(codecs, deflate_level);
+  return codecs;
+}
+
+std::vector<Codec> round_trip_codecs(unsigned width) {
+  Codecs codecs;
+  if (width == 1) {
+    codecs = codecs_for(width, 0);
+  } else {
+    // On numbers, the codecs that look for matches take ten to fifty times as long as these, for no better
+    // ratio.
+    add_cascaded(codecs, width);
+    add_bitcomp(codecs, width);
+  }
+  std::erase_if(codecs, [](const Codec& codec) { return codec.chunk_bytes != 64 * kib; });
+  add_quick_ans(codecs, "bytes", NVCOMP_TYPE_CHAR);
+  if (width == 2) add_quick_ans(codecs, "float16", NVCOMP_TYPE_FLOAT16);
+  if (width >= 4) add_quick_ans(codecs, "float32", NVCOMP_TYPE_FLOAT32);
+
   return codecs;
 }
 

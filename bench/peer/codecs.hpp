@@ -32,16 +32,22 @@ struct Codec {
 
   std::string name;
   std::size_t chunk_bytes = 0;
-  bool blocks_host = false;  // decompressing waits for the stream
+  std::size_t most_chunk_bytes = 1024 * 1024;  // that it allows and that are worth trying
+  bool blocks_host = false;                    // decompressing waits for the stream
   std::function<std::size_t()> max_compressed_bytes;
   ScratchSize compress_scratch;
   ScratchSize decompress_scratch;
   Launch compress;
   Launch decompress;
+  std::function<Codec(std::size_t chunk_bytes)> resized;
 };
 
 // Every configuration for elements of `width` bytes, with Deflate and GDeflate up to `deflate_level`.
 std::vector<Codec> codecs_for(unsigned width, int deflate_level);
+
+// Those that compress fast enough to gain on a raw spill, ANS's modes for floats among them, each in its
+// usual chunk size.
+std::vector<Codec> round_trip_codecs(unsigned width);
 
 // ANS on bytes, over all its options: in this release, and in the nvCOMP 5 at `path`.
 std::vector<Codec> ans_codecs();

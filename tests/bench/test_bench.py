@@ -96,10 +96,25 @@ def test_memory_compares_two_scales(tmp_path: Path) -> None:
     assert large["growth"] == pytest.approx(large["peak_bytes"] / small["peak_bytes"])
 
 
-@pytest.mark.parametrize("suite", ["load", "decode", "load,decode", "codecs", "encodings"])
+@pytest.mark.parametrize("suite", ["load", "decode", "load,decode", "codecs", "encodings", "spill"])
 def test_gpu_suites_say_what_is_missing(tmp_path: Path, suite: str) -> None:
     assert_one_line(bench(suite, "--data", tmp_path), 1, "GPU")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "cases",
+    [
+        "skewed/compress,skewed/compress+spill,random/compress+spill",
+        "sorted,low-cardinality/compress+spill/pageable,lineitem,bfloat16",
+        "stress",
+        "stress/full-card",
+    ],
+)
+def test_spill_accepts_its_cases_and_subjects(tmp_path: Path, cases: str) -> None:
+    subjects = "zipflow,zipflow-reused,zipflow-roomy,zipflow-call,raw,nvcomp,nvcomp-dense"
+    result = bench("spill", "--cases", cases, "--subjects", subjects, "--seconds", 1, "--data", tmp_path)
+    assert_one_line(result, 1, "GPU")
 
 
 def test_an_unwritable_report_fails_before_any_work(tmp_path: Path) -> None:
@@ -116,6 +131,12 @@ def test_an_unwritable_report_fails_before_any_work(tmp_path: Path) -> None:
         (["cpu", "--scale", "0"], "--scale"),
         (["cpu", "--cases", "invoices"], "invoices"),
         (["load", "--subjects", "zipflow,gzip"], "gzip"),
+        (["spill", "--cases", "skewed/spill"], "skewed/spill"),
+        (["spill", "--cases", "zipf"], "zipf"),
+        (["spill", "--cases", "orders"], "orders"),
+        (["spill", "--seconds", "0"], "--seconds"),
+        (["encodings", "--cases", "random"], "random"),
+        (["load", "--cases", "skewed/compress"], "skewed/compress"),
     ],
 )
 def test_bad_usage_exits_with_2(arguments: list[str], text: str) -> None:
@@ -125,4 +146,5 @@ def test_bad_usage_exits_with_2(arguments: list[str], text: str) -> None:
 def test_help_names_every_suite() -> None:
     result = bench("--help")
     assert result.returncode == 0
-    assert all(suite in result.stdout for suite in ("load", "decode", "codecs", "encodings", "cpu", "memory"))
+    suites = ("load", "decode", "codecs", "encodings", "spill", "cpu", "memory")
+    assert all(f"\n  {suite} " in result.stdout for suite in suites)

@@ -1,5 +1,6 @@
-"""The example, the demo and the layering check."""
+"""The examples, the demo and the layering check."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -18,6 +19,16 @@ def test_example():
     output = subprocess.run([BIN / "pack-and-load"], capture_output=True, text=True, check=True).stdout
     assert "loaded 1000000 rows" in output
     assert f"their sum is {sum(range(1_000_001))}" in output
+
+
+def test_spill_example():
+    output = subprocess.run([BIN / "spill-on-failure"], capture_output=True, text=True, check=True).stdout
+    assert re.search(r"allocated 128 MiB after compressing [1-9]\d* MiB and moving 0 bytes", output)
+    assert output.count("leased 48 MiB") == 4
+    if "on cpu" in output:
+        rows = 48 * 2**20 // 8
+        sums = [sum(range(column * rows, (column + 1) * rows)) for column in range(4)]
+        assert re.findall(r"its sum is (\d+)", output) == list(map(str, sums))
 
 
 def test_demo():
