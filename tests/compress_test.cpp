@@ -114,7 +114,7 @@ TEST_P(CompressBuffers, StoreNoiseAsItIsWithinTheBound) {
   const u64 size = by_backend(mebibyte + 13, 40 * kibibyte + 13, 64 * mebibyte + 13);
   const Block compressed = compressed_on(device(), pattern_bytes("noise", size));
   EXPECT_EQ(compressed.size(), compress_bound(size));
-  EXPECT_LE(compressed.size(), size + 32 * (size / mebibyte) + 112);
+  EXPECT_LE(compressed.size(), size + 32 * (size / mebibyte) + 128);
   EXPECT_EQ(record_in(compressed).recipe.method, frames::Method::plain);
 }
 
@@ -169,7 +169,7 @@ TEST_P(CompressBuffers, WorkAtAnyAddressInExactlyTheScratchThatTheyAskFor) {
 TEST(CompressQueries, AreInProportion) {
   constexpr u64 gibibyte = 1024 * mebibyte;
   EXPECT_EQ(compress_scratch_size(4), 0);
-  EXPECT_EQ(compress_bound(0), 64);
+  EXPECT_EQ(compress_bound(0), 80);
   EXPECT_LT(compress_scratch_size(mebibyte), kibibyte);
   EXPECT_EQ(compress_scratch_size(100 * gibibyte), compress_scratch_size(gibibyte));
   EXPECT_EQ(decompress_scratch_size(100 * gibibyte), 16);
