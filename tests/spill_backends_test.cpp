@@ -7,18 +7,6 @@
 namespace zipflow::testing {
 namespace {
 
-// Words of 8 bytes that keep this many of their low bits.
-RawBytes narrow_words(u64 size, unsigned bits, u64 seed) {
-  RawBytes bytes(size + sizeof(u64));
-  for (u64 at = 0; at < size; at += sizeof(u64)) {
-    seed += detail::golden_ratio;
-    const u64 mixed = seed * (seed >> 29 | 1);
-    detail::store_at(bytes.data() + at, (mixed ^ mixed >> 32) * detail::golden_ratio >> (64 - bits));
-  }
-  bytes.resize(size);
-  return bytes;
-}
-
 class SpillBackends : public BackendTest {
  protected:
   static detail::Backend& backend() {

@@ -60,7 +60,7 @@ inline void drain(Backend& backend, Stream stream) noexcept {
   }
 }
 
-// Drains the stream if it goes out of scope before `finish` or `dismiss`.
+// Drains the stream if it goes out of scope before `finish`.
 class StreamGuard {
  public:
   StreamGuard(Backend& backend, Stream stream) : backend_(backend), stream_(stream) {}
@@ -74,8 +74,6 @@ class StreamGuard {
     backend_.finish_stream(stream_);
     finished_ = true;
   }
-  // For when something else now waits for the stream.
-  void dismiss() { finished_ = true; }
 
  private:
   Backend& backend_;

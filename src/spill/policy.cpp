@@ -31,19 +31,21 @@ double best_seconds(Workspace& workspace, const Queue& queue) {
 
 Speeds speed_trial(Workspace& workspace, u64 bytes) {
   Backend& backend = workspace.backend();
+  Stream stream = workspace.stream();
   const Memory host = backend.allocate_pinned(bytes);
-  const StreamGuard guard(backend, workspace.stream());
+  const StreamGuard guard(backend, stream);
   for (u64 at = 0; at < bytes; at += sizeof(u64))
     store_at(host.get() + at, at * golden_ratio >> (64 - trial_value_bits));
   const std::span<u8> raw = workspace.reserve().first(bytes);
   const std::span<u8> room = workspace.reserve().subspan(bytes);
 
-  const double link =
-      best_seconds(workspace, [&] { backend.copy(raw.data(), host.get(), bytes, workspace.stream()); });
+  const double link = best_seconds(workspace, [&] { backend.copy(raw.data(), host.get(), bytes, stream); });
   const Sampled input = workspace.sample(raw, sizeof(u64));
-  const double encode = best_seconds(workspace, [&] { workspace.start_encoding(input, {0, bytes}, room); });
-  const std::span<u8> frame = room.first(workspace.finish_encoding()[0]);
-  const double decode = best_seconds(workspace, [&] { workspace.decode(frame, raw); });
+  const double encode = best_seconds(workspace, [&] {
+    workspace.encode(input, {0, bytes}, room, 0, stream);
+  });
+  const std::span<u8> frame = room.first(workspace.frame_size());
+  const double decode = best_seconds(workspace, [&] { workspace.decode(frame, raw, stream); });
   return {bytes / link, bytes / encode, bytes / decode};
 }
 

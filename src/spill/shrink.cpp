@@ -1,5 +1,6 @@
 #include "spill/shrink.hpp"
 
+#include "spill/fork.hpp"
 #include "spill/policy.hpp"
 #include "spill/windows.hpp"
 
@@ -10,7 +11,8 @@ namespace {
 // since the next may overwrite that frame's input.
 class InPlaceWriter {
  public:
-  InPlaceWriter(Contents& contents, Workspace& workspace) : contents_(contents), workspace_(workspace) {
+  InPlaceWriter(Contents& contents, Workspace& workspace)
+      : contents_(contents), workspace_(workspace), fork_(workspace) {
     contents.pieces.push_back(BufferPiece::in_place(0, contents.size));
   }
 
@@ -19,7 +21,7 @@ class InPlaceWriter {
   // Moves the next bytes as they are. If there is a gap, they must fit it or the reserve.
   void write_raw(u64 bytes) {
     prepare();
-    workspace_.move(place(), contents_.block.data() + consumed_, bytes);
+    fork_.move(place(), contents_.block.data() + consumed_, bytes);
     commit(bytes, bytes, false);
   }
 
@@ -59,10 +61,11 @@ class InPlaceWriter {
     if (window.size() < smallest_compressed) return false;
     prepare();
     const u64 capacity = std::min(room.size(), align_down(window.size(), block_alignment));
-    workspace_.start_encoding(input, {window.start, window.size()}, room.first(capacity));
-    const u64 stored = workspace_.finish_encoding()[0];
+    fork_.encode(input, window, room.first(capacity));
+    fork_.finish();
+    const u64 stored = workspace_.frame_size();
     if (stored == 0) return false;
-    workspace_.move(place(), room.data(), stored);
+    fork_.move(place(), room.data(), stored);
     commit(window.size(), stored, true);
     return true;
   }
@@ -81,26 +84,28 @@ class InPlaceWriter {
 
   Contents& contents_;
   Workspace& workspace_;
+  Fork fork_;
   u64 consumed_ = 0;
   u64 written_ = 0;
 };
 
 bool write_planned(const Sampled& input, const Windows& windows, std::span<const u64> plan, Contents& out,
                    Workspace& workspace) {
+  const FencedUse use(workspace.backend(), out.block.fences, workspace.stream());
+  Fork fork(workspace);
   u64 start = 0;
   u64 offset = 0;
   for (const u64 end : plan) {
     const u64 next = windows.room(0, end);
     if (next == offset) return false;
-    workspace.start_encoding(input, {start, end - start}, {out.block.data() + offset, next - offset},
-                             out.pieces.size());
+    fork.encode(input, {start, end}, {out.block.data() + offset, next - offset}, out.pieces.size());
     out.pieces.push_back({start, end - start, offset, 0, true});
     start = end;
     offset = next;
   }
-  const std::span<const u64> stored = workspace.finish_encoding();
-  for (std::size_t index = 0; index < plan.size(); ++index) out.pieces[index].bytes = stored[index];
-  return std::ranges::count(stored.first(plan.size()), 0) == 0;
+  fork.finish();
+  for (std::size_t slot = 0; slot < plan.size(); ++slot) out.pieces[slot].bytes = workspace.frame_size(slot);
+  return std::ranges::count(out.pieces, 0, &BufferPiece::bytes) == 0;
 }
 
 // Into a free block, with one wait and no copy. This also packs small buffers closely. The frames are those
@@ -109,13 +114,9 @@ bool write_planned(const Sampled& input, const Windows& windows, std::span<const
 Contents shrink_elsewhere(const Sampled& input, const Windows& windows, Workspace& workspace, Pool& pool) {
   const u64 size = input.raw.size();
   const std::vector<u64> plan = windows.plan(workspace.reserve().size());
-  if (plan.empty() || plan.size() > Workspace::most_queued_frames || windows.room(0, size) >= size) return {};
+  if (plan.empty() || plan.size() > Workspace::tracks || windows.room(0, size) >= size) return {};
   Contents out{size, pool.take_mapped(windows.room(0, size))};
-  if (!out.block) return {};
-  {
-    const FencedUse use(workspace.backend(), out.block.fences, workspace.stream());
-    if (!write_planned(input, windows, plan, out, workspace)) return {};
-  }
+  if (!out.block || !write_planned(input, windows, plan, out, workspace)) return {};
   return out;
 }
 

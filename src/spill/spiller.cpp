@@ -96,7 +96,7 @@ bool Spiller::compact(const Shortfall& shortfall, u64 wanted, u64& stubborn) {
       {
         const FencedUse reading(workspace_.backend(), block.fences, workspace_.stream());
         const FencedUse writing(workspace_.backend(), lower.fences, workspace_.stream());
-        workspace_.move(lower.data(), block.data(), block.size());
+        workspace_.backend().copy(lower.data(), block.data(), block.size(), workspace_.stream());
       }
       block = std::move(lower);
     }

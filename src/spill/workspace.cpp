@@ -18,10 +18,10 @@ Workspace::Workspace(Backend& backend, FrameCodec& codec, u64 bytes)
       codec_(codec),
       pool_(backend, bytes, bytes),
       memory_(pool_.take(bytes)),
-      results_(backend.allocate_pinned(sizeof(Results))),
-      stream_(make_stream(backend)) {
+      results_(backend.allocate_pinned(sizeof(Results))) {
   if (!memory_) fail(ErrorCode::out_of_memory, "the device has no room for a reserve of {} bytes", bytes);
   new (results_.get()) Results{};
+  for (OwnedStream& stream : streams_) stream = make_stream(backend);
   // The device keeps them for later.
   Fences events(events_at_start);
   for (OwnedEvent& event : events) event = record_event(backend, stream());
@@ -33,33 +33,19 @@ Sampled Workspace::sample(std::span<const u8> raw, u32 width) {
   return input;
 }
 
-void Workspace::start_encoding(const Sampled& input, FramePart part, std::span<u8> frame, std::size_t slot) {
-  codec_.encode(input, part, frame, &results().stored[slot], stream());
+void Workspace::encode(const Sampled& input, FramePart part, std::span<u8> frame, std::size_t slot,
+                       Stream stream) {
+  codec_.encode(input, part, frame, &results().stored[slot], stream);
 }
 
-std::span<const u64> Workspace::finish_encoding() {
-  backend_.finish_stream(stream());
-  return results().stored;
-}
-
-void Workspace::decode(std::span<const u8> frame, std::span<u8> raw) {
-  codec_.decode(frame, raw, &results().status, stream());
+void Workspace::decode(std::span<const u8> frame, std::span<u8> raw, Stream stream) {
+  codec_.decode(frame, raw, &results().status, stream);
 }
 
 void Workspace::check_decoded() {
   if (std::atomic_ref(results().status).load(std::memory_order_relaxed) != 0)
     fail(ErrorCode::corrupt,
          "a compressed buffer was overwritten in memory, and its restored bytes are wrong");
-}
-
-const u8* Workspace::set_apart(std::span<const u8> from, std::span<const u8> to) {
-  if (!overlap(from, to)) return from.data();
-  backend_.copy(reserve().data(), from.data(), from.size(), stream());
-  return reserve().data();
-}
-
-void Workspace::move(u8* to, const u8* from, u64 bytes) {
-  if (to != from) backend_.copy(to, set_apart({from, bytes}, {to, bytes}), bytes, stream());
 }
 
 }  // namespace zipflow::detail

@@ -43,7 +43,7 @@ std::unique_lock<std::mutex> FakeGpu::enter() {
 
 void FakeGpu::enqueue(Stream stream, Operation operation) {
   queues_[stream].push_back(std::move(operation));
-  if (random_() % 8 == 0) step();
+  if (random_() % laziness == 0) step();
 }
 
 // Runs a burst from one stream that is free to go, so that a stream can get far ahead of another.

@@ -41,6 +41,7 @@ class FakeGpu final : public detail::Gpu {
   // Tests may change these between calls into the library.
   FakeCounters counters;
   u64 memory_cap = ~u64{0};
+  u64 laziness = 8;  // work runs unasked once in so many calls that queue some
   u64 pinned_cap = ~u64{0};
   u64 page_table_bytes = 0;  // that must be free for a slab to be mapped
   detail::MemoryTraits traits{.total_bytes = 1024 * detail::mebibyte, .granularity = 64 * detail::kibibyte};

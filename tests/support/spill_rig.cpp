@@ -1,5 +1,7 @@
 #include "support/spill_rig.hpp"
 
+#include "spill/fork.hpp"
+
 namespace zipflow::testing {
 
 using namespace detail;
@@ -75,6 +77,17 @@ RawBytes sparse_bytes(u64 size, double share, u64 seed) {
     std::memcpy(stretch.data(), noise.data(), stretch.size());
     if (stretch.size() > sizeof stamp) store_at(stretch.data(), stamp);
   });
+  return bytes;
+}
+
+RawBytes narrow_words(u64 size, unsigned bits, u64 seed) {
+  RawBytes bytes(size + sizeof(u64));
+  for (u64 at = 0; at < size; at += sizeof(u64)) {
+    seed += golden_ratio;
+    const u64 mixed = seed * (seed >> 29 | 1);
+    store_at(bytes.data() + at, (mixed ^ mixed >> 32) * golden_ratio >> (64 - bits));
+  }
+  bytes.resize(size);
   return bytes;
 }
 
@@ -163,6 +176,7 @@ SpillRig::SpillRig(u64 device_budget, u64 seed)
               .bounce_bytes = 256 * kibibyte,
               .most_threads = 2},
       user{*gpu} {
+  gpu->laziness = 1000;
   gpu->traits.granularity = 256 * kibibyte;
 }
 

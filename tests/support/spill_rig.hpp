@@ -17,6 +17,8 @@ using RawBytes = std::vector<detail::u8>;
 
 // About `share` of it is noise, in short stretches, and the rest is zeros. No two seeds share a stretch.
 RawBytes sparse_bytes(detail::u64 size, double share, detail::u64 seed = 1);
+// Random words of 8 bytes, of which only the low `bits` are set.
+RawBytes narrow_words(detail::u64 size, unsigned bits, detail::u64 seed);
 
 // Leaves out stretches of zeros. It holds its caller to the contract, works as late as the fake GPU likes,
 // and spoils all the memory that it may.
