@@ -111,6 +111,39 @@ TEST(SpillFailure, AtEachAllocationWhileSlabsMove) {
       });
 }
 
+// Failures upon failures, among buffers large and small.
+TEST(SpillFailure, AtRandomCallsOfRandomSteps) {
+  for (u64 seed = 0; seed < 3 * test_scale(); ++seed) {
+    SpillRig rig(7 * mebibyte, seed);
+    rig.options.pinned_budget = rig.options.pageable_budget = 2 * mebibyte;
+    const SpillManager manager = rig.open();
+    std::mt19937_64 random(seed);
+    std::vector<std::pair<SpillHandle, RawBytes>> buffers;
+    for (int index = 0; index < 16; ++index) {
+      const u64 size = index < 3 ? 3 * mebibyte + random() % (3 * mebibyte) : random() % (mebibyte / 2);
+      const RawBytes bytes = sparse_bytes(size, (1 + random() % 5) / 5.0, random());
+      buffers.emplace_back(rig.user.put(manager, bytes), bytes);
+    }
+    for (int step = 0; step < 150; ++step) {
+      const auto& buffer = buffers[random() % (random() % 2 == 0 ? 3 : buffers.size())];
+      rig.gpu->failure = random() % 2 == 0 ? ErrorCode::device : ErrorCode::out_of_memory;
+      rig.gpu->failing_call = rig.gpu->counters.calls + 1 + random() % (u64{8} << random() % 6);
+      const std::array<std::function<void()>, 5> steps{
+          [&] { buffer.first.lease(); },
+          [&] { EXPECT_TRUE(rig.user.finds(buffer.first, buffer.second)) << seed; },
+          [&] { buffer.first.spill(static_cast<Tier>(1 + random() % 4)); },
+          [&] { manager.try_free(random() % (3 * mebibyte)); },
+          [&] { manager.reclaim(random() % mebibyte); }};
+      error_of(steps[random() % steps.size()]);
+    }
+    rig.gpu->failing_call = 0;
+    for (const auto& [handle, bytes] : buffers) EXPECT_TRUE(rig.user.finds(handle, bytes)) << seed;
+    buffers.clear();
+    EXPECT_TRUE(is_empty_again(manager));
+    EXPECT_TRUE(within_budgets(manager));
+  }
+}
+
 TEST(SpillFailure, AtEachWriteAndRead) {
   FailureScene scene(FailureScene::size);
   u64 left = 0;

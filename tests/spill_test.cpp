@@ -35,6 +35,11 @@ struct Shelf {
   std::vector<SpillHandle> handles;
 };
 
+// Holds back whatever is queued on the stream next.
+void delay_stream(FakeGpu& gpu, Stream stream) {
+  for (int step = 0; step < 500; ++step) gpu.launch(stream, [] {});
+}
+
 TEST(Spill, EverySizeComesBackFromEveryTier) {
   SpillRig rig(4 * mebibyte);
   const SpillManager manager = rig.open();
@@ -182,7 +187,7 @@ TEST(Spill, WaitsForWorkOnOtherStreams) {
     const detail::OwnedStream writer = make_stream(*rig.gpu);
     const detail::OwnedStream reader = make_stream(*rig.gpu);
     const auto late_copy = [&](void* to, const void* from, Stream stream) {
-      for (int delay = 0; delay < 300; ++delay) rig.gpu->launch(stream, [] {});
+      delay_stream(*rig.gpu, stream);
       rig.gpu->copy(to, from, bytes.size(), stream);
     };
     const SpillHandle handle = manager.allocate(bytes.size());
@@ -196,6 +201,50 @@ TEST(Spill, WaitsForWorkOnOtherStreams) {
     EXPECT_TRUE(seen == bytes);
     EXPECT_TRUE(rig.user.finds(handle, bytes));
   }
+}
+
+TEST(Spill, FreedMemoryIsReusedOnlyAfterItsWork) {
+  for (const u64 budget : {mebibyte, 2 * mebibyte}) {
+    SpillRig rig(budget);
+    const SpillManager manager = rig.open();
+    const std::shared_ptr<Allocator> allocator = manager.allocator();
+    const detail::OwnedStream other = make_stream(*rig.gpu);
+    const auto clear_free_memory = [&](bool is_late) {
+      const u64 bytes = manager.counters().free_bytes;
+      void* block = allocator->allocate(bytes, other.get());
+      if (is_late) delay_stream(*rig.gpu, other.get());
+      rig.gpu->clear(block, bytes, other.get());
+      allocator->deallocate(block, bytes, other.get());
+    };
+    manager.allocate(budget);
+    const Shelf shelf(rig, manager, 1, mebibyte, 0.3);
+    if (budget > mebibyte) clear_free_memory(true);
+    shelf.handles[0].spill(Tier::compressed);
+    clear_free_memory(true);
+    shelf.handles[0].lease();
+    rig.gpu->finish_stream(other.get());
+    EXPECT_TRUE(shelf.is_intact());
+
+    // And the other way round: the decoder is late, and its frames are freed.
+    shelf.handles[0].spill(Tier::compressed);
+    delay_stream(*rig.gpu, rig.codec->last_stream);
+    shelf.handles[0].lease();
+    if (budget > mebibyte) clear_free_memory(false);
+    rig.gpu->finish_stream(other.get());
+    EXPECT_TRUE(shelf.is_intact());
+  }
+}
+
+TEST(Spill, KeepsSomeIdleHostMemoryAndGivesBackTheRest) {
+  SpillRig rig(mebibyte);
+  rig.machine.chunk_bytes = 4 * kibibyte;
+  const SpillManager manager = rig.open();
+  const u64 before = rig.gpu->counters.pinned_bytes;
+  const Shelf shelf(rig, manager, 1, mebibyte, 1);
+  manager.try_free(1);
+  EXPECT_EQ(rig.gpu->counters.pinned_bytes - before, mebibyte);
+  EXPECT_TRUE(shelf.is_intact());
+  EXPECT_EQ(rig.gpu->counters.pinned_bytes - before, mebibyte / 4);
 }
 
 TEST(Spill, ALeasedBufferStaysPut) {

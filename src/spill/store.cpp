@@ -7,7 +7,7 @@ namespace {
 
 // Copies are quickest from aligned memory, and a disk gives back only whole pages.
 constexpr u64 extent_alignment(Tier tier) { return tier == Tier::disk ? 4 * kibibyte : 256; }
-constexpr u64 most_idle_in_store = 4096 * mebibyte;
+constexpr u64 most_idle_chunks = 64;
 
 }  // namespace
 
@@ -89,7 +89,7 @@ void Store::give_back(OffsetRange range) noexcept {
   used_ -= range.size();
   while (true) {
     const OffsetRange last = chunk_range(chunks_.size() - 1);
-    if (last.end - used_ <= most_idle_in_store || !free_.contains(last)) break;
+    if (last.end - used_ <= most_idle_chunks * options_.chunk_bytes || !free_.contains(last)) break;
     free_.remove(last);
     chunks_.pop_back();
   }

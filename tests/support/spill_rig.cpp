@@ -92,6 +92,7 @@ RawBytes narrow_words(u64 size, unsigned bits, u64 seed) {
 }
 
 void SparseCodec::run(Stream stream, std::function<void()> work) {
+  last_stream = stream;
   if (gpu_ == nullptr) return work();
   gpu_->launch(stream, std::move(work));
 }

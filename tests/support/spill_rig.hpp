@@ -34,6 +34,7 @@ class SparseCodec final : public detail::FrameCodec {
   double forecast_factor = 1;
   std::atomic<u64> samples = 0;
   std::atomic<u64> encodes = 0;
+  Stream last_stream = nullptr;
 
   void sample(const detail::Sampled& input, u32 width, Stream stream) override;
   void encode(const detail::Sampled& input, detail::FramePart part, std::span<u8> frame, u64* stored,
