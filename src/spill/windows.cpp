@@ -5,8 +5,10 @@
 namespace zipflow::detail {
 namespace {
 
-constexpr u64 forecast_per_margin = 32;
-constexpr u64 least_margin = kibibyte;
+// A few segments' forecasts may be a quarter off, and the errors of many cancel out.
+constexpr u64 margin_for(u64 forecast) {
+  return kibibyte + std::min(forecast / 4, 64 * kibibyte) + forecast / 32;
+}
 
 }  // namespace
 
@@ -25,7 +27,7 @@ u64 Windows::forecast(u64 start, u64 end) const {
 
 u64 Windows::room(u64 start, u64 end) const {
   const u64 bytes = forecast(start, end);
-  return align_up(bytes + bytes / forecast_per_margin + least_margin, block_alignment);
+  return align_up(bytes + margin_for(bytes), block_alignment);
 }
 
 u64 Windows::longest(u64 start, u64 capacity) const {
