@@ -12,6 +12,7 @@ namespace {
 
 constexpr int exit_failure = 1;
 constexpr int exit_usage = 2;
+constexpr unsigned fewest_runs = 5;
 
 constexpr const char* suites_help = R"(Suites:
   load       pinned host memory to decoded columns on the GPU, beside a raw copy and nvCOMP
@@ -56,9 +57,8 @@ void add_options(CLI::App& app, Settings& settings, Names& cases, std::string& j
   add_list("--cases", cases,
            "TPC-H tables (default: lineitem), lineitem columns for decode, or cases of the other suites");
   add_list("--subjects", settings.subjects, "Measure only these")->check(CLI::IsMember(subjects));
-  app.add_option("--runs", settings.runs, "Timed runs after the warm-up")
-      ->check(CLI::Range(5, 10000))
-      ->capture_default_str();
+  app.add_option("--runs", settings.runs, "Timed runs after the warm-up (default: 5 for spill alone, else 7)")
+      ->check(CLI::Range(fewest_runs, 10000U));
   app.add_option("--seconds", settings.seconds, "spill: how long each stress test runs")
       ->check(CLI::Range(0.1, 1e6))
       ->capture_default_str();
@@ -134,6 +134,8 @@ int run(int argc, char** argv) {
     throw UsageError(error.what());
   }
   sort_cases(cases, settings);
+  // Its copies with pageable memory are slow.
+  if (settings.suites == Names{"spill"} && app.count("--runs") == 0) settings.runs = fewest_runs;
 
   Report report(json);
   if (settings.runs_suite("memory")) run_memory_suite(settings, report);

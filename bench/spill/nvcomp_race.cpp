@@ -2,6 +2,7 @@
 #include "spill/nvcomp_race.hpp"
 
 #include <algorithm>
+#include <limits>
 
 namespace zipflow::bench {
 namespace {
@@ -11,6 +12,8 @@ constexpr std::size_t least_chunk_bytes = 32 * kib;
 // What a configuration must free: of the buffer, to really compress; of the most that any frees, to be dense.
 constexpr double least_freed_share = 0.1;
 constexpr double dense_share = 0.9;
+// What slower ones free does not count: on text, it would leave only those that lose to a raw spill.
+constexpr double most_dense_slowdown = 5;
 // A first run that is longer than this is not mostly the loading of its kernels, and is not repeated.
 constexpr double long_run_ms = 40;
 
@@ -59,9 +62,14 @@ void Race::enter(const Gpu& gpu, const Codec& codec) {
 
 std::vector<const Runner*> Race::ranking(const TripCost& cost) const {
   const auto freed = [&](const Runner& runner) { return 1 - double(runner.stored_bytes) / buffer_.size(); };
+  const auto kernel_ms = [](const Runner& runner) { return runner.encode_ms + runner.decode_ms; };
+  double fastest_ms = std::numeric_limits<double>::max();
+  for (const Runner& runner : runners_) fastest_ms = std::min(fastest_ms, kernel_ms(runner));
   double needed = least_freed_share;
-  for (const Runner& runner : runners_)
-    needed = std::max(needed, cost.dense ? dense_share * freed(runner) : 0);
+  for (const Runner& runner : runners_) {
+    if (cost.dense && kernel_ms(runner) <= most_dense_slowdown * fastest_ms)
+      needed = std::max(needed, dense_share * freed(runner));
+  }
   const auto rank = [&](const Runner* runner) {
     return std::pair(cost.out == 0 && freed(*runner) < needed,
                      overlapped_ms(runner->encode_ms, runner->stored_bytes * cost.out) +

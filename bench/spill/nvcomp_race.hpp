@@ -17,7 +17,7 @@ struct TripCost {
   // Milliseconds for a byte to the host and back from it: 0 where the bytes stay on the GPU.
   double out = 0;
   double back = 0;
-  // There, whether it must free nearly as much as any configuration does, or only really compress.
+  // There, whether it must free nearly as much as any quick configuration does, or only really compress.
   bool dense = false;
 };
 
