@@ -33,8 +33,7 @@ void Prefetcher::work() {
     lock.unlock();
     try {
       restore_(buffer);
-    } catch (
-        ...) {  // NOLINT(bugprone-empty-catch): the data is whole, and its lease will try again and report
+    } catch (...) {  // NOLINT(bugprone-empty-catch): its lease will try again, and report
     }
     lock.lock();
     current_ = nullptr;

@@ -63,12 +63,7 @@ void check_frame_place(std::span<const u8> frame, std::span<const u8> raw) {
 }  // namespace
 
 RawBytes sparse_bytes(u64 size, double share, u64 seed) {
-  static const RawBytes noise = [] {
-    std::mt19937_64 random(1);
-    RawBytes bytes(stretch_bytes);
-    for (u8& byte : bytes) byte = random() | 1;
-    return bytes;
-  }();
+  static const RawBytes noise = narrow_words(stretch_bytes, 64, 1);
   RawBytes bytes(size);
   std::mt19937_64 random(seed);
   for_each_stretch(std::span(bytes), [&](std::span<u8> stretch) {
@@ -149,7 +144,7 @@ void BufferUser::write(const SpillHandle& handle, const RawBytes& bytes) const {
 ::testing::AssertionResult BufferUser::finds(const SpillHandle& handle, const RawBytes& expected) const {
   if (handle.size() != expected.size())
     return ::testing::AssertionFailure() << "its size is " << handle.size();
-  const auto found = std::make_unique_for_overwrite<u8[]>(expected.size());
+  const Memory found = landing ? landing : allocate_host(expected.size());
   StreamGuard guard(backend, stream);
   if (const SpillLease lease = handle.lease(stream); lease.size() != 0)
     backend.copy(found.get(), lease.data(), lease.size(), stream);

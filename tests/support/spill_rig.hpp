@@ -15,6 +15,8 @@ using detail::kibibyte;
 using detail::mebibyte;
 using RawBytes = std::vector<detail::u8>;
 
+inline constexpr std::array spilled_tiers{Tier::compressed, Tier::pinned, Tier::pageable, Tier::disk};
+
 // About `share` of it is noise, in short stretches, and the rest is zeros. No two seeds share a stretch.
 RawBytes sparse_bytes(detail::u64 size, double share, detail::u64 seed = 1);
 // Random words of 8 bytes, of which only the low `bits` are set.
@@ -71,6 +73,7 @@ class WatchedFile final : public detail::SpillFile {
 struct BufferUser {
   detail::Backend& backend;
   Stream stream = nullptr;
+  detail::Memory landing;  // pinned and large enough, if a real GPU is to read late
 
   SpillHandle put(const SpillManager& manager, const RawBytes& bytes,
                   const BufferOptions& options = {}) const;
@@ -92,6 +95,34 @@ struct SpillRig {
   SpillOptions options;
   detail::SpillMachine machine;
   BufferUser user;
+};
+
+// Buffers of one size, and the bytes that each should hold.
+struct Shelf {
+  Shelf(const SpillRig& rig, const SpillManager& manager, detail::u64 count, detail::u64 size, double share)
+      : user(rig.user) {
+    for (detail::u64 index = 0; index < count; ++index) {
+      contents.push_back(sparse_bytes(size, share, index));
+      handles.push_back(user.put(manager, contents.back()));
+    }
+  }
+
+  std::vector<Tier> tiers() const {
+    std::vector<Tier> found(handles.size());
+    std::ranges::transform(handles, found.begin(), &SpillHandle::tier);
+    return found;
+  }
+  ::testing::AssertionResult is_intact() const {
+    for (std::size_t index = 0; index < handles.size(); ++index) {
+      if (::testing::AssertionResult verdict = user.finds(handles[index], contents[index]); !verdict)
+        return verdict << " in buffer " << index;
+    }
+    return ::testing::AssertionResult(true);
+  }
+
+  BufferUser user;
+  std::vector<RawBytes> contents;
+  std::vector<SpillHandle> handles;
 };
 
 ::testing::AssertionResult within_budgets(const SpillManager& manager);

@@ -10,7 +10,7 @@ namespace {
 
 class StressThread {
  public:
-  StressThread(const SpillStress& stress, const SpillManager& manager, BufferUser user, u64 seed)
+  StressThread(const SpillStress& stress, const SpillManager& manager, const BufferUser& user, u64 seed)
       : stress_(stress), manager_(manager), user_(user), random_(seed) {}
 
   u64 run() {
@@ -69,7 +69,7 @@ class StressThread {
 
   const SpillStress& stress_;
   const SpillManager& manager_;
-  BufferUser user_;
+  const BufferUser& user_;
   std::mt19937_64 random_;
   std::vector<Kept> buffers_;
 };
@@ -78,14 +78,19 @@ class StressThread {
 
 u64 SpillStress::run(const SpillManager& manager, detail::Backend& backend) const {
   std::vector<OwnedStream> streams(threads);
-  for (OwnedStream& stream : streams) stream = make_stream(backend);
+  std::vector<BufferUser> users;
+  users.reserve(threads);
+  for (OwnedStream& stream : streams) {
+    stream = make_stream(backend);
+    users.push_back({backend, stream.get(), backend.allocate_pinned(largest_buffer)});
+  }
   when_ready();
   std::atomic<u64> checked = 0;
   std::vector<std::thread> workers(threads);
   for (unsigned index = 0; index < threads; ++index) {
     workers[index] = std::thread([&, index] {
       try {
-        checked += StressThread(*this, manager, {backend, streams[index].get()}, index).run();
+        checked += StressThread(*this, manager, users[index], index).run();
       } catch (const Error& error) {
         ADD_FAILURE() << error.what();
       }
