@@ -170,7 +170,7 @@ TEST(CompressQueries, AreInProportion) {
   constexpr u64 gibibyte = 1024 * mebibyte;
   EXPECT_EQ(compress_scratch_size(4), 0);
   EXPECT_EQ(compress_bound(0), 80);
-  EXPECT_LT(compress_scratch_size(mebibyte), kibibyte);
+  EXPECT_LT(compress_scratch_size(mebibyte), 3 * kibibyte);
   EXPECT_EQ(compress_scratch_size(100 * gibibyte), compress_scratch_size(gibibyte));
   EXPECT_EQ(decompress_scratch_size(100 * gibibyte), 16);
   EXPECT_EQ(compress_bound(5 * gibibyte + 9), 5 * compress_bound(gibibyte) + compress_bound(9));
@@ -196,7 +196,7 @@ TEST_P(CompressBuffers, SayWhatIsNeededWhenThereIsTooLittleRoom) {
 }
 
 TEST_P(CompressBuffers, RefuseMistakes) {
-  const PlacedBytes block(device(), Block(4096));
+  const PlacedBytes block(device(), Block(8192));
   const auto input = block.span().first(1024);
   const auto output = block.span().subspan(1024, 2048);
   const auto refuses = [](std::string_view words, auto from, auto to, const CompressOptions& options) {

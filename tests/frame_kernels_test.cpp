@@ -1,4 +1,6 @@
 // The GPU's sampler and plan encoders, below the public calls, where a recipe can be forced.
+#include <numeric>
+
 #include "frames/codec.hpp"
 #include "support/harness.hpp"
 
@@ -98,8 +100,13 @@ std::vector<frames::Choice> every_plan_choice(u8 width) {
   std::vector<frames::Choice> choices;
   for (const Method method : {Method::packed, Method::patched, Method::binned}) {
     for (u8 filters = 0; filters <= (frames::runs_filter | frames::deltas_filter); ++filters)
-      choices.push_back({{width, method, filters, 0}, {{~u64{1}, 3}, {~u64{15}, 7}, {~u64{99}, 31}}});
+      choices.push_back({{width, method, filters, 0}, {{{~u64{1}, 3}, {~u64{15}, 7}, {~u64{99}, 31}}}});
   }
+  choices.push_back({{width, Method::patched, 0, 0}, {{{~u64{4}, 5}}, {6, 0xaaaaaaaaaaaaaaab}}});
+  choices.push_back({{width, Method::binned, 0, 0}, {.listed = 3}, {0, 1, 7}});
+  frames::Choice& longest =
+      choices.emplace_back(frames::Choice{{width, Method::binned, 0, 0}, {.listed = 16}});
+  std::iota(longest.list, longest.list + longest.settings.listed, 0);
   return choices;
 }
 
@@ -193,7 +200,7 @@ const SampledKind sampled_kinds[] = {
     {"packed 8", 10.3, 8, [](u64, u64 noise) { return (u64{1} << 50) + noise % 1000; }},
     {"packed 4", 12.3, 4, [](u64, u64 noise) { return noise % 4000 - 2000; }},
     {"packed 2", 9.2, 2, [](u64, u64 noise) { return noise % 512; }},
-    {"packed 1", 1.2, 1, [](u64, u64 noise) { return noise % 2; }},
+    {"packed 1", 3.2, 1, [](u64, u64 noise) { return noise % 8; }},
     {"packed 8", 0.2, 8, [](u64, u64) { return u64{0x123456789abcdef}; }},
     {"patched 8", 7.0, 8, [](u64, u64 noise) { return noise % 200 == 0 ? noise : noise >> 58; }},
     {"patched 8", 8.2, 8,
@@ -215,6 +222,15 @@ const SampledKind sampled_kinds[] = {
     {"runs deltas binned 8", 1.5, 8, [](u64 i, u64) { return i / 4 + (i / 4 + 5) / 8 * 24; }},
     {"entropy 1", 1.3, 1,
      [](u64, u64 noise) -> u64 { return noise % 12 == 0 ? ~(1 << noise % 97 % 8) : ~0; }},
+    {"patched 8", 20.3, 8,
+     [](u64, u64 noise) { return (1'700'000'000 + noise % 1'000'000) * 60'000'000'000; }},
+    {"patched 4", 11.0, 4,
+     [](u64, u64 noise) { return noise % 500 == 0 ? noise >> 40 : 99 + (noise >> 54) * 100; }},
+    {"deltas patched 8", 5.3, 8, [](u64 i, u64 noise) { return (i * 16 + noise % 16) * 1000; }},
+    {"binned 8", 4.3, 8,
+     [](u64, u64 noise) { return std::bit_cast<u64>(static_cast<double>(noise % 11) / 100); }},
+    {"binned 8", 9.2, 8, [](u64, u64 noise) { return noise % 255 * (noise % 255) * golden_ratio; }},
+    {"binned 4", 5.3, 4, [](u64, u64 noise) { return noise % 25 * (noise % 25) * 7; }},
     {"plain 1", 8.1, 1, [](u64, u64 noise) { return noise; }},
 };
 
@@ -230,6 +246,23 @@ TEST_P(FrameKernels, ASamplePicksThePlanAndTheWidth) {
     EXPECT_NEAR(forecast.stored_bytes, size, 0.2 * size + 32.0 * count / tile_size) << kind.recipe;
     EXPECT_TRUE(bench.decodes_on_both_sides(frame)) << kind.recipe;
   }
+}
+
+TEST_P(FrameKernels, OneFrameMixesEveryEncoder) {
+  RawBytes raw;
+  for (const std::string_view recipe : {"packed 4", "entropy 2", "plain 1", "binned 8"}) {
+    const SampledKind& kind = *std::ranges::find(sampled_kinds, recipe, &SampledKind::recipe);
+    const RawBytes part = drawn_elements(frames::segment_bytes / kind.width, kind.width, kind.draw);
+    raw.insert(raw.end(), part.begin(), part.end() - (recipe == "binned 8" ? 1'000'003 : 0));
+  }
+  FrameBench bench(raw);
+  bench.sample(0);
+  const RawBytes frame = bench.encode(raw.size());
+  Texts recipes;
+  for (u32 segment = 0; segment < 4; ++segment)
+    recipes.push_back(recipe_text(load_at<Recipe>(&frame.at(frames::record_offset(segment)))));
+  EXPECT_EQ(recipes, (Texts{"packed 4", "entropy 2", "plain 1", "binned 8"}));
+  EXPECT_TRUE(bench.decodes_on_both_sides(frame));
 }
 
 TEST_P(FrameKernels, AGivenWidthIsKept) {

@@ -41,7 +41,7 @@ std::size_t decompressed_size(std::span<const std::byte> compressed, const Compr
 std::size_t decompress(std::span<const std::byte> compressed, std::span<std::byte> output,
                        const CompressOptions& options = {});
 
-// The scratch that those calls take: about 600 bytes a MiB to compress, and 16 bytes to decompress.
+// The scratch that those calls take: under 3 KiB a MiB to compress, and 16 bytes to decompress.
 // Compressed bytes that are not aligned to 16 pass through it as well, up to 1 GiB at a time. The addresses
 // are not read, and a null one counts as aligned.
 std::size_t compress_scratch_size(std::size_t input_bytes, const void* output = nullptr) noexcept;

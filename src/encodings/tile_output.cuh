@@ -6,14 +6,19 @@
 
 namespace zf {
 
+template <class T>
+constexpr u32 units_for(u32 count) {
+  return units_for_bits(count * 8 * sizeof(T));
+}
+
 // Memory that tiles claim parts of. No part starts at 0, which stands for "no room".
 struct Heap {
   u8* base;
   u32* claimed;
   u32 capacity;
 
-  // For the first lane of a warp. Its `lanes_below` is 0, but keeps the compiler from sharing the atomic among
-  // lanes, which would wait for the answer here.
+  // For the first lane of a warp. Its `lanes_below` is 0, but keeps the compiler from sharing the atomic
+  // among lanes, which would wait for the answer here.
   ZF_INLINE u32 ask(u32 units) const { return atomic_add(claimed + lanes_below(), units * unit_bytes); }
 
   // From the answer, the position in units. Once a claim has failed, `claimed` stays above the capacity, but
@@ -24,22 +29,32 @@ struct Heap {
     return answer + bytes <= capacity ? answer / unit_bytes : 0;
   }
 
-  ZF_INLINE u32 claim(u32 units) const { return settle(ask(units), units); }
+  // For the whole block. The position passes through `shared` and a barrier.
+  ZF_INLINE u32 claim(u32 units, u32& shared) const {
+    if (thread_index() == 0) shared = settle(ask(units), units);
+    barrier();
+    return shared;
+  }
 
   template <class T>
   ZF_INLINE T* at(u32 position) const {
     return reinterpret_cast<T*>(reinterpret_cast<Unit*>(base) + position);
   }
+
+  // The block pads a list of `count` values to whole units.
+  template <class T>
+  ZF_INLINE T* list_at(u32 position, u32 count) const {
+    const u32 index = count + thread_index();
+    if (index * sizeof(T) < units_for<T>(count) * unit_bytes) store(at<T>(position) + index, T{0});
+    return at<T>(position);
+  }
 };
-
-
 
 // A thread's run of bits in shared memory. Whoever completes a word stores it, and the threads that began it
 // add their bits after a barrier, so the words need no clearing.
 class BitWriter {
  public:
-  ZF_INLINE BitWriter(Unit* staging, u32 bit)
-      : words_(reinterpret_cast<u32*>(staging)), bit_(bit) {}
+  ZF_INLINE BitWriter(Unit* staging, u32 bit) : words_(reinterpret_cast<u32*>(staging)), bit_(bit) {}
 
   // `value` has no more than `width` bits, which are at most 32.
   ZF_INLINE void push(u32 value, u32 width) {

@@ -11,14 +11,17 @@ struct alignas(unit_bytes) Window {
 
   u64 low;
   u32 width;
+};
 
-  template <class T>
-  constexpr bool holds(T value) const {
-    return static_cast<T>(value - low) < 1U << width;
-  }
+// A common factor, if it is above 1.
+struct alignas(unit_bytes) Factor {
+  u64 value;
+  u64 inverse;  // of its odd part: their product wraps to 1
 };
 
 // A bin for each of three windows, each within the next, and one for all other values.
 constexpr u32 gpu_bins = 4;
+// Or a bin for each of a few listed values, and again one for all others.
+constexpr u32 most_listed = 255;
 
 }  // namespace zf

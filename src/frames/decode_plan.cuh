@@ -21,7 +21,7 @@ class PlanDecoder {
     union {
       typename Bins<T>::Shared bins;
       struct {
-        Unit lead;  // see keep_any_bins
+        Unit lead;  // see keep_over_bins
         typename PrefixSum<T>::Shared values;
       };
     };
@@ -40,9 +40,12 @@ class PlanDecoder {
     block.require(record.bins <= Bins<T>::most && tables_.end <= job.size);
   }
 
-  // For a whole tile of T with no filter, to an aligned place. False if it must go the other way.
-  ZF_INLINE bool decode_directly(Tile tile, Unit* out) {
-    return with_leaf(tile, [&](const auto& leaf) { Store<sizeof(T), true>::write_tile(out, leaf); });
+  // For a whole tile of T with no filter, to an aligned place.
+  ZF_INLINE void decode_directly(Tile tile, Unit* out) {
+    const auto write_tile = [&](const auto& leaf) {
+      Store<sizeof(T), sizeof(T) == 4>::write_tile(out, leaf);
+    };
+    if (!with_leaf(tile, write_tile)) with_any_bins(tile, write_tile);
   }
 
   ZF_INLINE void decode(Tile tile, u8* out, u32 width) {
@@ -60,7 +63,7 @@ class PlanDecoder {
           kept(first + i) = leaf(lesser(first + i, inner.count - 1));
       }
     };
-    if (!with_leaf(inner, keep)) keep_any_bins(inner);
+    if (!with_leaf(inner, keep)) with_any_bins(inner, [&](const auto& leaf) { keep_over_bins(inner, leaf); });
     if (block_.failed()) return;
     barrier();
     if (record_.recipe.has_deltas()) {
@@ -90,14 +93,13 @@ class PlanDecoder {
   // A GPU lays tiles down roughly in order. So if each asks for its own range, moved on by a fixed distance,
   // then together they bring every tile into the cache shortly before its turn, and each only once.
   ZF_INLINE void read_ahead(u32 position, u32 bits) const {
-    constexpr u32 distance = (3 << 20) / unit_bytes;
-    constexpr u32 stride = 4;
-    const u32 unit = thread_index() * stride;
+    constexpr u32 distance = (3 << 19) / unit_bytes;
+    const u32 unit = thread_index() * (far_line_bytes / unit_bytes);
     if (unit < units_for_bits(bits) && position + distance + unit < job_.size / unit_bytes)
       prefetch_far(table<Unit>(0) + (position + distance + unit));
   }
 
-  // Calls use(leaf) unless the block fails. False, with nothing done, for bins that are not a GPU's.
+  // Calls use(leaf) unless the block fails. False, with nothing done, for bins other than four.
   template <class Use>
   ZF_INLINE bool with_leaf(Tile tile, const Use& use) {
     const auto use_if_sound = [&](const auto& leaf) {
@@ -130,16 +132,21 @@ class PlanDecoder {
            use_if_sound(Patch<T>::make(block_, tile, patches, shared_.patches, packed, positions, values));
   }
 
-  // The values take the place of the bins' shared memory, and each lies further on than its own entry there.
-  ZF_INLINE void keep_any_bins(Tile tile) {
+  template <class Use>
+  ZF_INLINE void with_any_bins(Tile tile, const Use& use) {
     const auto codes = unpack<u32>(tile, tables_.leaf);
     block_.require(record_.bins != 0 && record_.recipe.zeros < 8 * sizeof(T));
     if (block_.failed()) return;
     const auto leaf = Bins<T>::make(block_, tile, shared_.bins, table<u32>(tables_.bin_positions),
                                     table<T>(tables_.bin_lows), table<u8>(tables_.bin_widths), record_.bins,
                                     table<u32>(0), offset_words(), record_.recipe.zeros, codes);
-    if (block_.failed()) return;
-    // So, going down, a round overwrites nothing that a later one reads.
+    if (!block_.failed()) use(leaf);
+  }
+
+  // The values take the place of the bins' shared memory, and each lies further on than its own entry there.
+  // So, going down, a round overwrites nothing that a later one reads.
+  template <class Leaf>
+  ZF_INLINE void keep_over_bins(Tile tile, const Leaf& leaf) {
     ZF_NO_UNROLL
     for (u32 first = (tile.count - 1) / block_threads * block_threads; first < tile_size;
          first -= block_threads) {
@@ -178,9 +185,9 @@ ZF_INLINE void decode_plan(typename PlanDecoder<T>::Shared& shared, const Decode
     if (may_go_directly && tile.count == tile_size) {
       Block block(job.status);
       PlanDecoder<T> decoder(block, shared, job, record, elements.tiles());
-      if (block.failed() ||
-          decoder.decode_directly(tile, reinterpret_cast<Unit*>(raw + tile.start * sizeof(T))))
-        return !block.stop();
+      if (!block.failed())
+        decoder.decode_directly(tile, reinterpret_cast<Unit*>(raw + tile.start * sizeof(T)));
+      return !block.stop();
     }
     Block block(job.status);
     PlanDecoder<T> decoder(block, shared, job, record, elements.tiles());

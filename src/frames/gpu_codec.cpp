@@ -21,12 +21,22 @@ struct FrameKernel {
   u32 least_blocks = 1;  // on one processor at a time, which caps the registers
 };
 
-enum FrameStep { sample_step, begin_step, plans_step, entropy_step, finish_step, decode_step, checksum_step };
+enum FrameStep {
+  sample_step,
+  begin_step,
+  wide_step,
+  narrow_step,
+  entropy_step,
+  finish_step,
+  decode_step,
+  checksum_step
+};
 
 constexpr std::array frame_kernels{
     FrameKernel{"sample", "sample_segment", "SampleParameters", 128, 6},
     FrameKernel{"outline", "begin_frame", "EncodeParameters"},
-    FrameKernel{"encode", "encode_plans", "EncodeParameters", 128, 8},
+    FrameKernel{"encode", "encode_plans<zf::u64>", "EncodeParameters", 128, 8},
+    FrameKernel{"encode", "encode_plans<zf::u32>", "EncodeParameters", 128, 9},
     FrameKernel{"entropy/encode", "encode_entropy", "EncodeParameters", frames::entropy_encode_threads,
                 frames::entropy_encode_occupancy},
     FrameKernel{"outline", "finish_frame", "EncodeParameters"},
@@ -48,6 +58,23 @@ u32 segments_or_one(u64 raw_bytes) { return std::max(frames::segment_count(raw_b
 u32 pages_in_a_segment(u64 raw_bytes) {
   return std::clamp<u64>(divide_up(raw_bytes, frames::page_bytes), 1,
                          frames::segment_bytes / frames::page_bytes);
+}
+
+// In the order of frames::Encoder.
+constexpr std::array encoder_steps{wide_step, narrow_step, entropy_step};
+using EncoderColumns = std::array<u32, encoder_steps.size()>;
+
+// The blocks that each encoder needs for a segment, or 0 if it has none.
+EncoderColumns columns_for(FramePart part, std::span<const frames::Forecast> forecasts) {
+  EncoderColumns columns{};
+  for (const frames::Forecast& forecast : forecasts) {
+    const frames::Recipe recipe = part.plain ? frames::plain_recipe : forecast.recipe;
+    const frames::Encoder encoder = frames::encoder_of(recipe);
+    u32& most = columns[static_cast<int>(encoder)];
+    most = std::max(most, encoder == frames::Encoder::entropy ? frames::entropy_encode_blocks / recipe.width
+                                                              : pages_in_a_segment(part.bytes));
+  }
+  return columns;
 }
 
 class GpuCodec final : public FrameCodec {
@@ -77,26 +104,19 @@ class GpuCodec final : public FrameCodec {
       *stored = 0;
       return;
     }
+    const EncoderColumns columns = columns_for(part, {input.forecasts + first, segments});
     const frames::EncodeParameters job{input.raw.data() + part.offset,
                                        static_cast<u32>(part.bytes),
                                        capacity - zf::unit_bytes,
                                        part.following,
                                        part.plain ? nullptr : choices_of(input) + first,
                                        frame.data(),
-                                       reinterpret_cast<zf::u64*>(stored)};
-    bool has_plans = part.plain;
-    u32 entropy_blocks = 0;
-    for (const frames::Forecast& forecast : std::span(input.forecasts + first, part.plain ? 0 : segments)) {
-      if (forecast.recipe.method == frames::Method::entropy) {
-        entropy_blocks = std::max(entropy_blocks, frames::entropy_encode_blocks / forecast.recipe.width);
-      } else {
-        has_plans = true;
-      }
-    }
-
+                                       reinterpret_cast<zf::u64*>(stored),
+                                       std::ranges::count(columns, 0) + 1 < std::ssize(columns)};
     launch(begin_step, segments_or_one(part.bytes), 1, stream, job);
-    if (has_plans && segments > 0) launch(plans_step, pages_in_a_segment(part.bytes), segments, stream, job);
-    if (entropy_blocks > 0) launch(entropy_step, entropy_blocks, segments, stream, job);
+    for (std::size_t encoder = 0; encoder < columns.size(); ++encoder) {
+      if (columns[encoder] != 0) launch(encoder_steps[encoder], columns[encoder], segments, stream, job);
+    }
     launch(finish_step, segments_or_one(part.bytes), 1, stream, job);
   }
 

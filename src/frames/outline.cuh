@@ -12,14 +12,14 @@ ZF_INLINE Recipe recipe_of(const EncodeParameters& job, u32 segment) {
   return job.choices == nullptr ? plain_recipe : job.choices[segment].recipe;
 }
 
-ZF_INLINE PlanTables plan_tables(Recipe recipe, u32 offset, u32 bytes) {
-  return {recipe, offset, Elements(bytes, recipe.width).tiles(), gpu_bins};
+ZF_INLINE PlanTables plan_tables(Recipe recipe, u32 offset, u32 bytes, u32 bins) {
+  return {recipe, offset, Elements(bytes, recipe.width).tiles(), bins};
 }
 
 ZF_INLINE u32 table_bytes(const EncodeParameters& job, u32 segment) {
   const Recipe recipe = recipe_of(job, segment);
   const u32 bytes = bytes_in_segment(job.raw_bytes, segment);
-  if (recipe.is_plan()) return plan_tables(recipe, 0, bytes).end;
+  if (recipe.is_plan()) return plan_tables(recipe, 0, bytes, job.choices[segment].settings.bins()).end;
   return recipe.method == Method::plain ? padded(bytes) : EntropyTables(recipe.width, 0, bytes).end;
 }
 
@@ -29,10 +29,17 @@ ZF_INLINE void write_header(const EncodeParameters& job, u32 size) {
   *reinterpret_cast<Header*>(job.frame) = {magic, version, 0, size, job.raw_bytes, job.following, tail};
 }
 
-ZF_INLINE void write_bins(u8* frame, const PlanTables& tables, const Choice& choice, u32 bin) {
+// The last bin is as wide as the word. The encoders count on where it starts.
+ZF_INLINE Window bin_of(const Choice& choice, u32 bin) {
+  const Settings& settings = choice.settings;
+  const u32 word_bits = choice.recipe.width == sizeof(u64) ? 64 : 32;
+  if (settings.listed != 0) return bin < settings.listed ? Window{choice.list[bin], 0} : Window{0, word_bits};
+  return bin < gpu_bins - 1 ? settings.windows[bin] : Window{settings.windows[gpu_bins - 2].low, word_bits};
+}
+
+ZF_INLINE void write_bin(u8* frame, const PlanTables& tables, const Choice& choice, u32 bin) {
   const bool wide = choice.recipe.width == sizeof(u64);
-  Window window = choice.windows[lesser(bin, gpu_bins - 2)];
-  if (bin == gpu_bins - 1) window.width = wide ? 64 : 32;
+  const Window window = bin_of(choice, bin);
   if (wide) store(reinterpret_cast<u64*>(frame + tables.bin_lows) + bin, window.low);
   if (!wide) store(reinterpret_cast<u32*>(frame + tables.bin_lows) + bin, static_cast<u32>(window.low));
   store(frame + tables.bin_widths + bin, static_cast<u8>(window.width));
@@ -51,19 +58,20 @@ ZF_INLINE void begin_frame(const EncodeParameters& job) {
   if (segments == 0) return;
 
   const Recipe recipe = recipe_of(job, segment);
-  const bool binned = recipe.method == Method::binned;
-  if (thread_index() == 0) {
-    *reinterpret_cast<Record*>(job.frame + record_offset(segment)) = {
-        recipe, offset, 0, 0, binned ? gpu_bins : 0, 0, recipe.is_plan() && !binned ? 1U : 0U};
-  }
+  Record record{recipe, offset};
+  if (recipe.method == Method::packed) record.factor = 1;
+  if (recipe.method == Method::patched)
+    record.factor = greater<u64>(job.choices[segment].settings.factor.value, 1);
+  if (recipe.method == Method::binned) record.bins = job.choices[segment].settings.bins();
+  if (thread_index() == 0) *reinterpret_cast<Record*>(job.frame + record_offset(segment)) = record;
   if (!recipe.is_plan() || end > job.capacity) return;
   for (u32 at = offset + thread_index() * unit_bytes; at < end; at += block_threads * unit_bytes)
     store(reinterpret_cast<Unit*>(job.frame + at), Unit{});
   barrier();
-  if (binned && thread_index() < gpu_bins) {
-    write_bins(job.frame, plan_tables(recipe, offset, bytes_in_segment(job.raw_bytes, segment)),
-               job.choices[segment], thread_index());
-  }
+  const PlanTables tables =
+      plan_tables(recipe, offset, bytes_in_segment(job.raw_bytes, segment), record.bins);
+  for (u32 bin = thread_index(); bin < record.bins; bin += block_threads)
+    write_bin(job.frame, tables, job.choices[segment], bin);
 }
 
 // Each tile has written its count in the place of its end. Returns the total.
@@ -90,7 +98,7 @@ ZF_INLINE void finish_frame(const EncodeParameters& job) {
   if (!record.recipe.is_plan()) return;
   const u32 bytes = bytes_in_segment(job.raw_bytes, segment);
   const u32 tiles = Elements(bytes, record.recipe.width).tiles();
-  const PlanTables tables = plan_tables(record.recipe, record.tables, bytes);
+  const PlanTables tables = plan_tables(record.recipe, record.tables, bytes, record.bins);
   if (tables.end > job.capacity) return;
   if (record.recipe.has_runs()) {
     const u32 runs = add_up_starts(scans[0], job.frame + tables.run_starts, tiles);

@@ -16,11 +16,20 @@ struct alignas(8) Forecast {
   u32 stored_bytes;
 };
 
-// What the sample of a segment tells the encoders.
-struct alignas(unit_bytes) Choice {
+// What the sample of a segment tells the encoders of its plan.
+struct Settings {
+  Window windows[gpu_bins - 1];  // the bins; for patches, the first has the steps that are none
+  Factor factor;                 // for patches
+  u32 listed;                    // if not 0, the bins are so many of `list`, with no filter
+
+  constexpr u32 bins() const { return listed != 0 ? listed + 1 : gpu_bins; }
+};
+
+struct Choice {
   Recipe recipe;
-  Window windows[gpu_bins - 1];  // the bins; for patches, the first has the values that are none
-  u16 frequencies[256];          // for entropy
+  Settings settings;
+  u64 list[most_listed];
+  u16 frequencies[256];  // for entropy
 };
 
 struct SampleParameters {
@@ -30,6 +39,13 @@ struct SampleParameters {
   Choice* choices;
   Forecast* forecasts;
 };
+
+enum class Encoder { wide, narrow, entropy };
+
+constexpr Encoder encoder_of(Recipe recipe) {
+  if (recipe.method == Method::entropy) return Encoder::entropy;
+  return recipe.is_plan() && recipe.width < 8 ? Encoder::narrow : Encoder::wide;
+}
 
 // While a frame is written, the `size` in its header is how much has been claimed. Whoever claims more than
 // the capacity writes nothing.
@@ -41,6 +57,7 @@ struct EncodeParameters {
   const Choice* choices;  // null for all plain
   u8* frame;
   u64* stored;
+  bool is_mixed;  // if not, a block need not wait to learn that its segment is for its encoder
 };
 
 struct DecodeParameters {

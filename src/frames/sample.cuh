@@ -31,7 +31,8 @@ ZF_INLINE void sample_segment(const SampleParameters& job) {
     cost = candidate.cost;
     // Two narrow elements that are taken for one leave half of its bits, or else many outliers.
     settled = width >= 4 && cost < bytes / 2 - least_saving && !candidate.has_many_outliers;
-    if (thread_index() < gpu_bins - 1) choice.windows[thread_index()] = candidate.windows[thread_index()];
+    if (thread_index() == 0) choice.settings = candidate.settings;
+    if (candidate.settings.listed != 0) shared.trial.write_list(choice.list);
   }
   if (!settled) {
     barrier();

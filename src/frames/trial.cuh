@@ -4,18 +4,43 @@
 
 #include "encodings/delta/encode.cuh"
 #include "encodings/for/encode.cuh"
-#include "encodings/patches/encode.cuh"
 #include "encodings/rle/encode.cuh"
-#include "frames/outline.cuh"
+#include "frames/distinct.cuh"
+#include "frames/evidence.cuh"
 
 namespace zf::frames {
 
-struct Candidate {
-  Forecast forecast;
-  u32 cost;  // its bytes, and a price for its time
-  bool has_many_outliers;
-  Window windows[gpu_bins - 1];
-};
+// Of a value from each lane.
+template <class T>
+ZF_INLINE T warp_median(T value) {
+  const T own = ordered(value);
+  u32 rank = 0;
+  ZF_UNROLL_BY(4)
+  for (u32 lane = 0; lane < warp_size; ++lane) rank += shuffle(own, lane) < own ? 1 : 0;
+  return shuffle(value,
+                 warp_greatest(rank <= warp_size / 2 ? rank * warp_size + lane_index() : 0) % warp_size);
+}
+
+// The greatest that all but a few lanes share, among those made of 2, 3 and 5, as those of money and time
+// are.
+template <class T>
+ZF_INLINE Factor warp_factor(T value) {
+  constexpr Factor primes[] = {{2, 1}, {3, 0xaaaaaaaaaaaaaaab}, {5, 0xcccccccccccccccd}};
+  constexpr u32 most_outliers = 2;
+  Factor factor{1, 1};
+  if (count_ones(ballot(value != 0)) < 4 * most_outliers) return factor;
+  ZF_UNROLL
+  for (const Factor prime : primes) {
+    const T most = ~T{0} / prime.value;
+    while (factor.value <= most) {
+      const T quotient = Steps<T>(0, prime).to(value);
+      if (count_ones(ballot(quotient > most)) > most_outliers) break;
+      value = quotient;
+      factor = {factor.value * prime.value, factor.inverse * prime.inverse};
+    }
+  }
+  return factor;
+}
 
 // Lives in shared memory.
 class Trial {
@@ -28,58 +53,49 @@ class Trial {
     for (u32 word = thread_index(); word < sizeof evidence_ / 4; word += block_threads)
       reinterpret_cast<u32*>(evidence_)[word] = 0;
     const u32 tiles = lesser(elements.tiles(), 2U);
+    const auto tile_at = [&](u32 k) { return elements.tile((2 * k + 1) * elements.tiles() / (2 * tiles)); };
+    const Tile last = tile_at(tiles - 1);
+    for (u32 byte = thread_index() * far_line_bytes; byte < last.count * width;
+         byte += block_threads * far_line_bytes)
+      prefetch_far(raw + last.start * width + byte);
     u32 seen = 0;
     bool try_runs = true;
+    bool try_list = width >= 4;
     ZF_NO_UNROLL
     for (u32 k = 0; k < tiles; ++k) {
-      const Tile tile = elements.tile((2 * k + 1) * elements.tiles() / (2 * tiles));
+      const Tile tile = tile_at(k);
       tile_store().fill<T>(raw + tile.start * width, width, tile.count);
+      try_list = try_list && collect<T>(tile.count, k == 0);
       try_runs = examine<T>(tile.count, k == 0, try_runs);
       seen += tile.count;
     }
-    static_assert(block_warps == filter_choices);
-    const u32 filters = warp_index();
-    price<T>(filters, bytes, elements, seen, try_runs || (filters & runs_filter) == 0);
-    barrier();
+    price<T>(bytes, width, seen, try_runs, try_list && seen >= most_listed + 1);
     u32 best = 0;
-    for (u32 other = 1; other < filter_choices; ++other) {
+    for (u32 other = 1; other <= filter_choices; ++other) {
       if (candidates_[other].cost < candidates_[best].cost) best = other;
     }
     return candidates_[best];
   }
 
+  // Of the latest trial.
+  ZF_INLINE void write_list(u64* out) const { distinct_.write_in_order(out); }
+
  private:
   static constexpr u32 filter_choices = 4;
 
-  // Fewer probes cannot tell an outlier from the rest.
-  static constexpr u32 least_probes = 64;
-  static constexpr u32 many_outliers = 16;  // one in so many, or more
-  // What a step beyond packing must save, in bits for each value, to be worth its time.
-  static constexpr float step_price = 0.25F;
-
-  // Windows start at the first tile's least value, or lie around its median.
-  enum Anchor { from_least, around_median, anchor_count };
-
-  // Of the sequence that some filters leave.
-  struct Evidence {
-    u64 anchors[anchor_count];
-    u32 needs[anchor_count][Window::widest + 2];  // how many probes need a window of each width
-    u32 values;
-    u32 widest;  // of the tiles, when packed
-    u32 packed_bits;
-    u32 length_bits;
-  };
-
-  // A way to store that sequence, in bits for each probe.
-  struct Fit {
-    float bits;
-    Method method;
-    Anchor anchor;
-    u32 widths[gpu_bins - 1];
-    bool has_many_outliers;
-  };
-
   ZF_INLINE TileStore tile_store() { return TileStore(units_); }
+
+  // Returns whether the values are still few enough to list.
+  template <class T>
+  ZF_INLINE bool collect(u32 count, bool is_first) {
+    if (is_first) {
+      distinct_.start(tile_store().at<T>(0));
+      barrier();
+    }
+    distinct_.add<T>(tile_store(), count);
+    barrier();
+    return distinct_.are_few();
+  }
 
   // Returns whether runs are worth trying. The first tile decides that, and sets the anchors.
   template <class T>
@@ -93,7 +109,8 @@ class Trial {
         if (is_first && 4 * runs > 3 * count) return false;
         u32 width = 0;
         runs_.lengths(runs, width);
-        if (thread_index() == 0) evidence_[runs_filter].length_bits += runs * width;
+        if (thread_index() < 2)
+          evidence_[runs_filter | thread_index() * deltas_filter].length_bits += runs * width;
         count = runs;
       }
       observe<T>(evidence_[filters], count, (filters & deltas_filter) != 0, is_first);
@@ -102,15 +119,26 @@ class Trial {
   }
 
   template <class T>
-  ZF_INLINE T median(u32 count, bool of_deltas) {
-    const u32 index = lesser(lane_index() * count / warp_size + 1, count - 1);
-    const T own =
-        ordered<T>(tile_store().at<T>(index) - (of_deltas ? tile_store().at<T>(greater(index, 1U) - 1) : 0));
-    u32 rank = 0;
-    ZF_UNROLL_BY(4)
-    for (u32 lane = 0; lane < warp_size; ++lane) rank += shuffle(own, lane) < own ? 1 : 0;
-    const u32 lane = warp_greatest(rank <= warp_size / 2 ? rank * warp_size + lane_index() : 0) % warp_size;
-    return ordered(shuffle(own, lane));
+  ZF_INLINE T value_at(u32 index, u32 count, bool of_deltas) {
+    if (!of_deltas) return tile_store().at<T>(index);
+    const u32 before = greater(index, 1U) - 1;
+    return tile_store().at<T>(lesser(before + 1, count - 1)) - tile_store().at<T>(before);
+  }
+
+  // Two warps work on values from all over the tile. Ends with a barrier.
+  template <class T>
+  ZF_INLINE void set_anchors(Evidence& evidence, T least, u32 count, bool of_deltas) {
+    const T value = value_at<T>(lane_index() * count / warp_size, count, of_deltas);
+    const u32 warp = warp_index();
+    if (warp == 0) {
+      const T median = warp_median(value);
+      if (lane_index() == 0) evidence.median = median;
+    } else if (warp == 1) {
+      const Factor factor = warp_factor<T>(value - least);
+      if (lane_index() == 0) evidence.factor = factor;
+      if (lane_index() == 0) evidence.least = least;
+    }
+    barrier();
   }
 
   // Ends with a barrier.
@@ -119,120 +147,62 @@ class Trial {
     Values<T> values = tile_store().read<T>(count);
     if (of_deltas) take_deltas(values, tile_store());
     const Extent<T> extent = extent_.find(values);
-    const T least = is_first ? extent.base : evidence.anchors[from_least];
-    const T middle = is_first ? median<T>(count, of_deltas) : evidence.anchors[around_median];
+    if (is_first) set_anchors<T>(evidence, extent.base, count, of_deltas);
+    const T least = evidence.least;
+    const T middle = evidence.median;
+    const Steps<T> steps(least, evidence.factor);
+    const auto count_need = [&](Anchor anchor, T distance) {
+      atomic_increment(&evidence.needs[anchor][lesser(bit_width(distance), Window::widest + 1)]);
+    };
     if (thread_index() == 0) {
-      if (is_first) evidence.anchors[from_least] = least;
-      if (is_first) evidence.anchors[around_median] = middle;
       evidence.values += count;
       evidence.widest = greater(evidence.widest, extent.width);
       evidence.packed_bits += count * extent.width;
     }
     // The probes are a quarter of a long sequence. Each warp takes other places, so that no period hides.
-    const u32 probes = values.real() & (count > tile_size / 2 ? 0x1111 << warp_index() : ~0U);
-    ZF_UNROLL
-    for (u32 k = 0; k < own_values; ++k) {
-      if ((probes >> k & 1) == 0) continue;
-      const T distance = values.own[k] - middle;
-      const T folded = distance << 1 ^ (T{0} - (distance >> (8 * sizeof(T) - 1)));
-      atomic_increment(&evidence.needs[from_least][lesser(bit_width(static_cast<T>(values.own[k] - least)),
-                                                          Window::widest + 1)]);
-      atomic_increment(&evidence.needs[around_median][lesser(bit_width(folded), Window::widest + 1)]);
+    const bool is_long = count > tile_size / 2;
+    const u32 end = lesser(own_start() + own_values, count);
+    ZF_NO_UNROLL
+    for (u32 i = own_start() + (is_long ? warp_index() : 0); i < end; i += is_long ? block_warps : 1) {
+      const T value = value_at<T>(i, count, of_deltas);
+      const T distance = value - middle;
+      count_need(around_median, distance << 1 ^ (T{0} - (distance >> (8 * sizeof(T) - 1))));
+      count_need(from_least, value - least);
+      if (steps.has_factor()) count_need(in_steps, steps.to(value));
     }
     barrier();
   }
 
-  // The lane with the least `bits` gives its widths to all.
-  ZF_INLINE static Fit best_of_lanes(u32 bits, u32 total, Method method, Anchor anchor, u32 narrow,
-                                     u32 wide) {
-    const u32 best = warp_least(bits * warp_size + lane_index());
-    const u32 lane = best % warp_size;
-    return {static_cast<float>(best / warp_size) / total,
-            method,
-            anchor,
-            {shuffle(narrow, lane), lane, shuffle(wide, lane)}};
-  }
-
-  // A lane tries its own number as the middle width. The best narrower and wider ones do not depend on each
-  // other.
+  // A warp takes each choice of filters. Ends with a barrier.
   template <class T>
-  ZF_INLINE static Fit best_fit(const Evidence& evidence, Anchor anchor) {
-    constexpr u32 word_bits = 8 * sizeof(T);
-    const u32 width = lane_index();
-    const u32 within = warp_inclusive_sum(evidence.needs[anchor][width]);
-    const u32 total = shuffle(within, Window::widest) + evidence.needs[anchor][Window::widest + 1];
-    if (total < least_probes) return {2.0F * word_bits};
-
-    u32 below = ~0U;
-    u32 above = ~0U;
-    ZF_UNROLL_BY(4)
-    for (u32 other = 0; other < warp_size; ++other) {
-      const u32 held = shuffle(within, other);
-      if (other <= width) below = lesser(below, (other * held + width * (within - held)) * warp_size + other);
-      if (other >= width)
-        above = lesser(above, (other * (held - within) + word_bits * (total - held)) * warp_size + other);
-    }
-    // One value that no probe met would give a whole tile codes of two bits.
-    const bool two_widths = within == total && width >= evidence.widest;
-    const Fit binned = best_of_lanes(below / warp_size + above / warp_size + (two_widths ? 1 : 2) * total,
-                                     total, Method::binned, anchor, below % warp_size,
-                                     two_widths ? Window::widest : above % warp_size);
-    const u32 patch_bits = word_bits + 8 * sizeof(PatchWriter::Position);
-    const Fit patched = best_of_lanes(width * total + patch_bits * (total - within), total, Method::patched,
-                                      anchor, width, width);
-    Fit fit = patched.bits <= binned.bits ? patched : binned;
-    fit.has_many_outliers = (total - shuffle(within, fit.widths[gpu_bins - 2])) * many_outliers > total;
-    return fit;
-  }
-
-  template <class T>
-  ZF_INLINE static Window window_of(const Evidence& evidence, const Fit& fit, u32 width) {
-    const T anchor = evidence.anchors[fit.anchor];
-    if (fit.anchor == around_median) return {static_cast<T>(anchor - (T{1} << width) / 2), width};
-    // A least value that is next to 0 is a sample's guess at 0.
-    return {anchor <= (T{1} << fit.widths[0]) / 64 ? 0 : anchor, width};
-  }
-
-  // A warp makes each call.
-  template <class T>
-  ZF_INLINE void price(u32 filters, u32 bytes, Elements elements, u32 seen, bool examined) {
-    Candidate& candidate = candidates_[filters];
-    if (!examined) {
-      if (lane_index() == 0) candidate.cost = ~0U;
-      return;
-    }
+  ZF_INLINE void price(u32 bytes, u8 width, u32 seen, bool has_runs, bool has_list) {
+    static_assert(block_warps == filter_choices);
+    const u8 filters = warp_index();
     const Evidence& evidence = evidence_[filters];
-    Fit best{static_cast<float>(evidence.packed_bits) / evidence.values, Method::packed};
-    float least = best.bits;
-    ZF_NO_UNROLL
-    for (u32 anchor = 0; anchor < anchor_count; ++anchor) {
-      const Fit fit = best_fit<T>(evidence, static_cast<Anchor>(anchor));
-      if (fit.bits + step_price >= least) continue;
-      best = fit;
-      least = fit.bits + step_price;
+    if (has_runs || (filters & runs_filter) == 0) {
+      const Fit fit = cheapest_fit<T>(evidence);
+      if (lane_index() == 0)
+        candidates_[filters] = candidate_from<T>(evidence, fit, {width, fit.method, filters, 0}, bytes, seen);
+    } else if (lane_index() == 0) {
+      candidates_[filters].cost = ~0U;
     }
-    if (lane_index() != 0) return;
-
-    const Recipe recipe{static_cast<u8>(elements.width), best.method, static_cast<u8>(filters), 0};
-    const u32 steps = count_ones(filters) + (best.method == Method::packed ? 0 : 1);
-    const float length_bits = recipe.has_runs() ? evidence_[runs_filter].length_bits : 0;
-    const u32 padding = elements.tiles() * (steps + 1) * unit_bytes / 2;
-    const u32 stored =
-        plan_tables(recipe, padding, bytes).end +
-        static_cast<u32>((best.bits * evidence.values + length_bits) / seen * elements.count / 8);
-    candidate.forecast = {recipe, stored};
-    candidate.has_many_outliers = best.has_many_outliers;
-    candidate.cost = stored + static_cast<u32>(steps * step_price * elements.count / 8);
-    ZF_UNROLL
-    for (u32 bin = 0; bin < gpu_bins - 1; ++bin)
-      candidate.windows[bin] = window_of<T>(evidence, best, best.widths[bin]);
+    if (thread_index() == block_threads - 1) {
+      const u32 listed = distinct_.count();
+      candidates_[filter_choices].cost = ~0U;
+      if (has_list) {
+        candidates_[filter_choices] = candidate_for({width, Method::binned, 0, 0}, {{}, {}, listed}, bytes,
+                                                    bit_width(listed - 1), steps_to_list);
+      }
+    }
+    barrier();
   }
 
   Unit units_[TileStore::units<u64>];
   RunFinder runs_;
   ExtentFinder extent_;
   Evidence evidence_[filter_choices];
-  Candidate candidates_[filter_choices];
+  DistinctValues distinct_;
+  Candidate candidates_[filter_choices + 1];  // and one for the list
 };
 
 }  // namespace zf::frames

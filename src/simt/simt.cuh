@@ -58,6 +58,10 @@ template <class T>
 ZF_INLINE T atomic_add(T* address, T value) {
   return atomicAdd(address, value);
 }
+// Returns what was there, and replaces it only if that was `expected`.
+ZF_INLINE u64 atomic_replace(u64* address, u64 expected, u64 value) {
+  return atomicCAS(address, expected, value);
+}
 ZF_INLINE void atomic_or(u32* address, u32 bits) { atomicOr(address, bits); }
 
 // Global memory, naturally aligned. A kernel never loads what it stores.

@@ -18,6 +18,9 @@ struct alignas(unit_bytes) Unit {
   u32 words[4];
 };
 
+// What one `prefetch_far` brings.
+constexpr u32 far_line_bytes = 64;
+
 constexpr u32 units_for_bits(u32 bits) { return (bits + 8 * unit_bytes - 1) / (8 * unit_bytes); }
 
 template <class T>

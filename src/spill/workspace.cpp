@@ -9,13 +9,18 @@ namespace {
 
 constexpr std::size_t events_at_start = 256;
 
-static_assert(Sampled::scratch_bytes(frames::max_frame_bytes) <= frames::segment_bytes);
+// In whole segments.
+u64 scratch_for(u64 largest_buffer) {
+  const u64 bytes = Sampled::scratch_bytes(std::min<u64>(largest_buffer, frames::max_frame_bytes));
+  return align_up(bytes, frames::segment_bytes);
+}
 
 }  // namespace
 
-Workspace::Workspace(Backend& backend, FrameCodec& codec, u64 bytes)
+Workspace::Workspace(Backend& backend, FrameCodec& codec, u64 bytes, u64 largest_buffer)
     : backend_(backend),
       codec_(codec),
+      reserve_bytes_(bytes - scratch_for(largest_buffer)),
       pool_(backend, bytes, bytes),
       memory_(pool_.take(bytes)),
       results_(backend.allocate_pinned(sizeof(Results))) {

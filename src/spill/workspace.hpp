@@ -15,14 +15,14 @@ class Workspace {
   static constexpr std::size_t tracks = 4;
 
   // `bytes` is all of its device memory: at least two segments.
-  Workspace(Backend& backend, FrameCodec& codec, u64 bytes);
+  Workspace(Backend& backend, FrameCodec& codec, u64 bytes, u64 largest_buffer);
 
   Backend& backend() const { return backend_; }
   // The first is the main one.
   Stream stream(std::size_t track = 0) const { return streams_[track].get(); }
   u64 device_bytes() const { return memory_.size(); }
   // Whole segments.
-  std::span<u8> reserve() const { return {memory_.data(), memory_.size() - frames::segment_bytes}; }
+  std::span<u8> reserve() const { return {memory_.data(), reserve_bytes_}; }
 
   // The result lasts until the next call.
   Sampled sample(std::span<const u8> raw, u32 width);
@@ -45,6 +45,7 @@ class Workspace {
 
   Backend& backend_;
   FrameCodec& codec_;
+  const u64 reserve_bytes_;
   Pool pool_;
   Block memory_;
   Memory results_;

@@ -60,14 +60,12 @@ class ExtentFinder {
   } warps_[block_warps];
 };
 
-// Turns the values into steps, with a factor of 1, and returns their width.
 template <class T>
-ZF_INLINE u32 subtract_base(Values<T>& values, ExtentFinder& finder, T* base) {
+ZF_INLINE Extent<T> subtract_least(Values<T>& values, ExtentFinder& finder) {
   const Extent<T> extent = finder.find(values);
-  if (thread_index() == 0) store(base, extent.base);
   ZF_UNROLL
   for (u32 k = 0; k < own_values; ++k) values.own[k] -= extent.base;
-  return extent.width;
+  return extent;
 }
 
 }  // namespace zf

@@ -68,6 +68,11 @@ template <class T>
 T atomic_add(T* address, T value) {
   return (*address += value) - value;
 }
+inline u64 atomic_replace(u64* address, u64 expected, u64 value) {
+  const u64 found = *address;
+  if (found == expected) *address = value;
+  return found;
+}
 inline void atomic_or(u32* address, u32 bits) { *address |= bits; }
 
 // The sanitizers check bounds and alignment.
