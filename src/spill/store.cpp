@@ -9,10 +9,6 @@ namespace {
 constexpr u64 extent_alignment(Tier tier) { return tier == Tier::disk ? 4 * kibibyte : 256; }
 constexpr u64 most_idle_chunks = 64;
 
-// A thread carries an extent, so a small piece is cut finer, though not so fine as to slow the link much.
-constexpr u64 extents_wanted = 32;
-constexpr u64 finest_cut = 4;
-
 }  // namespace
 
 void Extent::GiveBack::operator()(Store* store) const noexcept { store->give_back(range); }
@@ -62,8 +58,6 @@ bool Store::grow() {
 }
 
 u64 Store::take(u64 bytes, Extents& extents) {
-  const u64 largest = std::clamp(std::bit_floor(bytes / extents_wanted), options_.largest_extent / finest_cut,
-                                 options_.largest_extent);
   u64 taken = 0;
   while (taken < bytes) {
     Extent& extent = extents.emplace_back();
@@ -75,7 +69,8 @@ u64 Store::take(u64 bytes, Extents& extents) {
     // The lowest first, so that the last chunks fall idle.
     const auto [start, end] = *free_.ends().begin();
     const u64 chunk = start / options_.chunk_bytes;
-    extent.bytes = std::min({bytes - taken, end - start, chunk_range(chunk).end - start, largest});
+    extent.bytes =
+        std::min({bytes - taken, end - start, chunk_range(chunk).end - start, options_.largest_extent});
     if (chunks_[chunk]) extent.data = chunks_[chunk].get() + start % options_.chunk_bytes;
     const OffsetRange range{start, start + align_up(extent.bytes, extent_alignment(tier()))};
     free_.remove(range);
