@@ -143,13 +143,13 @@ TEST_P(FrameKernels, EveryPlanIsExactForAnyValues) {
 }
 
 TEST_P(FrameKernels, EveryPlanTakesAnyLengthAtAnyAddress) {
-  std::mt19937_64 random(1);
+  Random random(1);
   const u64 counts[] = {24, 31, 32, 33, 1024, tile_size - 1, tile_size, tile_size + 1};
   for (u64 round = 0; round < by_backend(0, 1, 20) * test_scale(); ++round) {
     for (const u8 width : {1, 2, 4, 8}) {
       for (const frames::Choice& choice : every_plan_choice(width)) {
-        const u64 count = counts[random() % std::size(counts)];
-        const u64 skew = random() % 16;
+        const u64 count = random.pick(counts);
+        const u64 skew = random.below(16);
         FrameBench bench(drawn_elements(count, width, awkward_element), skew);
         bench.force(choice);
         EXPECT_TRUE(bench.decodes_on_both_sides(bench.encode()))

@@ -20,8 +20,7 @@ struct Elements {
   // Only elements of 8 bytes are word64.
   template <class T>
   ZF_INLINE static Elements of(u32 bytes, u32 width) {
-    
- return {bytes, sizeof(T) == 8 ? 8 : width};
+    return {bytes, sizeof(T) == 8 ? 8 : width};
   }
 
   ZF_INLINE u32 tiles() const { return (count + tile_size - 1) / tile_size; }
@@ -55,7 +54,8 @@ ZF_INLINE T load_struct(const void* address) {
   for (u32 k = 0; k < sizeof(T) / unit_bytes; ++k)
     both.units[k] = load(static_cast<const Unit*>(address) + k);
   ZF_UNROLL
-  for (u32 k = 0; k < sizeof(T) / 4; ++k) both.units[k / 4].words[k % 4] = pinned(both.units[k / 4].words[k % 4]);
+  for (u32 k = 0; k < sizeof(T) / 4; ++k)
+    both.units[k / 4].words[k % 4] = pinned(both.units[k / 4].words[k % 4]);
   return both.value;
 }
 

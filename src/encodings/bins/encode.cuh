@@ -47,7 +47,6 @@ class BinWriter {
   }
 
  private:
-  
   static constexpr u32 wide_mark = 1 << 20;
 
   // Turns the values into offsets, and returns two bits of code for each. Within the widest window, the low
