@@ -30,7 +30,8 @@ std::span<const u8> content_of(const LooseSegment& segment, std::span<const u8> 
 
 void lay_segment(const LooseSegment& segment, std::span<const u8> content, u8* frame) {
   u8* out = frame + segment.record.tables;
-  std::fill(std::ranges::copy(content, out).out, out + frames::padded(content.size()), 0);
+  std::memcpy(out, content.data(), content.size());
+  std::fill(out + content.size(), out + frames::padded(content.size()), 0);
   for (const LooseSegment::Positions& positions : segment.positions)
     shift_positions(out, positions, segment.record.tables);
 }
@@ -44,6 +45,15 @@ void decode_segment(std::span<const u8> frame, u32 segment, std::span<u8> raw) {
   if (record.recipe.method == frames::Method::entropy) return decode_entropy_segment(frame, record, raw);
   require_intact(raw.size() <= frame.size() - record.tables, "a segment is out of range");
   std::copy_n(&frame[record.tables], raw.size(), raw.begin());
+}
+
+// Encoding a segment takes several temporary blocks of up to 4 MiB. glibc gives free memory back to the system
+// once there is twice as much as the largest block that it has seen freed, so every segment would fault its
+// pages in again, and threads would queue for the process's page tables. This block is never touched.
+void let_the_heap_keep_temporaries() {
+  constexpr u64 block_bytes = 16 * frames::segment_bytes;
+  void* volatile block = std::malloc(block_bytes);
+  std::free(block);
 }
 
 class CpuFrameCodec final : public FrameCodec {
@@ -111,6 +121,7 @@ class CpuFrameCodec final : public FrameCodec {
   u64 encode_segments(std::span<const u8> raw, const frames::Choice* choices, std::span<u8> frame) const {
     constexpr u32 held_a_thread = 4;
     const u32 count = frames::segment_count(raw.size());
+    if (count > 1) let_the_heap_keep_temporaries();
     ThreadPool pool(threads_for(raw.size() / frames::segment_bytes));
     const u32 most_held = pool.size() == 1 ? 1 : held_a_thread * pool.size();
     u64 end = frames::record_offset(count);
