@@ -1,4 +1,5 @@
 // The public calls on Arrow arrays.
+#include "frames/arrays/passes.hpp"
 #include "support/compression.hpp"
 #include "support/random_table.hpp"
 
@@ -202,6 +203,12 @@ TEST_P(CompressArraysOnAGpu, WaitForTheSyncEvent) {
   const auto compressed = output.span().first(compress(input.schema, input.array, output.span()));
   EXPECT_TRUE(
       has_rows(decompressed_array_on(Device::cpu(), PlacedBytes::read_from(device(), compressed)), {data}));
+}
+
+TEST(CompressOnAFakeGpu, LoadsTheKernelsOfArraysWithItsFirstBuffer) {
+  const FakeCard card;
+  compressed_on(Device::cuda(), Block(8));
+  EXPECT_TRUE(Card::open(0)->kernels().has_loaded(std::array{array_pass_source}));
 }
 
 TEST(CompressOnAFakeGpu, LeaksNothingOfAnArrayWhicheverCallFails) {

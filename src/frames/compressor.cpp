@@ -1,5 +1,6 @@
 #include "frames/compressor.hpp"
 
+#include "frames/arrays/passes.hpp"
 #include "runtime/loader.hpp"
 
 namespace zipflow::detail {
@@ -29,7 +30,11 @@ std::shared_ptr<FrameCodec> shared_gpu_codec(const std::shared_ptr<Card>& card, 
   static auto& entries = *new std::map<int, Entry>;
   const std::lock_guard lock(mutex);
   Entry& entry = entries[index];
-  if (entry.card != card.get()) entry = {card.get(), make_gpu_codec(card)};
+  if (entry.card != card.get()) {
+    // A later call may come when there is no memory to load a kernel in.
+    array_pass_kernel(*card);
+    entry = {card.get(), make_gpu_codec(card)};
+  }
   return entry.codec;
 }
 

@@ -4,6 +4,8 @@
 
 namespace zipflow::detail {
 
+Function array_pass_kernel(Card& card) { return card.kernels().get(std::array{array_pass_source}, 1)[0]; }
+
 u64 run_pass(Compressor& compressor, zf::arrays::Pass pass) {
   Card* card = compressor.card().get();
   if (card == nullptr) {
@@ -11,7 +13,7 @@ u64 run_pass(Compressor& compressor, zf::arrays::Pass pass) {
     for (u64 index = 0, steps = pass.steps(); index < steps; ++index) sum += take_step(pass, index);
     return sum;
   }
-  const Function kernel = card->kernels().get(std::array{array_pass_source}, 1)[0];
+  const Function kernel = array_pass_kernel(*card);
   const Grid grid{static_cast<u32>(divide_up(pass.steps(), zf::arrays::block_steps)), 1,
                   zf::arrays::pass_threads};
   return compressor.add_up([&](u64* sum, Stream stream) {

@@ -9,6 +9,9 @@ namespace zipflow::detail {
 
 inline constexpr std::string_view array_pass_source = "#include \"frames/arrays/pass_kernel.cuh\"\n";
 
+// Loads it, the first time.
+Function array_pass_kernel(Card& card);
+
 // Returns the sum of its steps, of which there is at least one.
 u64 run_pass(Compressor& compressor, zf::arrays::Pass pass);
 
