@@ -42,8 +42,22 @@ Data golden_array() {
                11, 17);
 }
 
+// The CPU never ends with a bin as wide as the word for these values.
+std::string_view gpu_trait_of(const Block& frame) {
+  const frames::Record record = record_in(frame);
+  if (record.factor > 1 && record.patches != 0) return "factor";
+  if (record.recipe.method != frames::Method::binned) return "";
+  const u32 elements =
+      frames::bytes_in_segment(load_at<frames::Header>(frame.data()).raw, 0) / record.recipe.width;
+  const frames::PlanTables tables(record.recipe, record.tables, tile_count(elements), record.bins);
+  const u8* widths = &frame[tables.bin_widths];
+  if (widths[record.bins - 1] < 32) return "";
+  return widths[record.bins - 2] == 0 ? "listed bins" : "four bins";
+}
+
 TEST_P(GoldenCompressed, BuffersDecodeAndUseEveryMethodAndFilter) {
   std::set<std::pair<frames::Method, u8>> used;
+  std::set<std::string_view> traits;
   for (const Block& file : golden_files_of(".zfb")) {
     for (auto next = file.begin(); next != file.end();) {
       const Block frame(next, next + load_at<frames::Header>(&*next).size);
@@ -52,8 +66,10 @@ TEST_P(GoldenCompressed, BuffersDecodeAndUseEveryMethodAndFilter) {
       const Block raw = decompressed_on(device(), frame);
       EXPECT_TRUE(raw == shrinkable_bytes(raw.size(), recipe.width)) << next - file.begin();
       used.emplace(recipe.method, recipe.filters);
+      traits.insert(gpu_trait_of(frame));
     }
   }
+  EXPECT_EQ(traits, (std::set<std::string_view>{"", "factor", "four bins", "listed bins"}));
   EXPECT_TRUE(used.contains({frames::Method::plain, 0}));
   for (const frames::Recipe recipe : recipes_of_width(1))
     EXPECT_TRUE(used.contains({recipe.method, recipe.filters}));
@@ -90,6 +106,15 @@ TEST(GoldenCompressedFiles, DISABLED_WriteNewFiles) {
   const FakeCard card;
   for (const u32 width : {1, 2, 4, 8})
     buffers.push_back(compressed_on(Device::cuda(), shrinkable_bytes(5000 * width + 3, width), width));
+  for (const u8 width : {4, 8}) {
+    const frames::Choice choices[] = {
+        {{width, binned}, {{{0, 0}, {0, 1}, {0, 2}}}},
+        {{width, binned, frames::runs_filter}, {{{0, 1}, {0, 2}, {0, 31}}}},
+        {{width, binned}, {.listed = 4}, {0, 1, 2, 3}},
+        {{width, patched, frames::runs_filter}, {{{0, 1}}, {3, 0xaaaaaaaaaaaaaaab}}}};
+    for (const frames::Choice& choice : choices)
+      buffers.push_back(frame_with_choice(Device::cuda(), shrinkable_bytes(2296 * width + 3, width), choice));
+  }
   write("new.zfb", buffers);
   write("new.zfa", {compressed_array_on(Device::cpu(), golden_array())});
 }

@@ -135,10 +135,7 @@ TEST_P(CompressBuffers, StoreNoiseAsItIsWhenTheSampleWasMisled) {
       card ? card->borrow_pinned(sizeof(frames::Forecast)) : allocate_host(sizeof(frames::Forecast));
   auto* forecast = reinterpret_cast<frames::Forecast*>(host.get());
   (card ? make_gpu_codec(card) : make_cpu_codec(1))
-      ->sample({{reinterpret_cast<const u8*>(input.span().data()), raw.size()},
-                reinterpret_cast<u8*>(scratch.span().data()),
-                forecast},
-               8, nullptr);
+      ->sample({input.bytes(), scratch.bytes().data(), forecast}, 8, nullptr);
   ASSERT_TRUE(forecast->recipe.is_plan());
 
   const Block compressed = compressed_on(device(), raw, 8);

@@ -157,15 +157,27 @@ Block shrinkable_bytes(u64 size, u32 width) {
   return bytes;
 }
 
-Block frame_with_recipe(const Block& raw, frames::Recipe recipe) {
-  std::vector<frames::Choice> choices(frames::segment_count(raw.size()), {recipe});
-  Block frame(frames::plain_frame_size(raw.size()));
-  u64 stored = 0;
-  make_cpu_codec(1)->encode({raw, reinterpret_cast<u8*>(choices.data())}, {0, raw.size()}, frame, &stored,
-                            nullptr);
-  frame.resize(stored);
+Block frame_with_choice(Device device, const Block& raw, const frames::Choice& choice) {
+  const u32 segments = frames::segment_count(raw.size());
+  const std::vector<frames::Choice> choices(segments, choice);
+  std::vector<frames::Forecast> forecasts(segments, {choice.recipe});
+  const auto* first = reinterpret_cast<const u8*>(choices.data());
+  const PlacedBytes scratch(device, Block(first, first + Sampled::scratch_bytes(raw.size())));
+  const PlacedBytes input(device, raw);
+  const PlacedBytes output(device, frames::plain_frame_size(raw.size()));
+  const std::shared_ptr<Card> card = card_for(device);
+  const Memory stored = card ? card->borrow_pinned(sizeof(u64)) : allocate_host(sizeof(u64));
+  (card ? make_gpu_codec(card) : make_cpu_codec(1))
+      ->encode({input.bytes(), scratch.bytes().data(), forecasts.data()}, {0, raw.size()}, output.bytes(),
+               reinterpret_cast<u64*>(stored.get()), nullptr);
+  Block frame = output.read();
+  frame.resize(load_at<u64>(stored.get()));
   reseal_frame(frame);
   return frame;
+}
+
+Block frame_with_recipe(const Block& raw, frames::Recipe recipe) {
+  return frame_with_choice(Device::cpu(), raw, {recipe});
 }
 
 frames::Record record_in(const Block& frame, u32 segment) {

@@ -15,6 +15,7 @@ class PlacedBytes {
   PlacedBytes(Device device, u64 size, u64 offset = 0);
 
   std::span<std::byte> span() const { return span_; }
+  std::span<u8> bytes() const { return {reinterpret_cast<u8*>(span_.data()), span_.size()}; }
   Block read() const { return read_from(device_, span_); }
 
   static Block read_from(Device device, std::span<const std::byte> bytes);
@@ -64,6 +65,8 @@ std::vector<frames::Recipe> recipes_of_width(u8 width);
 // Values that those recipes shrink, cut to `size` bytes. Golden files hold them, so they never
 // change.
 Block shrinkable_bytes(u64 size, u32 width);
+// It must be no larger than a plain one. The CPU heeds only the recipe.
+Block frame_with_choice(Device device, const Block& raw, const frames::Choice& choice);
 // As the CPU writes it.
 Block frame_with_recipe(const Block& raw, frames::Recipe recipe);
 frames::Record record_in(const Block& frame, u32 segment = 0);
