@@ -198,6 +198,22 @@ TEST(SpillFailure, TheDiskIsFull) {
   EXPECT_TRUE(scene.rig.user.finds(handle, scene.bytes));
 }
 
+TEST(SpillFailureDeathTest, ALimitOnFileSizeIsABudgetAndAKillLeavesNothing) {
+  const TemporaryFolder folder;
+  const auto spill_and_die = [&] {
+    const rlimit small{mebibyte, mebibyte};
+    setrlimit(RLIMIT_FSIZE, &small);
+    SpillRig rig(2 * mebibyte);
+    rig.options.folder = folder.path();
+    rig.options.pinned_budget = rig.options.pageable_budget = 0;
+    const SpillManager manager = rig.open();
+    const Shelf shelf(rig, manager, 1, 2 * mebibyte, 1);
+    if (manager.try_free(SIZE_MAX) == mebibyte && file_size(open_file_in(folder)) == mebibyte) raise(SIGKILL);
+  };
+  EXPECT_EXIT(spill_and_die(), ::testing::KilledBySignal(SIGKILL), "");
+  EXPECT_TRUE(folder.names().empty());
+}
+
 TEST(SpillFailure, TheFileIsDamaged) {
   const TemporaryFolder folder;
   SpillRig rig(2 * mebibyte);

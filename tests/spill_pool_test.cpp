@@ -117,7 +117,7 @@ TEST(SpillPool, ScatteredMemoryThatIsReportedCanBeAllocated) {
 TEST(SpillPool, ARestoreSpillsOthersAndThenItself) {
   SpillRig rig(4 * mebibyte);
   const SpillManager manager = rig.open();
-  const Shelf first(rig, manager, 1, 3 * mebibyte, 0.3);
+  const Shelf first(rig, manager, 1, 3 * mebibyte, 0.7);
   first.handles[0].spill(Tier::compressed);
   // The lease takes the place that it could have grown into.
   const SpillLease obstacle = manager.allocate(mebibyte / 2).lease();
@@ -126,20 +126,46 @@ TEST(SpillPool, ARestoreSpillsOthersAndThenItself) {
   rig.gpu->memory_cap += mebibyte;
   EXPECT_TRUE(first.is_intact());
   EXPECT_EQ(second.handles[0].tier(), Tier::pinned);
-  EXPECT_GT(manager.counters().pinned.peak_bytes, 3 * mebibyte / 2);
+  EXPECT_GT(manager.counters().pinned.peak_bytes, 3 * mebibyte);
   EXPECT_TRUE(second.is_intact());
+}
+
+TEST(SpillPool, FramesThatCannotGrowMoveToWhereTheyCan) {
+  SpillRig rig(4 * mebibyte);
+  rig.keep_to_the_device();
+  const SpillManager manager = rig.open();
+  const Shelf shelf(rig, manager, 1, 3 * mebibyte + mebibyte / 4, 0.3);
+  shelf.handles[0].spill(Tier::compressed);
+  const SpillLease obstacle = manager.allocate(mebibyte / 2).lease();
+  EXPECT_TRUE(shelf.is_intact());
+}
+
+TEST(SpillPool, BlocksArePackedEndToEndBeforeARequestFails) {
+  constexpr u64 slab = 256 * kibibyte;
+  SpillRig rig(32 * slab);
+  rig.keep_to_the_device();
+  const SpillManager manager = rig.open();
+  // Each touches seven slabs, and the gaps are too small for any.
+  std::vector<SpillHandle> spacers{manager.allocate(slab - slab / 8)};
+  std::vector<Shelf> shelves;
+  for (int index = 0; index < 3; ++index) {
+    shelves.emplace_back(rig, manager, 1, 5 * slab + slab / 4, 1);
+    spacers.push_back(manager.allocate(2 * slab - slab / 4));
+  }
+  spacers.clear();
+  EXPECT_EQ(manager.allocate(16 * slab).size(), 16 * slab);
+  for (const Shelf& shelf : shelves) EXPECT_TRUE(shelf.is_intact());
 }
 
 TEST(SpillPool, TheAllocatorSpillsAndItsBlocksStay) {
   SpillRig rig(2 * mebibyte);
   const SpillManager manager = rig.open();
   const Shelf shelf(rig, manager, 2, mebibyte, 0.3);
-  const std::shared_ptr<Allocator> allocator = manager.allocator();
-  void* block = allocator->allocate(2 * mebibyte, nullptr);
+  void* block = manager.allocator()->allocate(2 * mebibyte, nullptr);
   rig.gpu->clear(block, 2 * mebibyte, nullptr);
   EXPECT_EQ(manager.try_free(1), 0);
   EXPECT_TRUE(fails_with(ErrorCode::out_of_memory, "do not fit", [&] { shelf.handles[0].lease(); }));
-  allocator->deallocate(block, 2 * mebibyte, nullptr);
+  manager.allocator()->deallocate(block, 2 * mebibyte, nullptr);
   EXPECT_TRUE(shelf.is_intact());
 }
 

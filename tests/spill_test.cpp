@@ -143,6 +143,21 @@ TEST(Spill, KeepsToTheCompressedBudget) {
   }
 }
 
+TEST(Spill, FramesWithNowhereToGoAreUndone) {
+  SpillRig rig(mebibyte);
+  rig.keep_to_the_device();
+  rig.options.compressed_budget = mebibyte / 2;
+  rig.codec->forecast_factor = 0.8;
+  const SpillManager manager = rig.open();
+  const Shelf shelf(rig, manager, 1, mebibyte, 0.57);
+  EXPECT_EQ(manager.try_free(1), 0);
+  for (const Tier tier : spilled_tiers)
+    EXPECT_TRUE(fails_with(ErrorCode::out_of_memory, "are full", [&] { shelf.handles[0].spill(tier); }));
+  EXPECT_GT(rig.codec->encodes, 0);
+  EXPECT_TRUE(within_budgets(manager));
+  EXPECT_TRUE(shelf.is_intact());
+}
+
 TEST(Spill, KeepsSomeIdleHostMemoryAndGivesBackTheRest) {
   SpillRig rig(mebibyte);
   rig.machine.chunk_bytes = 4 * kibibyte;

@@ -109,7 +109,7 @@ class SpillManager {
   // A buffer with a copy of `data`, which is on the device or the host, made in the order of `stream`.
   SpillHandle copy(const void* data, std::size_t bytes, const BufferOptions& options = {},
                    Stream stream = nullptr) const;
-  // For blocks that stay put, and live no longer than it does. It spills handles to make room.
+  // For blocks that stay put, and live no longer than the manager. It spills handles to make room.
   std::shared_ptr<Allocator> allocator() const;
 
   // Returns the net bytes that became free in the pool: less than asked only if nothing more can be spilled.

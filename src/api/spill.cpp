@@ -1,7 +1,5 @@
 #include "zipflow/spill.hpp"
 
-#include <unordered_map>
-
 #include "base/error.hpp"
 #include "spill/manager.hpp"
 
@@ -36,47 +34,6 @@ struct detail::LeaseState {
   Pin pin;
   Fences waited;
 };
-
-namespace {
-
-class SpillingAllocator final : public Allocator {
- public:
-  explicit SpillingAllocator(std::shared_ptr<Manager> manager) : manager_(std::move(manager)) {}
-  ~SpillingAllocator() override {
-    for (auto& [address, block] : blocks_) manager_->deallocate(std::move(block));
-  }
-
-  void* allocate(std::size_t bytes, Stream stream) override {
-    Block block = manager_->allocate(std::max<u64>(bytes, 1));
-    try {
-      wait_for(manager_->backend(), block.fences, stream);
-      const std::lock_guard lock(mutex_);
-      Block& kept = blocks_[block.data()];
-      kept = std::move(block);
-      return kept.data();
-    } catch (...) {
-      manager_->deallocate(std::move(block));
-      throw;
-    }
-  }
-
-  void deallocate(void* address, std::size_t, Stream stream) noexcept override {
-    std::unique_lock lock(mutex_);
-    auto entry = blocks_.extract(address);
-    lock.unlock();
-    if (!entry) return;
-    // The earlier fences stay, since this need not be the stream that waited for them.
-    supersede(entry.mapped().fences, {}, fence_after(manager_->backend(), stream));
-    manager_->deallocate(std::move(entry.mapped()));
-  }
-
- private:
-  const std::shared_ptr<Manager> manager_;
-  std::mutex mutex_;
-  std::unordered_map<void*, Block> blocks_;
-};
-
-}  // namespace
 
 SpillLease::SpillLease(std::unique_ptr<LeaseState> state) : state_(std::move(state)) {}
 SpillLease::SpillLease(SpillLease&&) noexcept = default;
@@ -124,9 +81,7 @@ SpillHandle SpillManager::copy(const void* data, std::size_t bytes, const Buffer
   return handle;
 }
 
-std::shared_ptr<Allocator> SpillManager::allocator() const {
-  return std::make_shared<SpillingAllocator>(manager_);
-}
+std::shared_ptr<Allocator> SpillManager::allocator() const { return manager_; }
 std::size_t SpillManager::try_free(std::size_t bytes) const { return manager_->try_free(bytes); }
 std::size_t SpillManager::trim(std::size_t bytes) const { return manager_->trim(bytes); }
 bool SpillManager::reclaim(std::size_t bytes) const { return manager_->reclaim(bytes) != 0; }

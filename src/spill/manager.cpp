@@ -60,16 +60,27 @@ void Manager::remove(ManagedBuffer& buffer) noexcept {
   ledger_.remove(buffer);
 }
 
-Block Manager::allocate(u64 bytes) {
-  Block result;
-  admit(bytes, [&](Block block) {
-    result = std::move(block);
-    ledger_.count_fixed(result.size());
+void* Manager::allocate(std::size_t bytes, Stream stream) {
+  void* address = nullptr;
+  admit(std::max<u64>(bytes, 1), [&](Block block) {
+    wait_for(backend(), block.fences, stream);
+    address = block.data();
+    const std::lock_guard lock(fixed_mutex_);
+    ledger_.count_fixed(fixed_.emplace(address, std::move(block)).first->second.size());
   });
-  return result;
+  return address;
 }
 
-void Manager::deallocate(Block block) noexcept { ledger_.count_fixed(-static_cast<i64>(block.size())); }
+void Manager::deallocate(void* address, std::size_t, Stream stream) noexcept {
+  std::unique_lock lock(fixed_mutex_);
+  const auto entry = fixed_.extract(address);
+  lock.unlock();
+  if (!entry) return;
+  Block& block = entry.mapped();
+  // The earlier fences stay, since this need not be the stream that waited for them.
+  supersede(block.fences, {}, fence_after(backend(), stream));
+  ledger_.count_fixed(-static_cast<i64>(block.size()));
+}
 
 void Manager::restore(ManagedBuffer& buffer) {
   if (ledger_.tier(buffer) == Tier::device) return;

@@ -5,13 +5,14 @@
 #pragma once
 
 #include <shared_mutex>
+#include <unordered_map>
 
 #include "spill/prefetcher.hpp"
 #include "spill/spiller.hpp"
 
 namespace zipflow::detail {
 
-class Manager {
+class Manager final : public Allocator {
  public:
   Manager(const SpillOptions& options, SpillMachine machine);
   static SpillManager open(const SpillOptions& options, SpillMachine machine);
@@ -24,9 +25,9 @@ class Manager {
   // Gives the buffer a block of its size.
   void add(ManagedBuffer& buffer, int priority);
   void remove(ManagedBuffer& buffer) noexcept;
-  // For a block that stays put.
-  Block allocate(u64 bytes);
-  void deallocate(Block block) noexcept;
+  // For blocks that stay put.
+  void* allocate(std::size_t bytes, Stream stream) override;
+  void deallocate(void* address, std::size_t bytes, Stream stream) noexcept override;
 
   Pin pin(ManagedBuffer& buffer);
   void prefetch(ManagedBuffer& buffer);
@@ -49,6 +50,8 @@ class Manager {
   std::mutex turn_;
   // Shared by quick allocations, and held alone while room is made, so that no one else takes that room.
   std::shared_mutex admission_;
+  std::mutex fixed_mutex_;
+  std::unordered_map<void*, Block> fixed_;  // the allocator's blocks
   Prefetcher prefetcher_;
 };
 

@@ -49,8 +49,7 @@ Pool::~Pool() {
 
 PoolUsage Pool::usage() const {
   const std::lock_guard lock(mutex_);
-  return {used_, peak_, occupied_ * slab_bytes_, held_ * slab_bytes_,
-          (refused_ ? held_ : capacity_) * slab_bytes_};
+  return {used_, peak_, occupied_ * slab_bytes_, held_ * slab_bytes_, reachable_slabs() * slab_bytes_};
 }
 
 template <class Visit>
@@ -116,6 +115,11 @@ Block Pool::take_before(const Block& block) {
   return {};
 }
 
+u64 Pool::open_place() const {
+  const std::lock_guard lock(mutex_);
+  return align_up(std::ranges::max(free_.all_fits(0), {}, &OffsetRange::size).start, slab_bytes_);
+}
+
 // The place with the least to map, among those that leave at most `slabs` occupied.
 std::optional<OffsetRange> Pool::cheapest_range(u64 bytes, u64 slabs) {
   std::optional<OffsetRange> best;
@@ -128,9 +132,9 @@ std::optional<OffsetRange> Pool::cheapest_range(u64 bytes, u64 slabs) {
     best = range;
     least = cost.unmapped;
   };
-  if (used_ + bytes > slabs * slab_bytes_) return best;
-  for (const auto& [start, end] : free_.ends()) {
-    if (end - start < bytes) continue;
+  // It can share only its first slab and its last.
+  if (occupied_ + divide_up(bytes, slab_bytes_) > slabs + 2) return best;
+  for (const auto& [start, end] : free_.all_fits(bytes)) {
     for (const u64 place : {start, align_up(start, slab_bytes_), end - bytes}) consider(place);
     const auto last = mapped_.ends().lower_bound(end);
     for (auto run = mapped_.ends().upper_bound(start); run != last; ++run) consider(run->first);
@@ -159,6 +163,18 @@ bool Pool::extend(Block& block, u64 bytes) {
   supersede(block.fences, tail.fences, tail.fences);
   block.range_.end = std::exchange(tail.range_, {}).end;
   return true;
+}
+
+Block Pool::take_roomier(const Block& block, u64 bytes) {
+  bytes = align_up(bytes, block_alignment);
+  std::unique_lock lock(mutex_);
+  if (!block || free_.contains({block.range_.end, block.range_.start + bytes})) return {};
+  u64 slabs = reachable_slabs();
+  for_each_slot(block.range_,
+                [&](const Slot& slot, OffsetRange part) { slabs += slot.used == part.size() ? 1 : 0; });
+  const std::optional<OffsetRange> range = cheapest_range(bytes, slabs);
+  lock.unlock();
+  return range ? take_at({range->start, range->start + block.size()}) : Block();
 }
 
 Block Pool::take_at(OffsetRange range) {

@@ -45,6 +45,8 @@ struct PoolUsage {
   u64 occupied = 0;   // the slabs that blocks touch
   u64 held = 0;       // all slabs
   u64 reachable = 0;  // the budget, or what is held if the driver has just refused more
+
+  u64 gaps() const { return occupied - used; }
 };
 
 class Pool {
@@ -62,9 +64,15 @@ class Pool {
   Block take_mapped(u64 bytes);
   // The lowest mapped place for a copy of the block, if that is in an earlier slab.
   Block take_before(const Block& block);
-  // These two map slabs if they must.
+  // The start of a slab, with as many free addresses after it as can be had.
+  u64 open_place() const;
+  // These four map slabs if they must.
   Block take(u64 bytes);
+  Block take_at(OffsetRange range);
   bool extend(Block& block, u64 bytes);
+  // For a block that another keeps from growing to `bytes`: a place for a copy that can, once the block is
+  // gone.
+  Block take_roomier(const Block& block, u64 bytes);
   // Gives unoccupied slabs back to the driver.
   u64 trim(u64 bytes);
 
@@ -84,12 +92,12 @@ class Pool {
   // The caller of these holds the mutex.
   template <class Visit>
   void for_each_slot(OffsetRange range, const Visit& visit);
+  u64 reachable_slabs() const { return refused_ ? held_ : capacity_; }
   Price price(OffsetRange range);
   Block claim(OffsetRange range);
   std::optional<OffsetRange> cheapest_range(u64 bytes, u64 slabs);
 
   void give_back(OffsetRange range, const Fences& fences) noexcept;
-  Block take_at(OffsetRange range);
   bool stock(OffsetRange range);
   bool map_slot(u64 index, OffsetRange claimed);
   bool unmap_one();

@@ -13,13 +13,13 @@ Prefetcher::~Prefetcher() {
 
 void Prefetcher::add(ManagedBuffer& buffer) {
   const std::lock_guard lock(mutex_);
-  if (std::ranges::find(queue_, &buffer) == queue_.end()) queue_.push_back(&buffer);
+  if (wanted_.insert(&buffer).second) queue_.push_back(&buffer);
   changed_.notify_all();
 }
 
 void Prefetcher::forget(ManagedBuffer& buffer) noexcept {
   std::unique_lock lock(mutex_);
-  std::erase(queue_, &buffer);
+  wanted_.erase(&buffer);
   changed_.wait(lock, [&] { return current_ != &buffer; });
 }
 
@@ -28,11 +28,13 @@ void Prefetcher::work() {
   while (true) {
     changed_.wait(lock, [&] { return stopping_ || !queue_.empty(); });
     if (stopping_) return;
-    ManagedBuffer& buffer = *(current_ = queue_.front());
+    ManagedBuffer* buffer = queue_.front();
     queue_.pop_front();
+    if (wanted_.erase(buffer) == 0) continue;
+    current_ = buffer;
     lock.unlock();
     try {
-      restore_(buffer);
+      restore_(*buffer);
     } catch (...) {  // NOLINT(bugprone-empty-catch): its lease will try again, and report
     }
     lock.lock();

@@ -4,6 +4,7 @@
 
 #include <deque>
 #include <thread>
+#include <unordered_set>
 
 #include "spill/ledger.hpp"
 
@@ -26,6 +27,7 @@ class Prefetcher {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<ManagedBuffer*> queue_;
+  std::unordered_set<ManagedBuffer*> wanted_;  // the rest of the queue may be gone
   ManagedBuffer* current_ = nullptr;
   bool stopping_ = false;
   std::thread thread_;

@@ -59,6 +59,14 @@ std::optional<u64> RangeSet::best_fit(u64 size) const {
   return found == by_size_.end() ? std::nullopt : std::optional(found->second);
 }
 
+std::vector<OffsetRange> RangeSet::all_fits(u64 size) const {
+  std::vector<OffsetRange> fits;
+  for (auto next = by_size_.lower_bound({size, 0}); next != by_size_.end(); ++next)
+    fits.push_back({next->second, next->second + next->first});
+  std::ranges::sort(fits, {}, &OffsetRange::start);
+  return fits;
+}
+
 void FencedRanges::drop_finished(Fences& fences) {
   std::erase_if(fences, [&](const OwnedEvent& event) { return backend_.is_complete(event.get()); });
 }

@@ -27,6 +27,8 @@ class RangeSet {
 
   // The start of the smallest range that is large enough.
   std::optional<u64> best_fit(u64 size) const;
+  // All that are large enough, in order.
+  std::vector<OffsetRange> all_fits(u64 size) const;
   // Each one's end, by its start.
   const std::map<u64, u64>& ends() const { return ends_; }
 

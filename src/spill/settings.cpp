@@ -53,6 +53,7 @@ SpillSettings::SpillSettings(const SpillOptions& options, SpillMachine parts)
   if (options.disk_budget != u64{0}) {
     if (!machine.file) machine.file = std::make_shared<SpillFile>(options.folder);
     disk_budget = options.disk_budget.value_or(part_of(machine.file->available_bytes(), default_disk_part));
+    disk_budget = std::min(disk_budget, SpillFile::size_limit());
   }
 }
 

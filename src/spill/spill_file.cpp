@@ -1,6 +1,7 @@
 #include "spill/spill_file.hpp"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -44,6 +45,11 @@ u64 SpillFile::available_bytes() const {
   struct statvfs disk {};
   if (fstatvfs(descriptor_, &disk) != 0) fail_system("cannot measure the disk of " + name_);
   return disk.f_bavail * disk.f_frsize;
+}
+
+u64 SpillFile::size_limit() {
+  rlimit limit{};
+  return getrlimit(RLIMIT_FSIZE, &limit) == 0 ? limit.rlim_cur : RLIM_INFINITY;
 }
 
 u64 SpillFile::write(u64 offset, std::span<const u8> bytes) {

@@ -18,6 +18,8 @@ class SpillFile {
   virtual ~SpillFile();
 
   u64 available_bytes() const;
+  // A write beyond this would kill the process.
+  static u64 size_limit();
   // Returns the checksum that `read` needs.
   virtual u64 write(u64 offset, std::span<const u8> bytes);
   virtual void read(u64 offset, std::span<u8> bytes, u64 sum);

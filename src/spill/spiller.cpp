@@ -45,7 +45,7 @@ bool Spiller::compress(ManagedBuffer& buffer, bool is_bound_for_disk) {
   if (!settings_.compress || !contents.is_resident() || contents.size < smallest_compressed) return false;
   const double size = contents.size;
   const double host_room = static_cast<double>(outer_.room(Tier::pinned)) + outer_.room(Tier::pageable);
-  const double room = host_room + outer_.room(Tier::disk) + compressed_room();
+  const double room = std::max<double>(host_room + outer_.room(Tier::disk), compressed_room());
   // Anything beats the disk, and frames that have nowhere to go are not written.
   const bool has_host = !is_bound_for_disk && host_room >= size;
   const double largest_share =
@@ -62,61 +62,84 @@ bool Spiller::compress(ManagedBuffer& buffer, bool is_bound_for_disk) {
   return true;
 }
 
-// The buffer has just been compressed, and the ledger does not count it yet.
-void Spiller::keep_compressed_budget(ManagedBuffer& buffer) {
-  const u64 bytes = buffer.contents.block.size();
-  while (bytes <= settings_.compressed_budget && bytes > compressed_room()) {
+// The buffer has just been compressed, and the ledger does not count it yet. False if that had to be undone.
+bool Spiller::keep_compressed_budget(ManagedBuffer& buffer) {
+  Contents& contents = buffer.contents;
+  const auto is_over = [&] { return contents.is_compressed() && contents.block.size() > compressed_room(); };
+  while (is_over() && contents.block.size() <= settings_.compressed_budget) {
     const Ledger::Claim older = ledger_.claim_before(Ledger::compressed, buffer);
     if (!older || !outer_.evict(older->contents)) break;
   }
-  if (bytes > compressed_room()) outer_.evict(buffer.contents);
+  if (is_over()) outer_.evict(contents);
+  Block target;
+  if (!is_over() || !find_place(contents, target)) return true;
+  restore(buffer, std::move(target));
+  return false;
 }
 
 bool Spiller::spill_victim(ManagedBuffer& victim, Ledger::Queue queue) {
   // A victim that is about to move is asked again: with the host full, compressing may pay now.
-  if (!compress(victim, false)) return queue == Ledger::on_device && outer_.evict(victim.contents);
-  keep_compressed_budget(victim);
-  return true;
+  if (compress(victim, false) && keep_compressed_budget(victim)) return true;
+  return queue == Ledger::on_device && outer_.evict(victim.contents);
 }
 
-// Moves small blocks into the gaps before them, so that slabs empty, if the gaps add up to `wanted`. Those
-// that could not be closed the last time are `stubborn`.
-bool Spiller::compact(const Shortfall& shortfall, u64 wanted, u64& stubborn) {
-  const auto gaps = [&] {
-    const PoolUsage usage = pool_.usage();
-    return usage.occupied - usage.used;
-  };
-  stubborn = std::min(stubborn, gaps());
-  if (gaps() - stubborn < std::max(wanted, pool_.slab_bytes())) return false;
-  for (const SpillRank& rank : ledger_.small_blocks(most_slabs_to_compact * pool_.slab_bytes())) {
+void Spiller::relocate(Block& block, Block place) {
+  {
+    const FencedUse reading(workspace_.backend(), block.fences, workspace_.stream());
+    const FencedUse writing(workspace_.backend(), place.fences, workspace_.stream());
+    workspace_.backend().copy(place.data(), block.data(), block.size(), workspace_.stream());
+  }
+  block = std::move(place);
+}
+
+// Moves small blocks into the gaps before them, so that slabs empty, if the gaps add up to `wanted`.
+bool Spiller::compact(const Shortfall& shortfall, u64 wanted) {
+  const u64 gaps = pool_.usage().gaps();
+  stubborn_gaps_ = std::min(stubborn_gaps_, gaps);
+  if (gaps - stubborn_gaps_ < std::max(wanted, pool_.slab_bytes())) return false;
+  u64 largest = most_slabs_to_compact * pool_.slab_bytes();
+  for (const SpillRank& rank : ledger_.small_blocks(largest)) {
     const u64 occupied = pool_.usage().occupied;
-    if (const Ledger::Claim buffer = ledger_.claim(rank)) {
+    if (const Ledger::Claim buffer = ledger_.claim(rank);
+        buffer && buffer->contents.block.size() <= largest) {
       Block& block = buffer->contents.block;
-      Block lower = pool_.take_before(block);
-      if (!lower) continue;
-      {
-        const FencedUse reading(workspace_.backend(), block.fences, workspace_.stream());
-        const FencedUse writing(workspace_.backend(), lower.fences, workspace_.stream());
-        workspace_.backend().copy(lower.data(), block.data(), block.size(), workspace_.stream());
+      if (Block lower = pool_.take_before(block)) {
+        relocate(block, std::move(lower));
+      } else {
+        largest = block.size() - 1;  // the rest have even fewer gaps before them
       }
-      block = std::move(lower);
     }
     if (pool_.usage().occupied < occupied && shortfall() == 0) return true;
   }
-  stubborn = gaps();
-  return false;
+  stubborn_gaps_ = pool_.usage().gaps();
+  return shortfall() == 0;
+}
+
+// The last resort of a request: copies blocks of any size end to end, to new addresses.
+bool Spiller::repack(const Shortfall& shortfall) {
+  if (pool_.usage().gaps() < pool_.slab_bytes()) return false;
+  u64 next = pool_.open_place();
+  for (const SpillRank& rank : ledger_.small_blocks(pool_.budget())) {
+    const Ledger::Claim buffer = ledger_.claim(rank);
+    if (!buffer) continue;
+    Block& block = buffer->contents.block;
+    if (Block place = pool_.take_at({next, next + block.size()})) {
+      next += block.size();
+      relocate(block, std::move(place));
+    }
+  }
+  return shortfall() == 0;
 }
 
 // Compresses all that it must before it moves anything. It goes round again because leases end meanwhile.
 bool Spiller::spill_until_met(const Shortfall& shortfall) {
-  u64 stubborn = 0;
   for (bool has_progressed = true; std::exchange(has_progressed, false);) {
     for (const Ledger::Queue queue : {Ledger::unsampled, Ledger::on_device}) {
       SpillRank cursor = before_every_rank;
       for (bool has_changed = true;;) {
         if (has_changed) {
           const u64 lacking = shortfall();
-          if (lacking == 0 || compact(shortfall, lacking, stubborn)) return true;
+          if (lacking == 0 || compact(shortfall, lacking)) return true;
         }
         const Ledger::Claim victim = ledger_.claim_next(queue, cursor);
         if (!victim) break;
@@ -125,10 +148,12 @@ bool Spiller::spill_until_met(const Shortfall& shortfall) {
       }
     }
   }
-  return compact(shortfall, 0, stubborn) || shortfall() == 0;
+  stubborn_gaps_ = 0;
+  return shortfall() == 0 || compact(shortfall, 0);
 }
 
 u64 Spiller::free_slabs(u64 bytes) {
+  stubborn_gaps_ = 0;
   const u64 before = pool_.usage().occupied;
   const auto freed = [&] { return less_or_zero(before, pool_.usage().occupied); };
   spill_until_met([&] { return less_or_zero(bytes, freed()); });
@@ -165,23 +190,31 @@ void Spiller::fail_for_room(u64 bytes) const {
 Block Spiller::make_room(u64 bytes) {
   require_possible(bytes);
   Block block;
-  if (!spill_until_met([&] { return (block = pool_.take(bytes)) ? 0 : shortfall_of(bytes); }))
-    fail_for_room(bytes);
+  const Shortfall shortfall = [&] { return (block = pool_.take(bytes)) ? 0 : shortfall_of(bytes); };
+  if (!spill_until_met(shortfall) && !repack(shortfall)) fail_for_room(bytes);
   return block;
+}
+
+// Spills nothing. There is no target if the buffer's own block has its full size now.
+bool Spiller::find_place(Contents& contents, Block& target) {
+  Block& block = contents.block;
+  if (block.size() >= contents.size || (target = pool_.take_mapped(contents.size)) ||
+      pool_.extend(block, contents.size) || (target = pool_.take(contents.size)))
+    return true;
+  Block roomier = pool_.take_roomier(block, contents.size);
+  if (!roomier) return false;
+  relocate(block, std::move(roomier));
+  return pool_.extend(block, contents.size);
 }
 
 Block Spiller::make_room(ManagedBuffer& claimed) {
   Contents& contents = claimed.contents;
   require_possible(contents.size);
   Block target;
-  if (contents.block.size() >= contents.size) return target;
-  const Shortfall shortfall = [&] {
-    const bool is_met = (target = pool_.take_mapped(contents.size)) ||
-                        pool_.extend(contents.block, contents.size) || (target = pool_.take(contents.size));
-    return is_met ? 0 : shortfall_of(contents.size);
-  };
-  // If it cannot grow where it lies, and does not fit beside its own frames, they go out and come back.
-  if (!spill_until_met(shortfall) && !(outer_.evict(contents) && spill_until_met(shortfall)))
+  const Shortfall shortfall = [&] { return find_place(contents, target) ? 0 : shortfall_of(contents.size); };
+  // If it cannot grow where it lies, and there is no room to copy its frames, they go out and come back.
+  if (!spill_until_met(shortfall) && !(outer_.evict(contents) && spill_until_met(shortfall)) &&
+      !repack(shortfall))
     fail_for_room(contents.size);
   return target;
 }
@@ -195,10 +228,9 @@ void Spiller::spill(ManagedBuffer& claimed, Tier tier) {
   Contents& contents = claimed.contents;
   if (tier == Tier::device || contents.size == 0) return;
   const bool has_shrunk = compress(claimed, tier == Tier::disk);
-  if (tier == Tier::compressed && !contents.is_resident()) {
-    if (has_shrunk) keep_compressed_budget(claimed);
-    return;
-  }
+  if (tier != Tier::compressed) outer_.evict(contents, tier);
+  if (has_shrunk) keep_compressed_budget(claimed);
+  if (tier == Tier::compressed && !contents.is_resident()) return;
   outer_.evict(contents, tier);
   if (contents.block || !outer_.demote(contents, tier))
     fail(ErrorCode::out_of_memory, "cannot spill {} bytes that far: the tiers from there on are full",

@@ -30,10 +30,13 @@ class Spiller {
   using Shortfall = std::function<u64()>;
 
   bool spill_until_met(const Shortfall& shortfall);
-  bool compact(const Shortfall& shortfall, u64 wanted, u64& stubborn);
+  bool compact(const Shortfall& shortfall, u64 wanted);
+  bool repack(const Shortfall& shortfall);
+  void relocate(Block& block, Block place);
+  bool find_place(Contents& contents, Block& target);
   bool spill_victim(ManagedBuffer& victim, Ledger::Queue queue);
   bool compress(ManagedBuffer& buffer, bool is_bound_for_disk);
-  void keep_compressed_budget(ManagedBuffer& buffer);
+  bool keep_compressed_budget(ManagedBuffer& buffer);
   u64 compressed_room() const;
   u64 shortfall_of(u64 bytes) const;
   void require_possible(u64 bytes) const;
@@ -46,6 +49,9 @@ class Spiller {
   Courier courier_;
   OuterTiers outer_;
   double largest_share_before_host_ = largest_useful_share;
+  // The gaps that the last compaction could not close. Trying again for each small request would take time in
+  // proportion to the number of buffers.
+  u64 stubborn_gaps_ = 0;
 };
 
 }  // namespace zipflow::detail

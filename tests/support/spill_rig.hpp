@@ -87,6 +87,7 @@ struct SpillRig {
   ~SpillRig();
 
   SpillManager open() const { return detail::Manager::open(options, machine); }
+  void keep_to_the_device() { options.pinned_budget = options.pageable_budget = options.disk_budget = 0; }
   // Leaves the device with no free memory at all.
   void exhaust() const { gpu->memory_cap = gpu->counters.device_bytes; }
 
