@@ -28,11 +28,13 @@ std::array<u64, tier_count> raw_bytes_by_tier(const Contents& contents) {
 void Ledger::enqueue(ManagedBuffer& buffer) {
   if (buffer.is_claimed_ || buffer.leases_ != 0 || !buffer.contents.block) return;
   queues_[on_device].emplace(buffer.rank_, &buffer);
+  by_offset_.emplace(buffer.contents.block.offset(), &buffer);
   if (buffer.compressed_bytes_ != 0) queues_[compressed].emplace(buffer.rank_, &buffer);
   if (buffer.contents.is_resident() && !buffer.was_sampled) queues_[unsampled].emplace(buffer.rank_, &buffer);
 }
 
 void Ledger::dequeue(ManagedBuffer& buffer) {
+  if (queues_[on_device].contains(buffer.rank_)) by_offset_.erase(buffer.contents.block.offset());
   for (auto& queue : queues_) queue.erase(buffer.rank_);
 }
 
@@ -116,12 +118,6 @@ Ledger::Claim Ledger::claim(ManagedBuffer& buffer) {
   return buffer.leases_ == 0 ? take(buffer) : Claim();
 }
 
-Ledger::Claim Ledger::claim(SpillRank rank) {
-  const std::lock_guard lock(mutex_);
-  const auto found = queues_[on_device].find(rank);
-  return found == queues_[on_device].end() ? Claim() : take(*found->second);
-}
-
 Ledger::Claim Ledger::claim_next(Queue queue, SpillRank& cursor) {
   const std::lock_guard lock(mutex_);
   const auto found = queues_[queue].upper_bound(cursor);
@@ -136,6 +132,14 @@ Ledger::Claim Ledger::claim_before(Queue queue, const ManagedBuffer& other) {
   return first != queues_[queue].end() && first->first < other.rank_ ? take(*first->second) : Claim();
 }
 
+Ledger::Claim Ledger::claim_below(u64& cursor) {
+  const std::lock_guard lock(mutex_);
+  auto found = by_offset_.lower_bound(cursor);
+  if (found == by_offset_.begin()) return {};
+  cursor = (--found)->first;
+  return take(*found->second);
+}
+
 void Ledger::release(ManagedBuffer& buffer) noexcept {
   Contents& contents = buffer.contents;
   if (contents.is_resident()) contents.pieces.clear();
@@ -144,20 +148,6 @@ void Ledger::release(ManagedBuffer& buffer) noexcept {
   buffer.is_claimed_ = false;
   enqueue(buffer);
   released_.notify_all();
-}
-
-std::vector<SpillRank> Ledger::small_blocks(u64 bytes) const {
-  std::vector<std::pair<const u8*, SpillRank>> found;
-  {
-    const std::lock_guard lock(mutex_);
-    for (const auto& [rank, buffer] : queues_[on_device]) {
-      if (buffer->contents.block.size() <= bytes) found.emplace_back(buffer->contents.block.data(), rank);
-    }
-  }
-  std::ranges::sort(found, std::greater());
-  std::vector<SpillRank> ranks(found.size());
-  std::ranges::transform(found, ranks.begin(), [](const auto& block) { return block.second; });
-  return ranks;
 }
 
 Tier Ledger::tier(const ManagedBuffer& buffer) const {

@@ -69,13 +69,12 @@ class Ledger {
 
   // Claims come from one thread at a time.
   Claim claim(ManagedBuffer& buffer);
-  Claim claim(SpillRank rank);
   // The first in the queue that comes after `cursor`, which it moves on.
   Claim claim_next(Queue queue, SpillRank& cursor);
   // The first in the queue, if it should go before `other`.
   Claim claim_before(Queue queue, const ManagedBuffer& other);
-  // Of the unleased buffers whose blocks are no larger, the highest address first.
-  std::vector<SpillRank> small_blocks(u64 bytes) const;
+  // The unleased buffer whose block is the last before the offset `cursor`, which it moves back.
+  Claim claim_below(u64& cursor);
 
   Tier tier(const ManagedBuffer& buffer) const;
   // Raw bytes and arrivals, and for the compressed tier its bytes too.
@@ -96,6 +95,7 @@ class Ledger {
   mutable std::mutex mutex_;
   std::condition_variable released_;
   std::array<std::map<SpillRank, ManagedBuffer*>, queue_count> queues_;
+  std::map<u64, ManagedBuffer*> by_offset_;  // as `on_device`
   std::array<TierCounters, tier_count> counters_;
   u64 clock_ = 0;
   u64 immovable_bytes_ = 0;

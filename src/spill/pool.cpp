@@ -100,19 +100,15 @@ void Pool::give_back(OffsetRange range, const Fences& fences) noexcept {
 
 Block Pool::take_mapped(u64 bytes) {
   if (bytes > budget()) return {};
-  bytes = align_up(bytes, block_alignment);
   const std::lock_guard lock(mutex_);
-  const std::optional<u64> start = mapped_.best_fit(bytes);
-  return start ? claim({*start, *start + bytes}) : Block();
+  const auto range = mapped_.best_fit(align_up(bytes, block_alignment));
+  return range ? claim(*range) : Block();
 }
 
 Block Pool::take_before(const Block& block) {
   const std::lock_guard lock(mutex_);
-  for (const auto& [start, end] : mapped_.ends()) {
-    if (start + block.size() > (block.range_.end - 1) / slab_bytes_ * slab_bytes_) break;
-    if (end - start >= block.size()) return claim({start, start + block.size()});
-  }
-  return {};
+  const auto range = mapped_.best_fit(block.size(), (block.range_.end - 1) / slab_bytes_ * slab_bytes_);
+  return range ? claim(*range) : Block();
 }
 
 u64 Pool::open_place() const {

@@ -27,6 +27,7 @@ class Block {
 
   explicit operator bool() const { return size() != 0; }
   u8* data() const;
+  u64 offset() const { return range_.start; }
   u64 size() const { return range_.size(); }
   // Gives back all but the first `bytes`.
   void shrink(u64 bytes) noexcept;
@@ -62,7 +63,7 @@ class Pool {
   PoolUsage usage() const;
 
   Block take_mapped(u64 bytes);
-  // The lowest mapped place for a copy of the block, if that is in an earlier slab.
+  // A mapped place for a copy of the block, before its last slab.
   Block take_before(const Block& block);
   // The start of a slab, with as many free addresses after it as can be had.
   u64 open_place() const;

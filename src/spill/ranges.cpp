@@ -54,9 +54,11 @@ bool RangeSet::contains(OffsetRange range) const {
   return found != ends_.end() && found->first <= range.start && range.end <= found->second;
 }
 
-std::optional<u64> RangeSet::best_fit(u64 size) const {
-  const auto found = by_size_.lower_bound({size, 0});
-  return found == by_size_.end() ? std::nullopt : std::optional(found->second);
+std::optional<OffsetRange> RangeSet::best_fit(u64 size, u64 limit) const {
+  for (auto next = by_size_.lower_bound({size, 0}); next != by_size_.end(); ++next) {
+    if (next->second + size <= limit) return OffsetRange{next->second, next->second + size};
+  }
+  return std::nullopt;
 }
 
 std::vector<OffsetRange> RangeSet::all_fits(u64 size) const {

@@ -25,8 +25,8 @@ class RangeSet {
   void remove(OffsetRange range);
   bool contains(OffsetRange range) const;
 
-  // The start of the smallest range that is large enough.
-  std::optional<u64> best_fit(u64 size) const;
+  // The first `size` bytes of the smallest range that has so many before `limit`.
+  std::optional<OffsetRange> best_fit(u64 size, u64 limit = ~u64{0}) const;
   // All that are large enough, in order.
   std::vector<OffsetRange> all_fits(u64 size) const;
   // Each one's end, by its start.

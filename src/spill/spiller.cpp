@@ -7,6 +7,8 @@
 namespace zipflow::detail {
 namespace {
 
+// A compaction that failed is tried again once the gaps have grown by one part in so many.
+constexpr u64 gap_growth_parts = 8;
 // Larger blocks leave little of their slabs unused, and are not moved to close gaps.
 constexpr u64 most_slabs_to_compact = 4;
 
@@ -96,18 +98,18 @@ void Spiller::relocate(Block& block, Block place) {
 bool Spiller::compact(const Shortfall& shortfall, u64 wanted) {
   const u64 gaps = pool_.usage().gaps();
   stubborn_gaps_ = std::min(stubborn_gaps_, gaps);
-  if (gaps - stubborn_gaps_ < std::max(wanted, pool_.slab_bytes())) return false;
+  if (gaps - stubborn_gaps_ < std::max({wanted, pool_.slab_bytes(), stubborn_gaps_ / gap_growth_parts}))
+    return false;
   u64 largest = most_slabs_to_compact * pool_.slab_bytes();
-  for (const SpillRank& rank : ledger_.small_blocks(largest)) {
+  u64 cursor = ~u64{0};
+  while (const Ledger::Claim buffer = ledger_.claim_below(cursor)) {
+    Block& block = buffer->contents.block;
+    if (block.size() > largest) continue;
     const u64 occupied = pool_.usage().occupied;
-    if (const Ledger::Claim buffer = ledger_.claim(rank);
-        buffer && buffer->contents.block.size() <= largest) {
-      Block& block = buffer->contents.block;
-      if (Block lower = pool_.take_before(block)) {
-        relocate(block, std::move(lower));
-      } else {
-        largest = block.size() - 1;  // the rest have even fewer gaps before them
-      }
+    if (Block lower = pool_.take_before(block)) {
+      relocate(block, std::move(lower));
+    } else {
+      largest = block.size() - 1;  // the rest have even fewer gaps before them
     }
     if (pool_.usage().occupied < occupied && shortfall() == 0) return true;
   }
@@ -118,10 +120,11 @@ bool Spiller::compact(const Shortfall& shortfall, u64 wanted) {
 // The last resort of a request: copies blocks of any size end to end, to new addresses.
 bool Spiller::repack(const Shortfall& shortfall) {
   if (pool_.usage().gaps() < pool_.slab_bytes()) return false;
-  u64 next = pool_.open_place();
-  for (const SpillRank& rank : ledger_.small_blocks(pool_.budget())) {
-    const Ledger::Claim buffer = ledger_.claim(rank);
-    if (!buffer) continue;
+  const u64 first = pool_.open_place();
+  u64 next = first;
+  u64 cursor = ~u64{0};
+  while (const Ledger::Claim buffer = ledger_.claim_below(cursor)) {
+    if (first <= cursor && cursor < next) continue;
     Block& block = buffer->contents.block;
     if (Block place = pool_.take_at({next, next + block.size()})) {
       next += block.size();
@@ -198,9 +201,11 @@ Block Spiller::make_room(u64 bytes) {
 // Spills nothing. There is no target if the buffer's own block has its full size now.
 bool Spiller::find_place(Contents& contents, Block& target) {
   Block& block = contents.block;
-  if (block.size() >= contents.size || (target = pool_.take_mapped(contents.size)) ||
-      pool_.extend(block, contents.size) || (target = pool_.take(contents.size)))
-    return true;
+  if (block.size() >= contents.size) return true;
+  target = pool_.take_mapped(contents.size);
+  if (target || pool_.extend(block, contents.size)) return true;
+  target = pool_.take(contents.size);
+  if (target) return true;
   Block roomier = pool_.take_roomier(block, contents.size);
   if (!roomier) return false;
   relocate(block, std::move(roomier));
