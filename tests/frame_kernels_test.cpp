@@ -60,6 +60,26 @@ class FrameBench {
     return bytes;
   }
 
+  // What is in `capacity` bytes of junk after a frame that follows one of this size, and in as many that the
+  // frame is then copied to.
+  std::pair<RawBytes, RawBytes> encode_after(u64 earlier, u64 capacity) {
+    std::pair<RawBytes, RawBytes> found(RawBytes(capacity, 0xcc), RawBytes(capacity, 0xcc));
+    const Memory frame = card_->allocate(capacity, nullptr);
+    const Memory place = card_->allocate(capacity, nullptr);
+    const Memory words = card_->allocate_pinned(2 * sizeof(u64));
+    auto* sizes = reinterpret_cast<u64*>(words.get());
+    sizes[0] = sizes[1] = earlier;
+    ++sizes[1];
+    copy(frame.get(), found.first.data(), capacity);
+    copy(place.get(), found.second.data(), capacity);
+    codec_->encode(sampled_, {.bytes = raw_.size(), .after = sizes}, {frame.get(), capacity}, sizes + 1,
+                   nullptr);
+    codec_->copy_frame(place.get(), {frame.get(), capacity}, sizes + 1, nullptr);
+    copy(found.first.data(), frame.get(), capacity);
+    copy(found.second.data(), place.get(), capacity);
+    return found;
+  }
+
   // A one-byte element may become a length, a patch and a step.
   RawBytes encode() { return encode(12 * raw_.size() + 4096); }
 
@@ -168,6 +188,22 @@ TEST_P(FrameKernels, AFrameFitsItsExactSizeAndNoLess) {
     EXPECT_TRUE(bench.decodes_on_both_sides(bench.encode(size)));
     for (const u64 capacity : {size - 1, size / 2, u64{128}, u64{64}})
       EXPECT_TRUE(bench.encode(capacity).empty()) << recipe_text(choice.recipe) << " in " << capacity;
+  }
+}
+
+TEST_P(FrameKernels, NothingIsWrittenAfterAFrameThatDidNotFit) {
+  constexpr u64 capacity = 80000;
+  FrameBench bench(drawn_elements(4 * tile_size, 8, [](u64, u64 noise) { return noise % 3; }));
+  frames::Choice entropy{{1, Method::entropy}};
+  std::ranges::fill(entropy.frequencies, 16);
+  for (const frames::Choice& choice : {entropy, every_plan_choice(4)[7], every_plan_choice(8)[8]}) {
+    bench.force(choice);
+    const RawBytes junk(capacity, 0xcc);
+    EXPECT_EQ(bench.encode_after(0, capacity), std::pair(junk, junk)) << recipe_text(choice.recipe);
+    auto [frame, copied] = bench.encode_after(96, capacity);
+    EXPECT_EQ(frame, copied);
+    frame.resize(load_at<frames::Header>(frame.data()).size);
+    EXPECT_TRUE(bench.decodes_on_both_sides(frame)) << recipe_text(choice.recipe);
   }
 }
 

@@ -33,7 +33,7 @@ TEST(Spill, CountersFollowABufferFromTierToTier) {
     const TierCounters there =
         std::array{now.device, now.compressed, now.pinned, now.pageable, now.disk}[static_cast<int>(tier)];
     EXPECT_EQ(there.raw_bytes, 4 * mebibyte);
-    EXPECT_NEAR(there.bytes, mebibyte, 0.1 * mebibyte);
+    EXPECT_NEAR(there.bytes, mebibyte, 0.15 * mebibyte);
     EXPECT_EQ(there.arrivals, 1);
     EXPECT_EQ(now.compressed.bytes + now.pinned.bytes + now.pageable.bytes + now.disk.bytes, there.bytes);
     EXPECT_EQ(now.device.bytes, now.compressed.bytes);

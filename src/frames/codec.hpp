@@ -34,6 +34,9 @@ struct FramePart {
   u64 bytes = 0;
   u64 following = 0;   // for the header
   bool plain = false;  // whatever the sample found; this always fits `frames::plain_frame_size`
+  // Where an earlier frame on the stream reports its size. If that is 0, this one writes nothing and reports
+  // 0 too. Not for a plain frame, or one with no segment.
+  const u64* after = nullptr;
 };
 
 class FrameCodec {
@@ -46,6 +49,8 @@ class FrameCodec {
   // does not fit. A forecast is no bound. The checksum is left 0.
   virtual void encode(const Sampled& input, FramePart part, std::span<u8> frame, u64* stored,
                       Stream stream) = 0;
+  // Queues a copy of as many bytes as `stored` (host) then says.
+  virtual void copy_frame(u8* to, std::span<const u8> frame, const u64* stored, Stream stream) = 0;
   // Queues all of its work or, if it throws, none. `raw` is exactly as long as the header says. Damage makes
   // `status` (host) other than 0, and never an access outside the two spans. The checksum is not read.
   virtual void decode(std::span<const u8> frame, std::span<u8> raw, u32* status, Stream stream) = 0;

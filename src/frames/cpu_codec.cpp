@@ -70,10 +70,11 @@ class CpuFrameCodec final : public FrameCodec {
   }
 
   void encode(const Sampled& input, FramePart part, std::span<u8> frame, u64* stored, Stream) override {
+    *stored = 0;
+    if (part.after != nullptr && *part.after == 0) return;
     const std::span<const u8> raw = input.raw.subspan(part.offset, part.bytes);
     const u64 end = encode_segments(
         raw, part.plain ? nullptr : choices_of(input) + part.offset / frames::segment_bytes, frame);
-    *stored = 0;
     if (end + zf::unit_bytes > frame.size()) return;
     *stored = end + zf::unit_bytes;
     frames::Header header{.magic = frames::magic,
@@ -84,6 +85,10 @@ class CpuFrameCodec final : public FrameCodec {
     std::ranges::copy(raw.subspan(frames::body_bytes(raw.size())), reinterpret_cast<u8*>(&header.tail));
     store_at(frame.data(), header);
     store_at(&frame[end], zf::Unit{});
+  }
+
+  void copy_frame(u8* to, std::span<const u8> frame, const u64* stored, Stream) override {
+    std::memcpy(to, frame.data(), *stored);
   }
 
   void decode(std::span<const u8> frame, std::span<u8> raw, u32* status, Stream) override {

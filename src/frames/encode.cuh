@@ -28,8 +28,10 @@ class PlanEncoder {
       start_copy(reinterpret_cast<Unit*>(&settings_) + thread_index(),
                  reinterpret_cast<const Unit*>(&job.choices[block_row()].settings) + thread_index());
     }
+    const u32 cancelled = pinned(is_cancelled(job, block_row()) ? 1U : 0U);
     const auto record = load_struct<Record>(job.frame + record_offset(block_row()));
-    const bool is_ours = encoder_of(record.recipe) == (sizeof(T) == 8 ? Encoder::wide : Encoder::narrow);
+    const bool is_ours =
+        cancelled == 0 && encoder_of(record.recipe) == (sizeof(T) == 8 ? Encoder::wide : Encoder::narrow);
     if (job.is_mixed && is_ours) fetched = start_page();
     finish_copies();
     if (!is_ours) return;

@@ -29,7 +29,8 @@ enum FrameStep {
   entropy_step,
   finish_step,
   decode_step,
-  checksum_step
+  checksum_step,
+  copy_step
 };
 
 constexpr std::array frame_kernels{
@@ -41,7 +42,8 @@ constexpr std::array frame_kernels{
                 frames::entropy_encode_occupancy},
     FrameKernel{"outline", "finish_frame", "EncodeParameters"},
     FrameKernel{"decode", "decode_frame", "DecodeParameters", 128, 10},
-    FrameKernel{"checksum", "add_checksum", "ChecksumParameters", 256},
+    FrameKernel{"passes", "add_checksum", "ChecksumParameters", 256},
+    FrameKernel{"passes", "copy_frame", "CopyParameters", 256},
 };
 
 std::string source_of(const FrameKernel& kernel) {
@@ -112,12 +114,20 @@ class GpuCodec final : public FrameCodec {
                                        part.plain ? nullptr : choices_of(input) + first,
                                        frame.data(),
                                        reinterpret_cast<zf::u64*>(stored),
+                                       reinterpret_cast<const zf::u64*>(part.after),
                                        std::ranges::count(columns, 0) + 1 < std::ssize(columns)};
     launch(begin_step, segments_or_one(part.bytes), 1, stream, job);
     for (std::size_t encoder = 0; encoder < columns.size(); ++encoder) {
       if (columns[encoder] != 0) launch(encoder_steps[encoder], columns[encoder], segments, stream, job);
     }
     launch(finish_step, segments_or_one(part.bytes), 1, stream, job);
+  }
+
+  void copy_frame(u8* to, std::span<const u8> frame, const u64* stored, Stream stream) override {
+    launch(copy_step, divide_up(frame.size(), frames::pass_block_units * zf::unit_bytes), 1, stream,
+           frames::CopyParameters{reinterpret_cast<zf::Unit*>(to),
+                                  reinterpret_cast<const zf::Unit*>(frame.data()),
+                                  reinterpret_cast<const zf::u64*>(stored)});
   }
 
   void decode(std::span<const u8> frame, std::span<u8> raw, u32* status, Stream stream) override {
@@ -128,7 +138,7 @@ class GpuCodec final : public FrameCodec {
 
   void add_checksum(std::span<const u8> frame, u64* sum, Stream stream) override {
     const u32 units = frame.size() / zf::unit_bytes;
-    launch(checksum_step, divide_up(units, frames::checksum_block_units), 1, stream,
+    launch(checksum_step, divide_up(units, frames::pass_block_units), 1, stream,
            frames::ChecksumParameters{reinterpret_cast<const zf::Unit*>(frame.data()), units,
                                       reinterpret_cast<zf::u64*>(sum)});
   }

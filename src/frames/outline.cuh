@@ -49,6 +49,11 @@ ZF_INLINE void begin_frame(const EncodeParameters& job) {
   ZF_SHARED BlockScan<u32> scan;
   const u32 segment = block_column();
   const u32 segments = segment_count(job.raw_bytes);
+  if (job.after != nullptr) {
+    const bool cancelled = barrier_any(thread_index() == 0 && *job.after == 0);
+    if (thread_index() == 0) job.choices[segment].is_cancelled = cancelled ? 1 : 0;
+    if (cancelled) return;
+  }
   u32 earlier = 0;
   for (u32 other = thread_index(); other < segment; other += block_threads)
     earlier += table_bytes(job, other);
@@ -85,6 +90,10 @@ ZF_INLINE u32 add_up_starts(BlockScan<u32>& scan, u8* starts, u32 tiles) {
 ZF_INLINE void finish_frame(const EncodeParameters& job) {
   ZF_SHARED BlockScan<u32> scans[2];
   const u32 segment = block_column();
+  if (is_cancelled(job, segment)) {
+    if (segment == 0 && thread_index() == 0) *job.stored = 0;
+    return;
+  }
   if (segment == 0 && thread_index() == 0) {
     u32& size = reinterpret_cast<Header*>(job.frame)->size;
     const bool fits = size <= job.capacity;

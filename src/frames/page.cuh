@@ -43,6 +43,10 @@ struct Elements {
   }
 };
 
+ZF_INLINE bool is_cancelled(const EncodeParameters& job, u32 segment) {
+  return job.after != nullptr && load(&job.choices[segment].is_cancelled) != 0;
+}
+
 // A struct of whole units.
 template <class T>
 ZF_INLINE T load_struct(const void* address) {

@@ -8,7 +8,7 @@ namespace zf::frames {
 
 // What a block takes.
 constexpr u32 page_bytes = 16384;
-constexpr u32 checksum_block_units = 4096;
+constexpr u32 pass_block_units = 4096;  // of a checksum or a copy
 
 // What the sample of a segment tells the host.
 struct alignas(8) Forecast {
@@ -30,6 +30,7 @@ struct Choice {
   Settings settings;
   u64 list[most_listed];
   u16 frequencies[256];  // for entropy
+  u32 is_cancelled;      // the first kernel of a frame tells the others
 };
 
 struct SampleParameters {
@@ -54,9 +55,10 @@ struct EncodeParameters {
   u32 raw_bytes;
   u32 capacity;  // less the zeros that end the frame
   u64 following;
-  const Choice* choices;  // null for all plain
+  Choice* choices;  // null for all plain
   u8* frame;
   u64* stored;
+  const u64* after;
   bool is_mixed;  // if not, a block need not wait to learn that its segment is for its encoder
 };
 
@@ -66,6 +68,12 @@ struct DecodeParameters {
   u32 raw_bytes;
   u8* raw;
   u32* status;
+};
+
+struct CopyParameters {
+  Unit* to;
+  const Unit* frame;
+  const u64* stored;
 };
 
 struct ChecksumParameters {

@@ -10,6 +10,12 @@
 
 namespace zf::frames {
 
+// As zigzag does, so that a small distance in either direction has few bits.
+template <class T>
+ZF_INLINE T folded(T distance) {
+  return distance << 1 ^ (T{0} - (distance >> (8 * sizeof(T) - 1)));
+}
+
 // Of a value from each lane.
 template <class T>
 ZF_INLINE T warp_median(T value) {
@@ -59,17 +65,18 @@ class Trial {
          byte += block_threads * far_line_bytes)
       prefetch_far(raw + last.start * width + byte);
     u32 seen = 0;
-    bool try_runs = true;
+    u32 promising = 0;
     bool try_list = width >= 4;
     ZF_NO_UNROLL
     for (u32 k = 0; k < tiles; ++k) {
       const Tile tile = tile_at(k);
       tile_store().fill<T>(raw + tile.start * width, width, tile.count);
       try_list = try_list && collect<T>(tile.count, k == 0);
-      try_runs = examine<T>(tile.count, k == 0, try_runs);
+      if (k == 0) promising = promising_filters<T>(tile.count);
+      examine<T>(tile.count, k == 0, promising);
       seen += tile.count;
     }
-    price<T>(bytes, width, seen, try_runs, try_list && seen >= most_listed + 1);
+    price<T>(bytes, width, seen, promising, try_list && seen >= most_listed + 1);
     u32 best = 0;
     for (u32 other = 1; other <= filter_choices; ++other) {
       if (candidates_[other].cost < candidates_[best].cost) best = other;
@@ -97,25 +104,44 @@ class Trial {
     return distinct_.are_few();
   }
 
-  // Returns whether runs are worth trying. The first tile decides that, and sets the anchors.
+  // Runs, if many values repeat the one before. Deltas, if that one is nearer than one from far away.
   template <class T>
-  ZF_INLINE bool examine(u32 count, bool is_first, bool try_runs) {
+  ZF_INLINE u32 promising_filters(u32 count) {
+    constexpr u32 probes = 4;
+    constexpr u32 word_bits = 8 * sizeof(T);
+    constexpr u32 repeat_mark = 1 << 20;
+    u32 sum = 0;
+    ZF_UNROLL
+    for (u32 k = 0; k < probes; ++k) {
+      const u32 index =
+          lesser((thread_index() * probes + k) * count / (probes * block_threads) + thread_index() % probes,
+                 count - 1);
+      const T step = value_at<T>(index, count, true);
+      const T leap = value_at<T>(index, count, false) - value_at<T>(count - 1 - index, count, false);
+      sum += (step == 0 ? repeat_mark : 0) + word_bits + bit_width(folded(leap)) - bit_width(folded(step));
+    }
+    const u32 total = scan_.sum(sum, 0).total;
+    const bool has_runs = total / repeat_mark >= probes * block_threads / 4;
+    const bool has_trend = total % repeat_mark >= probes * block_threads * (2 * word_bits + 1) / 2;
+    return (has_runs ? runs_filter : 0) | (has_trend ? deltas_filter : 0);
+  }
+
+  // The first tile sets the anchors.
+  template <class T>
+  ZF_INLINE void examine(u32 count, bool is_first, u32 promising) {
     ZF_NO_UNROLL
     for (u32 step = 0; step < filter_choices; ++step) {
       const u32 filters = step / 2 * runs_filter | step % 2 * deltas_filter;
+      if ((filters & ~promising) != 0) continue;
       if (filters == runs_filter) {
-        if (!try_runs) return false;
-        const u32 runs = runs_.find<T>(tile_store(), count);
-        if (is_first && 4 * runs > 3 * count) return false;
+        count = runs_.find<T>(tile_store(), count);
         u32 width = 0;
-        runs_.lengths(runs, width);
+        runs_.lengths(count, width);
         if (thread_index() < 2)
-          evidence_[runs_filter | thread_index() * deltas_filter].length_bits += runs * width;
-        count = runs;
+          evidence_[runs_filter | thread_index() * deltas_filter].length_bits += count * width;
       }
       observe<T>(evidence_[filters], count, (filters & deltas_filter) != 0, is_first);
     }
-    return true;
   }
 
   template <class T>
@@ -165,8 +191,7 @@ class Trial {
     ZF_NO_UNROLL
     for (u32 i = own_start() + (is_long ? warp_index() : 0); i < end; i += is_long ? block_warps : 1) {
       const T value = value_at<T>(i, count, of_deltas);
-      const T distance = value - middle;
-      count_need(around_median, distance << 1 ^ (T{0} - (distance >> (8 * sizeof(T) - 1))));
+      count_need(around_median, folded<T>(value - middle));
       count_need(from_least, value - least);
       if (steps.has_factor()) count_need(in_steps, steps.to(value));
     }
@@ -175,11 +200,11 @@ class Trial {
 
   // A warp takes each choice of filters. Ends with a barrier.
   template <class T>
-  ZF_INLINE void price(u32 bytes, u8 width, u32 seen, bool has_runs, bool has_list) {
+  ZF_INLINE void price(u32 bytes, u8 width, u32 seen, u32 promising, bool has_list) {
     static_assert(block_warps == filter_choices);
     const u8 filters = warp_index();
     const Evidence& evidence = evidence_[filters];
-    if (has_runs || (filters & runs_filter) == 0) {
+    if ((filters & ~promising) == 0) {
       const Fit fit = cheapest_fit<T>(evidence);
       if (lane_index() == 0)
         candidates_[filters] = candidate_from<T>(evidence, fit, {width, fit.method, filters, 0}, bytes, seen);
@@ -200,6 +225,7 @@ class Trial {
   Unit units_[TileStore::units<u64>];
   RunFinder runs_;
   ExtentFinder extent_;
+  BlockScan<u32> scan_;
   Evidence evidence_[filter_choices];
   DistinctValues distinct_;
   Candidate candidates_[filter_choices + 1];  // and one for the list

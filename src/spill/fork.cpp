@@ -13,7 +13,7 @@ Fork::~Fork() {
       if (stream != workspace_.stream())
         wait_for(backend_, fence_after(backend_, stream), workspace_.stream());
     } catch (...) {
-      drain(backend_, stream);
+      detail::drain(backend_, stream);
     }
   }
 }
@@ -22,6 +22,10 @@ void Fork::finish() {
   for (Stream stream : busy_) backend_.finish_stream(stream);
   busy_.clear();
   steps_.clear();
+}
+
+void Fork::drain() noexcept {
+  for (Stream stream : busy_) detail::drain(backend_, stream);
 }
 
 // That of a step which it must follow anyway, or else the next.
@@ -48,10 +52,16 @@ void Fork::run(Step step, const Work& work) {
   queued.fences = fence_after(backend_, stream);
 }
 
-void Fork::encode(const Sampled& input, OffsetRange window, std::span<u8> frame, std::size_t slot) {
-  run({input.raw.subspan(window.start, window.size()), frame}, [&](Stream stream) {
-    workspace_.encode(input, {window.start, window.size()}, frame, slot, stream);
-  });
+void Fork::encode(const Sampled& input, FramePart part, std::span<u8> frame, std::size_t slot) {
+  std::optional<Stream> chain;
+  if (part.after != nullptr) chain = steps_.front().stream;
+  run({input.raw.subspan(part.offset, part.bytes), frame, chain},
+      [&](Stream stream) { workspace_.encode(input, part, frame, slot, stream); });
+}
+
+void Fork::copy_frame(u8* to, std::span<const u8> frame) {
+  run({frame, {to, frame.size()}, workspace_.stream(Workspace::tracks - 1)},
+      [&](Stream stream) { workspace_.copy_frame(to, frame, 0, stream); });
 }
 
 void Fork::copy(u8* to, std::span<const u8> from) {

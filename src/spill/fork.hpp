@@ -20,13 +20,17 @@ class Fork {
   ~Fork();
 
   // The frame's size is in the workspace's `slot` after `finish`.
-  void encode(const Sampled& input, OffsetRange window, std::span<u8> frame, std::size_t slot = 0);
+  void encode(const Sampled& input, FramePart part, std::span<u8> frame, std::size_t slot = 0);
+  // Of the first slot, if it fitted. It runs beside the steps that follow.
+  void copy_frame(u8* to, std::span<const u8> frame);
   // In these two the input may overlap the output if it fits the reserve. If they throw, it is as it was.
   void decode(std::span<const u8> frame, std::span<u8> raw);
   void move(u8* to, const u8* from, u64 bytes);
   void fetch(Courier& courier, Extents& extents, std::span<u8> to);
   // Waits for the steps so far.
   void finish();
+  // The same while unwinding.
+  void drain() noexcept;
 
  private:
   struct Step {

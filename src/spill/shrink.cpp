@@ -7,8 +7,7 @@
 namespace zipflow::detail {
 namespace {
 
-// Overwrites a buffer with its own pieces, of which the last is what is still to do. It waits for each frame,
-// since the next may overwrite that frame's input.
+// Overwrites a buffer with its own pieces, of which the last is what is still to do.
 class InPlaceWriter {
  public:
   InPlaceWriter(Contents& contents, Workspace& workspace)
@@ -25,23 +24,53 @@ class InPlaceWriter {
     commit(bytes, bytes, false);
   }
 
-  void write(const Sampled& input, const Windows& windows) {
+  // The start of the buffer, with one wait. Each frame overwrites the input of those before it, and so is
+  // written only if they have fitted.
+  void write_planned(const Sampled& input, std::span<const PlannedFrame> plan) {
+    contents_.pieces.reserve(plan.size() + 1);
+    std::size_t queued = 0;
+    try {
+      for (; queued < plan.size(); ++queued) queue_planned(input, plan[queued], queued);
+      fork_.finish();
+    } catch (...) {
+      fork_.drain();
+      commit_planned(plan.first(queued));
+      throw;
+    }
+    commit_planned(plan);
+  }
+
+  // What is left of the input, which starts at `offset` in the buffer. It waits for each frame.
+  void write_rest(const Sampled& input, u64 offset, const Windows& windows) {
     const u64 size = input.raw.size();
     const u64 reserve = workspace_.reserve().size();
-    const std::vector<u64> plan = windows.plan(reserve);
-    for (u64 start = 0; start < size;) {
-      // Passing through the reserve costs a copy each way, so a fair gap is better, and a short first frame.
+    for (u64 start = consumed_ - offset; start < size;) {
+      // Passing through the reserve costs a copy each way, so a fair gap is better.
       const bool is_direct =
           gap() >= std::max<u64>(reserve / 2, frames::segment_bytes) || gap() >= windows.room(start, size);
-      const u64 capacity = is_direct ? gap() : reserve;
-      const u64 end = gap() == 0 && start == 0 && !plan.empty() ? plan[0] : windows.longest(start, capacity);
-      start = write_piece(input, windows, {start, end},
-                          is_direct ? std::span(place(), gap()) : workspace_.reserve());
+      const std::span<u8> room = is_direct ? std::span(place(), gap()) : workspace_.reserve();
+      start = write_piece(input, windows, {start, windows.longest(start, room.size())}, room);
     }
   }
 
  private:
   u8* place() const { return contents_.block.data() + written_; }
+
+  void queue_planned(const Sampled& input, PlannedFrame frame, std::size_t slot) {
+    const std::span<u8> room(contents_.block.data() + frame.room.start, frame.room.size());
+    FramePart part{frame.window.start, frame.window.size()};
+    if (slot != 0) part.after = &workspace_.frame_size(slot - 1);
+    const std::span<u8> target = slot == 0 ? workspace_.reserve().first(room.size()) : room;
+    fork_.encode(input, part, target, slot);
+    if (slot == 0) fork_.copy_frame(room.data(), target);
+  }
+
+  void commit_planned(std::span<const PlannedFrame> plan) noexcept {
+    for (std::size_t slot = 0; slot < plan.size() && workspace_.frame_size(slot) != 0; ++slot) {
+      written_ = plan[slot].room.start;
+      commit(plan[slot].window.size(), workspace_.frame_size(slot), true);
+    }
+  }
 
   // Returns where it got to. A window that overflows is halved, until it would fit as it is.
   u64 write_piece(const Sampled& input, const Windows& windows, OffsetRange window, std::span<u8> room) {
@@ -61,7 +90,7 @@ class InPlaceWriter {
     if (window.size() < smallest_compressed) return false;
     prepare();
     const u64 capacity = std::min(room.size(), align_down(window.size(), block_alignment));
-    fork_.encode(input, window, room.first(capacity));
+    fork_.encode(input, {window.start, window.size()}, room.first(capacity));
     fork_.finish();
     const u64 stored = workspace_.frame_size();
     if (stored == 0) return false;
@@ -89,34 +118,27 @@ class InPlaceWriter {
   u64 written_ = 0;
 };
 
-bool write_planned(const Sampled& input, const Windows& windows, std::span<const u64> plan, Contents& out,
-                   Workspace& workspace) {
-  const FencedUse use(workspace.backend(), out.block.fences, workspace.stream());
-  Fork fork(workspace);
-  u64 start = 0;
-  u64 offset = 0;
-  for (const u64 end : plan) {
-    const u64 next = windows.room(0, end);
-    if (next == offset) return false;
-    fork.encode(input, {start, end}, {out.block.data() + offset, next - offset}, out.pieces.size());
-    out.pieces.push_back({start, end - start, offset, 0, true});
-    start = end;
-    offset = next;
-  }
-  fork.finish();
-  for (std::size_t slot = 0; slot < plan.size(); ++slot) out.pieces[slot].bytes = workspace.frame_size(slot);
-  return std::ranges::count(out.pieces, 0, &BufferPiece::bytes) == 0;
-}
-
 // Into a free block, with one wait and no copy. This also packs small buffers closely. The frames are those
 // of the plan, since a single large one could not be restored in a full pool. The result has no block if it
 // failed.
-Contents shrink_elsewhere(const Sampled& input, const Windows& windows, Workspace& workspace, Pool& pool) {
-  const u64 size = input.raw.size();
-  const std::vector<u64> plan = windows.plan(workspace.reserve().size());
-  if (plan.empty() || plan.size() > Workspace::tracks || windows.room(0, size) >= size) return {};
-  Contents out{size, pool.take_mapped(windows.room(0, size))};
-  if (!out.block || !write_planned(input, windows, plan, out, workspace)) return {};
+Contents shrink_elsewhere(const Sampled& input, std::span<const PlannedFrame> plan, Workspace& workspace,
+                          Pool& pool) {
+  Contents out{input.raw.size(), pool.take_mapped(plan.back().room.end)};
+  if (!out.block) return {};
+  {
+    const FencedUse use(workspace.backend(), out.block.fences, workspace.stream());
+    Fork fork(workspace);
+    for (std::size_t slot = 0; slot < plan.size(); ++slot) {
+      const auto [window, room] = plan[slot];
+      fork.encode(input, {window.start, window.size()}, {out.block.data() + room.start, room.size()}, slot);
+    }
+    fork.finish();
+  }
+  for (const auto [window, room] : plan) {
+    const u64 stored = workspace.frame_size(out.pieces.size());
+    if (stored == 0) return {};
+    out.pieces.push_back({window.start, window.size(), room.start, stored, true});
+  }
   return out;
 }
 
@@ -138,8 +160,13 @@ double shrink(Contents& contents, u32 width, double largest_share, Workspace& wo
         writer.write_raw(bytes);
         continue;
       }
-      if (bytes == contents.size) elsewhere = shrink_elsewhere(input, windows, workspace, pool);
-      if (!elsewhere.block) writer.write(input, windows);
+      const std::vector<PlannedFrame> plan = windows.plan(workspace.reserve().size(), Workspace::slots);
+      if (offset == 0 && !plan.empty()) {
+        if (bytes == contents.size) elsewhere = shrink_elsewhere(input, plan, workspace, pool);
+        if (elsewhere.block) break;
+        writer.write_planned(input, plan);
+      }
+      writer.write_rest(input, offset, windows);
     }
   }
   if (elsewhere.block) contents = std::move(elsewhere);

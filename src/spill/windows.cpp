@@ -37,15 +37,18 @@ u64 Windows::longest(u64 start, u64 capacity) const {
   return end;
 }
 
-std::vector<u64> Windows::plan(u64 reserve_bytes) const {
-  std::vector<u64> ends{size_};
-  while (room(0, ends.back()) > reserve_bytes) {
-    const u64 start = align_up(room(0, ends.back()), frames::segment_bytes);
-    if (start >= ends.back()) return {};
-    ends.push_back(start);
+std::vector<PlannedFrame> Windows::plan(u64 reserve_bytes, std::size_t most) const {
+  std::vector<PlannedFrame> planned;
+  for (u64 end = size_; end != 0; end = planned.back().window.start) {
+    const u64 room_end = room(0, end);
+    const u64 start = room_end <= reserve_bytes ? 0 : align_up(room_end, frames::segment_bytes);
+    const u64 room_start = start == 0 || start >= end ? 0 : room(0, start);
+    const bool has_segment = start < end && frames::segment_count(end - start) != 0;
+    if (!has_segment || room_end >= end || room_start == room_end || planned.size() == most) return {};
+    planned.push_back({{start, end}, {room_start, room_end}});
   }
-  std::reverse(ends.begin(), ends.end());
-  return ends;
+  std::ranges::reverse(planned);
+  return planned;
 }
 
 }  // namespace zipflow::detail

@@ -5,10 +5,17 @@
 #include <vector>
 
 #include "frames/codec.hpp"
+#include "spill/ranges.hpp"
 
 namespace zipflow::detail {
 
 constexpr u64 align_down(u64 value, u64 alignment) { return value - value % alignment; }
+
+// A window of the input, and the room for its frame among frames that lie end to end.
+struct PlannedFrame {
+  OffsetRange window;
+  OffsetRange room;
+};
 
 class Windows {
  public:
@@ -20,9 +27,10 @@ class Windows {
   u64 room(u64 start, u64 end) const;
   // The end of the longest window from `start` that should fit, and of at least a segment.
   u64 longest(u64 start, u64 capacity) const;
-  // The ends of the fewest windows such that the first frame fits the reserve, and each later one ends before
-  // its own input starts. The first is as short as it can be. None if the input starts with too much noise.
-  std::vector<u64> plan(u64 reserve_bytes) const;
+  // The fewest frames such that the first fits the reserve, and each later one ends before its own input
+  // starts. The first is as short as it can be. None if that takes more than `most`, or the input has too
+  // much noise.
+  std::vector<PlannedFrame> plan(u64 reserve_bytes, std::size_t most) const;
 
  private:
   u64 forecast(u64 start, u64 end) const;

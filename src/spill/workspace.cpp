@@ -43,6 +43,10 @@ void Workspace::encode(const Sampled& input, FramePart part, std::span<u8> frame
   codec_.encode(input, part, frame, &results().stored[slot], stream);
 }
 
+void Workspace::copy_frame(u8* to, std::span<const u8> frame, std::size_t slot, Stream stream) {
+  codec_.copy_frame(to, frame, &frame_size(slot), stream);
+}
+
 void Workspace::decode(std::span<const u8> frame, std::span<u8> raw, Stream stream) {
   codec_.decode(frame, raw, &results().status, stream);
 }

@@ -11,8 +11,8 @@ namespace zipflow::detail {
 
 class Workspace {
  public:
-  // As many streams, and as many slots for the sizes of frames that are being written.
-  static constexpr std::size_t tracks = 4;
+  static constexpr std::size_t tracks = 4;  // streams
+  static constexpr std::size_t slots = 16;  // for the sizes of frames that are being written
 
   // `bytes` is all of its device memory: at least two segments.
   Workspace(Backend& backend, FrameCodec& codec, u64 bytes, u64 largest_buffer);
@@ -28,7 +28,8 @@ class Workspace {
   Sampled sample(std::span<const u8> raw, u32 width);
   void encode(const Sampled& input, FramePart part, std::span<u8> frame, std::size_t slot, Stream stream);
   // Of the slot's last frame, once that is finished: 0 if it did not fit.
-  u64 frame_size(std::size_t slot = 0) const { return results().stored[slot]; }
+  const u64& frame_size(std::size_t slot = 0) const { return results().stored[slot]; }
+  void copy_frame(u8* to, std::span<const u8> frame, std::size_t slot, Stream stream);
   void decode(std::span<const u8> frame, std::span<u8> raw, Stream stream);
   // Throws if a frame that has been decoded by now was damaged.
   void check_decoded();
@@ -36,7 +37,7 @@ class Workspace {
  private:
   // What kernels tell the host.
   struct Results {
-    u64 stored[tracks];
+    u64 stored[slots];
     u32 status;
     frames::Forecast forecasts[frames::max_segments];
   };

@@ -114,12 +114,19 @@ void SparseCodec::encode(const Sampled& input, FramePart part, std::span<u8> fra
   const std::span<const u8> raw = input.raw.subspan(part.offset, part.bytes);
   check_frame_place(frame, raw);
   // In two launches, so that a failure can leave half of it queued.
-  run(stream, [frame] { std::memset(frame.data(), spoiled, frame.size()); });
+  const auto is_cancelled = [part] { return part.after != nullptr && *part.after == 0; };
+  run(stream, [=] {
+    if (!is_cancelled()) std::memset(frame.data(), spoiled, frame.size());
+  });
   run(stream, [=] {
     const u64 size = sparse_size(raw);
-    *stored = size <= frame.size() ? size : 0;
+    *stored = !is_cancelled() && size <= frame.size() ? size : 0;
     if (*stored != 0) write_sparse(raw, frame.data());
   });
+}
+
+void SparseCodec::copy_frame(u8* to, std::span<const u8> frame, const u64* stored, Stream stream) {
+  run(stream, [=] { std::memcpy(to, frame.data(), *stored); });
 }
 
 void SparseCodec::decode(std::span<const u8> frame, std::span<u8> raw, u32* status, Stream stream) {

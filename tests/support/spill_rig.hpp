@@ -41,6 +41,7 @@ class SparseCodec final : public detail::FrameCodec {
   void sample(const detail::Sampled& input, u32 width, Stream stream) override;
   void encode(const detail::Sampled& input, detail::FramePart part, std::span<u8> frame, u64* stored,
               Stream stream) override;
+  void copy_frame(u8* to, std::span<const u8> frame, const u64* stored, Stream stream) override;
   void decode(std::span<const u8> frame, std::span<u8> raw, u32* status, Stream stream) override;
   void add_checksum(std::span<const u8>, u64*, Stream) override {
     ADD_FAILURE() << "frames in memory need no checksum";

@@ -5,6 +5,7 @@
 
 #include "codecs/rans/byte_encoder.cuh"
 #include "frames/entropy/planes.cuh"
+#include "frames/page.cuh"
 #include "frames/parameters.cuh"
 
 namespace zf::frames {
@@ -177,7 +178,7 @@ struct EntropyEncoder {
 
 ZF_INLINE void encode_entropy(const EncodeParameters& parameters) {
   ZF_SHARED EntropyEncoder::Shared shared;
-  EntropyEncoder::encode(shared, parameters);
+  if (!is_cancelled(parameters, block_row())) EntropyEncoder::encode(shared, parameters);
 }
 
 }  // namespace zf::frames
