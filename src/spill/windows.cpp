@@ -5,9 +5,11 @@
 namespace zipflow::detail {
 namespace {
 
-// A few segments' forecasts may be a quarter off, and the errors of many cancel out.
-constexpr u64 margin_for(u64 forecast) {
-  return kibibyte + std::min(forecast / 4, 64 * kibibyte) + forecast / 32;
+// A few segments' forecasts may be a quarter off, and the errors of many mostly cancel out. Frames that are
+// written together keep their margins, so those cost only a 64th of what is saved.
+constexpr u64 margin_for(u64 forecast, u64 raw_bytes) {
+  const u64 saved = raw_bytes - std::min(forecast, raw_bytes);
+  return kibibyte + std::min(forecast / 4, 64 * kibibyte) + std::min(forecast / 16, saved / 64);
 }
 
 }  // namespace
@@ -27,7 +29,7 @@ u64 Windows::forecast(u64 start, u64 end) const {
 
 u64 Windows::room(u64 start, u64 end) const {
   const u64 bytes = forecast(start, end);
-  return align_up(bytes + margin_for(bytes), block_alignment);
+  return align_up(bytes + margin_for(bytes, end - start), block_alignment);
 }
 
 u64 Windows::longest(u64 start, u64 capacity) const {
