@@ -110,6 +110,20 @@ TEST_P(CompressBuffers, GuessTheWidthAndShrinkWhatTheyShould) {
   }
 }
 
+// Dividing by an even factor turns such a flag into a high bit of the step, which a sample may find cheap.
+TEST_P(CompressBuffers, KeepARareFlagBelowACommonFactor) {
+  for (const u32 width : {4, 8}) {
+    for (const u64 seed : {0, 1, 2}) {
+      const auto value = [=](u64, u64 noise) {
+        return noise >> 40 << (8 * width - 24) | (noise % 25 == 0 ? 1 : 0);
+      };
+      EXPECT_TRUE(
+          survives_compression(device(), block_of(values_of(2 * tile_size, value, seed), width), width))
+          << width << " " << seed;
+    }
+  }
+}
+
 TEST_P(CompressBuffers, StoreNoiseAsItIsWithinTheBound) {
   const u64 size = by_backend(mebibyte + 13, 40 * kibibyte + 13, 64 * mebibyte + 13);
   const Block compressed = compressed_on(device(), pattern_bytes("noise", size));

@@ -123,6 +123,8 @@ std::vector<frames::Choice> every_plan_choice(u8 width) {
       choices.push_back({{width, method, filters, 0}, {{{~u64{1}, 3}, {~u64{15}, 7}, {~u64{99}, 31}}}});
   }
   choices.push_back({{width, Method::patched, 0, 0}, {{{~u64{4}, 5}}, {6, 0xaaaaaaaaaaaaaaab}}});
+  // A window that is wider than the word's bits above the factor.
+  choices.push_back({{width, Method::patched, 0, 0}, {{{0, 31}}, {u64{1} << (width == 8 ? 40 : 8), 1}}});
   choices.push_back({{width, Method::binned, 0, 0}, {.listed = 3}, {0, 1, 7}});
   frames::Choice& longest =
       choices.emplace_back(frames::Choice{{width, Method::binned, 0, 0}, {.listed = 16}});

@@ -193,7 +193,9 @@ class Trial {
       const T value = value_at<T>(i, count, of_deltas);
       count_need(around_median, folded<T>(value - middle));
       count_need(from_least, value - least);
-      if (steps.has_factor()) count_need(in_steps, steps.to(value));
+      if (!steps.has_factor()) continue;
+      const T step = steps.to(value);
+      count_need(in_steps, bit_width(step) <= steps.exact_bits() ? step : ~T{0});
     }
     barrier();
   }

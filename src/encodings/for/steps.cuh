@@ -24,6 +24,8 @@ class Steps {
 
   ZF_INLINE bool has_factor() const { return factor_ != 1; }
   ZF_INLINE T base() const { return base_; }
+  // A wider number holds low bits that the factor did not divide, and multiplying by it would drop them.
+  ZF_INLINE u32 exact_bits() const { return bits - zeros_; }
   ZF_INLINE T to(T value) const { return rotate_right((value - base_) * inverse_, zeros_); }
   ZF_INLINE T value_at(T steps) const {
     return base_ + rotate_right(steps, bits - zeros_) * (factor_ >> zeros_);

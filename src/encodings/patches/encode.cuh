@@ -17,8 +17,9 @@ class PatchWriter {
   template <class T>
   ZF_INLINE u32 extract(Values<T>& values, const Window& window, const Factor& factor, Heap heap,
                         Unit* staging, PackedEntry positions, PackedEntry outliers) {
-    const u32 limit = 1U << window.width;
-    take_steps(values, Steps<T>(window.low, factor));
+    const Steps<T> steps(window.low, factor);
+    const u32 limit = 1U << lesser(window.width, steps.exact_bits());
+    take_steps(values, steps);
     values.first = values.first < limit ? values.first : 0;
     values.pad(values.first);
     u32 marks = 0;
