@@ -85,8 +85,24 @@ void store(T* address, T value) {
   *address = value;
 }
 inline void store_low_byte(u8* address, u32 word) { *address = word; }
-inline void start_copy(Unit* to, const Unit* from) { *to = *from; }
-inline void finish_copies() {}
+// A copy arrives only when its thread waits for it. Until then its place holds junk.
+struct PendingCopies {
+  Unit* to[16];
+  const Unit* from[16];
+  u32 count;
+};
+static PendingCopies pending_copies[block_threads];
+
+inline void start_copy(Unit* to, const Unit* from) {
+  PendingCopies& own = pending_copies[thread_index()];
+  own.to[own.count] = to;
+  own.from[own.count++] = from;
+  *to = {{~0U, ~0U, ~0U, ~0U}};
+}
+inline void finish_copies() {
+  for (PendingCopies& own = pending_copies[thread_index()]; own.count != 0; --own.count)
+    *own.to[own.count - 1] = *own.from[own.count - 1];
+}
 inline void prefetch(const void* address) { static_cast<void>(*static_cast<const volatile u8*>(address)); }
 
 inline void prefetch_far(const void* address) { prefetch(address); }
