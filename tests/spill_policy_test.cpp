@@ -75,7 +75,7 @@ TEST(SpillPolicy, TheReserveIsFixedAndBudgetsFollowFromTheMachine) {
   rig.gpu->traits = {.total_bytes = 80'000 * mebibyte, .granularity = 2 * mebibyte};
   const detail::SpillSettings settings(rig.options, rig.machine);
   EXPECT_EQ(settings.reserve_bytes, 64 * mebibyte);
-  EXPECT_EQ(settings.slab_bytes, 16 * mebibyte);
+  EXPECT_EQ(settings.slab_bytes, 8 * mebibyte);
   EXPECT_NEAR(settings.device_budget, 72'000 * mebibyte, 100 * mebibyte);
   EXPECT_GT(std::min({settings.pinned_budget, settings.pageable_budget, settings.disk_budget}), 0);
 }

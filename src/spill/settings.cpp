@@ -8,7 +8,7 @@ namespace zipflow::detail {
 namespace {
 
 // A slab takes as long to map whatever its size, but a buffer wastes up to one at each end.
-constexpr u64 largest_slab = 16 * mebibyte;
+constexpr u64 largest_slab = 8 * mebibyte;
 constexpr u64 fewest_slabs = 128;
 constexpr u64 reserve_unit = u64{2} * frames::segment_bytes;
 
