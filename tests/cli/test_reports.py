@@ -54,7 +54,7 @@ def test_stages_and_source(sales):
         "kernels"
     ][0]
     assert kernel["column"] == "price"
-    assert "void decode(" in kernel["source"]
+    assert "void kernel(" in kernel["source"]
     text = succeed("inspect", "t.zf", "--stages", "--row-group", 4).stdout
     assert kernel["stages"] in text
     assert kernel["source"] not in text
