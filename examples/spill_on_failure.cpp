@@ -5,7 +5,6 @@
 #include <new>
 #include <numeric>
 #include <vector>
-#include <zipflow/spill.hpp>
 #include <zipflow/zipflow.hpp>
 
 namespace {

@@ -89,6 +89,31 @@ TEST_P(SpillBackends, AFullPoolFreesMostOfABufferAndGetsItBack) {
   EXPECT_TRUE(within_budgets(manager));
 }
 
+// Noise hides between the tiles that are sampled, in the input of the first frame, a later one or the last.
+TEST_P(SpillBackends, AFrameThatOverflowsInPlaceLosesNothing) {
+  constexpr u64 tile_bytes = detail::tile_size * sizeof(u64);
+  const u64 segments = by_backend(12, 5, 760);
+  const u64 size = segments * mebibyte;
+  detail::SpillMachine machine = detail::SpillMachine::open(device());
+  if (GetParam() != Backend::gpu) machine.largest_reserve = 2 * mebibyte;
+  const SpillManager manager = detail::Manager::open({.device_budget = size}, machine);
+  const BufferUser user{backend()};
+  const RawBytes noise = narrow_words(mebibyte, 64, 2);
+  for (const u64 first : {u64{0}, segments / 8, segments * 7 / 8}) {
+    RawBytes bytes = narrow_words(size, 14, 1);
+    for (u64 tile = 64 * first; tile < 64 * (first + segments / 24 + 1); ++tile) {
+      if (std::ranges::count(std::array{10, 16, 32, 48, 53}, tile % 64) == 0)
+        std::copy_n(&noise[tile % 64 * tile_bytes], tile_bytes, &bytes[tile * tile_bytes]);
+    }
+    const SpillHandle handle = user.put(manager, bytes);
+    handle.spill(Tier::compressed);
+    EXPECT_EQ(handle.tier(), Tier::compressed) << first;
+    EXPECT_LT(manager.counters().device.bytes, size / 2) << first;
+    EXPECT_TRUE(user.finds(handle, bytes)) << first;
+    if (GetParam() == Backend::emulator) break;
+  }
+}
+
 TEST_P(SpillOnACard, ABufferOfOverFourGibibytesComesBack) {
   constexpr u64 size = 4096 * mebibyte + 5;
   const SpillManager manager({.device = device(), .device_budget = size});

@@ -47,9 +47,10 @@ void decode_segment(std::span<const u8> frame, u32 segment, std::span<u8> raw) {
   std::copy_n(&frame[record.tables], raw.size(), raw.begin());
 }
 
-// Encoding a segment takes several temporary blocks of up to 4 MiB. glibc gives free memory back to the system
-// once there is twice as much as the largest block that it has seen freed, so every segment would fault its
-// pages in again, and threads would queue for the process's page tables. This block is never touched.
+// Encoding a segment takes several temporary blocks of up to 4 MiB. glibc gives free memory back to the
+// system once there is twice as much as the largest block that it has seen freed, so every segment would
+// fault its pages in again, and threads would queue for the process's page tables. This block is never
+// touched.
 void let_the_heap_keep_temporaries() {
   constexpr u64 block_bytes = 16 * frames::segment_bytes;
   void* volatile block = std::malloc(block_bytes);
