@@ -97,7 +97,7 @@ std::size_t decompress_scratch_size(std::size_t compressed_bytes, const void* co
 std::size_t compress(std::span<const std::byte> input, std::span<std::byte> output,
                      const CompressOptions& options) {
   return with_compressor("compress", options, {input.data(), output.data()}, [&](Compressor& compressor) {
-    if (options.width > sizeof(u64) || std::popcount(options.width) > 1)
+    if (!is_valid_width(options.width))
       fail(ErrorCode::invalid_argument, "the width is {}; use 1, 2, 4 or 8 bytes, or 0 to guess",
            options.width);
     compressor.require_reach(as_u8(input), "the input");

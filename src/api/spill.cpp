@@ -66,7 +66,7 @@ SpillManager::SpillManager(const SpillOptions& options)
 Device SpillManager::device() const { return manager_->device(); }
 
 SpillHandle SpillManager::allocate(std::size_t bytes, const BufferOptions& options) const {
-  if (options.width > sizeof(u64) || (options.width & (options.width - 1)) != 0)
+  if (!is_valid_width(options.width))
     fail(ErrorCode::invalid_argument, "an element's width is 1, 2, 4 or 8 bytes, or 0 to guess, not {}",
          options.width);
   return SpillHandle(std::make_shared<HandleState>(manager_, bytes, options));

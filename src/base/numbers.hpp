@@ -25,6 +25,7 @@ inline constexpr u64 golden_ratio = 0x9e3779b97f4a7c15;
 
 constexpr u64 divide_up(u64 value, u64 divisor) { return value / divisor + (value % divisor != 0 ? 1 : 0); }
 constexpr u64 align_up(u64 value, u64 alignment) { return divide_up(value, alignment) * alignment; }
+constexpr u64 align_down(u64 value, u64 alignment) { return value - value % alignment; }
 
 // Reads and writes at any alignment.
 template <class T>

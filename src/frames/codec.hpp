@@ -17,11 +17,21 @@ namespace frames = zf::frames;
 
 inline constexpr u64 frame_alignment = zf::unit_bytes;
 
+// Of an element. 0 asks for a guess.
+constexpr bool is_valid_width(unsigned width) { return width <= sizeof(u64) && std::popcount(width) <= 1; }
+
+// Its header, its records and the zeros that end it.
+constexpr u64 smallest_frame(u32 raw_bytes) {
+  return frames::record_offset(frames::segment_count(raw_bytes)) + zf::unit_bytes;
+}
+
 // Up to `frames::max_frame_bytes` of input, and room for what a sample of each segment finds.
 struct Sampled {
   std::span<const u8> raw;
   u8* scratch = nullptr;                  // of `scratch_bytes`
   frames::Forecast* forecasts = nullptr;  // host: one for each segment
+
+  frames::Choice* choices() const { return reinterpret_cast<frames::Choice*>(scratch); }
 
   static constexpr u64 scratch_bytes(u64 raw_bytes) {
     return frames::segment_count(raw_bytes) * sizeof(frames::Choice);

@@ -1,5 +1,6 @@
 #include "frames/compressor.hpp"
 
+#include "device/host.hpp"
 #include "frames/arrays/passes.hpp"
 #include "runtime/loader.hpp"
 
@@ -10,13 +11,10 @@ constexpr u64 largest_frame = frames::plain_frame_size(frames::max_frame_bytes);
 
 bool is_frame_aligned(const void* address) { return reinterpret_cast<u64>(address) % frame_alignment == 0; }
 
-bool share_bytes(std::span<const u8> a, std::span<const u8> b) {
-  const auto start = [](std::span<const u8> bytes) { return reinterpret_cast<u64>(bytes.data()); };
-  return std::max(start(a), start(b)) < std::min(start(a) + a.size(), start(b) + b.size());
-}
-
-u64 smallest_frame(u32 raw_bytes) {
-  return frames::record_offset(frames::segment_count(raw_bytes)) + zf::unit_bytes;
+Backend& backend_of(const std::shared_ptr<Card>& card) {
+  static auto& host = *new HostBackend;  // never destroyed, like the cards
+  if (card) return card->gpu();
+  return host;
 }
 
 // A codec keeps its card alive, so the card cannot hold it. Tests substitute cards, so this keeps only the
@@ -43,6 +41,7 @@ std::shared_ptr<FrameCodec> shared_gpu_codec(const std::shared_ptr<Card>& card, 
 Compressor::Compressor(Device device, Stream stream, unsigned threads)
     : device_(device),
       card_(card_for(device)),
+      backend_(backend_of(card_)),
       stream_(stream),
       codec_(card_ ? shared_gpu_codec(card_, device.index) : make_cpu_codec(threads)),
       mailbox_(host_memory(sizeof(Mailbox))) {}
@@ -52,7 +51,7 @@ auto Compressor::drained(const Work& work) {
   try {
     return work();
   } catch (...) {
-    if (card_) drain(card_->gpu(), stream_);
+    drain(backend_, stream_);
     throw;
   }
 }
@@ -96,8 +95,8 @@ void Compressor::take_scratch(u64 bytes, std::span<u8> given) {
 }
 
 void Compressor::require_apart(std::span<const u8> input, std::span<const u8> output) const {
-  if (share_bytes(input, output)) fail(ErrorCode::invalid_argument, "the input and the output overlap");
-  if (share_bytes(scratch_, input) || share_bytes(scratch_, output))
+  if (overlap(input, output)) fail(ErrorCode::invalid_argument, "the input and the output overlap");
+  if (overlap(scratch_, input) || overlap(scratch_, output))
     fail(ErrorCode::invalid_argument, "the scratch overlaps the input or the output");
 }
 
@@ -116,7 +115,7 @@ u64 Compressor::compress(std::span<const u8> input, std::span<u8> output, u32 wi
 
 u64 Compressor::compress_frame(std::span<const u8> raw, u64 following, std::span<u8> output, u32 width) {
   const u64 plain_size = frames::plain_frame_size(raw.size());
-  const u64 room = std::min(plain_size, output.size() - output.size() % frame_alignment);
+  const u64 room = std::min(plain_size, align_down(output.size(), frame_alignment));
   if (room < smallest_frame(raw.size())) return 0;
   u8* frame =
       is_frame_aligned(output.data()) ? output.data() : scratch_.data() + Sampled::scratch_bytes(raw.size());
@@ -223,15 +222,6 @@ Memory Compressor::host_memory(u64 bytes) const {
 void Compressor::copy(void* to, const void* from, u64 bytes) {
   queue_copy(to, from, bytes);
   wait();
-}
-
-void Compressor::queue_copy(void* to, const void* from, u64 bytes) {
-  if (card_) return card_->gpu().copy(to, from, bytes, stream_);
-  std::memcpy(to, from, bytes);
-}
-
-void Compressor::wait() {
-  if (card_) card_->gpu().finish_stream(stream_);
 }
 
 }  // namespace zipflow::detail

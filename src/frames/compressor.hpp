@@ -72,13 +72,14 @@ class Compressor {
   std::span<const u8> verified(std::span<const u8> frame, u64 checksum);
 
   Mailbox& mailbox() const { return *reinterpret_cast<Mailbox*>(mailbox_.get()); }
-  void queue_copy(void* to, const void* from, u64 bytes);
-  void wait();
+  void queue_copy(void* to, const void* from, u64 bytes) { backend_.copy(to, from, bytes, stream_); }
+  void wait() { backend_.finish_stream(stream_); }
   template <class Work>
   auto drained(const Work& work);
 
   Device device_;
   std::shared_ptr<Card> card_;  // null for the CPU
+  Backend& backend_;
   Stream stream_;
   std::shared_ptr<FrameCodec> codec_;
   Memory mailbox_;

@@ -66,7 +66,7 @@ class CpuFrameCodec final : public FrameCodec {
     const u32 segments = frames::segment_count(input.raw.size());
     ThreadPool(threads_for(segments / segments_a_thread)).run(segments, [&](std::size_t segment) {
       input.forecasts[segment] = forecast_segment(segment_of(input.raw, segment), width);
-      choices_of(input)[segment].recipe = input.forecasts[segment].recipe;
+      input.choices()[segment].recipe = input.forecasts[segment].recipe;
     });
   }
 
@@ -75,7 +75,7 @@ class CpuFrameCodec final : public FrameCodec {
     if (part.after != nullptr && *part.after == 0) return;
     const std::span<const u8> raw = input.raw.subspan(part.offset, part.bytes);
     const u64 end = encode_segments(
-        raw, part.plain ? nullptr : choices_of(input) + part.offset / frames::segment_bytes, frame);
+        raw, part.plain ? nullptr : input.choices() + part.offset / frames::segment_bytes, frame);
     if (end + zf::unit_bytes > frame.size()) return;
     *stored = end + zf::unit_bytes;
     frames::Header header{.magic = frames::magic,
@@ -115,10 +115,6 @@ class CpuFrameCodec final : public FrameCodec {
   }
 
  private:
-  static frames::Choice* choices_of(const Sampled& input) {
-    return reinterpret_cast<frames::Choice*>(input.scratch);
-  }
-
   unsigned threads_for(u64 tasks) const {
     return tasks <= 1 ? 1 : std::min<u64>(thread_count(threads_), tasks);
   }
@@ -151,7 +147,7 @@ class CpuFrameCodec final : public FrameCodec {
 
   void decode_frame(std::span<const u8> frame, std::span<u8> raw) const {
     const u32 segments = frames::segment_count(raw.size());
-    require_intact(frames::record_offset(segments) + zf::unit_bytes <= frame.size(), "a frame is too short");
+    require_intact(smallest_frame(raw.size()) <= frame.size(), "a frame is too short");
     const auto header = load_at<frames::Header>(frame.data());
     require_intact(header.raw == raw.size(), "a frame has another size than its buffer");
     ThreadPool(threads_for(raw.size() / frames::segment_bytes)).run(segments, [&](std::size_t segment) {

@@ -155,9 +155,7 @@ class Forecaster {
           frames::PlanTables(recipe, 0, tile_count(raw_.size() / recipe.width), usual_bins).end;
       offer(recipe, tables + (bits + sample.length_bits) * scale_ / 8, sample.values.size() * scale_);
     };
-    const u32 zeros =
-        std::countr_zero(simd::loops<T>().any_bits(sample.values.data(), sample.values.size())) %
-        (8 * sizeof(T));
+    const u32 zeros = common_zeros<T>(sample.values);
     double packed = 0;
     double patched = 0;
     for (u32 index = 0; index < sample.numbers().tiles(); ++index) {

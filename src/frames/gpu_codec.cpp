@@ -91,7 +91,7 @@ class GpuCodec final : public FrameCodec {
     StreamGuard guard(card_->gpu(), stream);
     if (const u32 segments = frames::segment_count(bytes)) {
       launch(sample_step, segments, 1, stream,
-             frames::SampleParameters{input.raw.data(), bytes, width, choices_of(input), input.forecasts});
+             frames::SampleParameters{input.raw.data(), bytes, width, input.choices(), input.forecasts});
     }
     guard.finish();
   }
@@ -100,9 +100,8 @@ class GpuCodec final : public FrameCodec {
               Stream stream) override {
     const u32 first = part.offset / frames::segment_bytes;
     const u32 segments = frames::segment_count(part.bytes);
-    const u32 capacity =
-        std::min<u64>(frame.size(), frames::max_frame_size) / frame_alignment * frame_alignment;
-    if (capacity < frames::record_offset(segments) + frame_alignment) {
+    const u32 capacity = align_down(std::min<u64>(frame.size(), frames::max_frame_size), frame_alignment);
+    if (capacity < smallest_frame(part.bytes)) {
       *stored = 0;
       return;
     }
@@ -111,7 +110,7 @@ class GpuCodec final : public FrameCodec {
                                        static_cast<u32>(part.bytes),
                                        capacity - zf::unit_bytes,
                                        part.following,
-                                       part.plain ? nullptr : choices_of(input) + first,
+                                       part.plain ? nullptr : input.choices() + first,
                                        frame.data(),
                                        reinterpret_cast<zf::u64*>(stored),
                                        reinterpret_cast<const zf::u64*>(part.after),
@@ -144,10 +143,6 @@ class GpuCodec final : public FrameCodec {
   }
 
  private:
-  static frames::Choice* choices_of(const Sampled& input) {
-    return reinterpret_cast<frames::Choice*>(input.scratch);
-  }
-
   template <class Parameters>
   void launch(FrameStep step, u32 columns, u32 rows, Stream stream, const Parameters& parameters) {
     card_->gpu().launch(functions_[step], {columns, rows, frame_kernels[step].threads},

@@ -8,10 +8,6 @@
 
 namespace zipflow::detail {
 
-inline bool overlap(std::span<const u8> one, std::span<const u8> other) {
-  return one.data() < other.data() + other.size() && other.data() < one.data() + one.size();
-}
-
 class Fork {
  public:
   explicit Fork(Workspace& workspace);

@@ -160,8 +160,9 @@ double shrink(Contents& contents, u32 width, double largest_share, Workspace& wo
         writer.write_raw(bytes);
         continue;
       }
-      const std::vector<PlannedFrame> plan = windows.plan(workspace.reserve().size(), Workspace::slots);
-      if (offset == 0 && !plan.empty()) {
+      std::vector<PlannedFrame> plan;
+      if (offset == 0) plan = windows.plan(workspace.reserve().size(), Workspace::slots);
+      if (!plan.empty()) {
         if (bytes == contents.size) elsewhere = shrink_elsewhere(input, plan, workspace, pool);
         if (elsewhere.block) break;
         writer.write_planned(input, plan);

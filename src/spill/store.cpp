@@ -32,7 +32,7 @@ void Extent::read(u8* to) const {
 }
 
 Store::Store(StoreOptions options)
-    : options_(std::move(options)), budget_(options_.budget - options_.budget % extent_alignment(tier())) {}
+    : options_(std::move(options)), budget_(align_down(options_.budget, extent_alignment(tier()))) {}
 
 TierCounters Store::counters() const {
   const std::lock_guard lock(mutex_);

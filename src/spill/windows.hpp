@@ -9,8 +9,6 @@
 
 namespace zipflow::detail {
 
-constexpr u64 align_down(u64 value, u64 alignment) { return value - value % alignment; }
-
 // A window of the input, and the room for its frame among frames that lie end to end.
 struct PlannedFrame {
   OffsetRange window;

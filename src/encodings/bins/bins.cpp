@@ -15,12 +15,6 @@ constexpr u64 most_bins = 16384;
 
 enum { positions_buffer, lows_buffer, widths_buffer, offsets_buffer };
 
-// Low bits that no value has, as in doubles that were once floats.
-template <class T>
-u32 common_zeros(std::span<const T> values) {
-  return std::countr_zero(simd::loops<T>().any_bits(values.data(), values.size())) % (8 * sizeof(T));
-}
-
 template <class T>
 std::vector<T> find_edges(std::span<const T> values, u32 zeros) {
   for (std::size_t probes = std::clamp<std::size_t>(values.size() / 16, 1024, most_bins);; probes /= 2) {
