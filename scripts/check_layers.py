@@ -21,6 +21,7 @@ LAYERS = [
     ["device"],
     ["runtime"],
     ["frames"],
+    ["live"],
     ["scan", "spill", "ingest"],
     ["api"],
 ]

@@ -16,6 +16,7 @@ enum class ErrorCode {
   no_device = 6,         // a GPU was asked for and cannot be used
   device = 7,            // the driver or the kernel compiler failed
   too_small = 8,         // the output or the scratch that the caller gave cannot hold what it must
+  cancelled = 9,         // the caller asked for a stop
 };
 
 // `what()` is one line that names the file, the place and the cause.

@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -15,10 +16,14 @@
 
 namespace zipflow {
 
+class Batch;
+class Trace;
+
 namespace detail {
 struct BatchState;
 struct ReaderState;
 class Source;
+Batch make_batch(BatchState state);
 }  // namespace detail
 
 struct LoadOptions {
@@ -40,6 +45,12 @@ struct LoadOptions {
   // Must suit the device, so resolve an automatic one first.
   // If null: the driver's stream-ordered pool on a GPU, the heap on the CPU.
   std::shared_ptr<Allocator> allocator;
+  // Lets a large load time a few schedules for kernels that this card has not tuned yet.
+  bool tune = true;
+  // A request makes the load throw `cancelled`.
+  std::stop_token stop;
+  // Records what the load does.
+  std::shared_ptr<Trace> trace;
 };
 
 // Decoded rows on one device, complete and checked. Copies share the memory, which lives until the last copy
@@ -50,7 +61,7 @@ class Batch {
   std::uint64_t rows() const;
   // The size of its Arrow buffers.
   std::uint64_t bytes() const;
-  // The size of the packed data that it was decoded from.
+  // The size of the packed data that it was decoded from, or what crossed the link in a transfer.
   std::uint64_t stored_bytes() const;
 
   // A struct with a child for each column. The caller releases what these fill in.
@@ -61,8 +72,7 @@ class Batch {
   Batch to_cpu() const;
 
  private:
-  friend class Table;
-  friend class BatchReader;
+  friend Batch detail::make_batch(detail::BatchState state);
   explicit Batch(std::shared_ptr<const detail::BatchState> state) : state_(std::move(state)) {}
   std::shared_ptr<const detail::BatchState> state_;
 };

@@ -8,3 +8,4 @@
 #include "zipflow/pack.hpp"
 #include "zipflow/spill.hpp"
 #include "zipflow/table.hpp"
+#include "zipflow/transfer.hpp"

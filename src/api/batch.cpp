@@ -47,6 +47,10 @@ struct ExportedStream {
 
 }  // namespace
 
+Batch detail::make_batch(BatchState state) {
+  return Batch(std::make_shared<const BatchState>(std::move(state)));
+}
+
 Device Batch::device() const { return state_->device; }
 std::uint64_t Batch::rows() const { return state_->array.length; }
 std::uint64_t Batch::bytes() const { return buffer_bytes(state_->array); }
@@ -59,8 +63,7 @@ void Batch::export_array(ArrowDeviceArray* out) const {
 }
 
 Batch Batch::to_cpu() const {
-  return device().kind == Device::Kind::cpu ? *this
-                                            : Batch(std::make_shared<const BatchState>(copy_to_cpu(*state_)));
+  return device().kind == Device::Kind::cpu ? *this : make_batch(copy_to_cpu(*state_));
 }
 
 void BatchReader::export_schema(ArrowSchema* out) const {
@@ -73,7 +76,7 @@ std::optional<Batch> BatchReader::next() {
   if (left.empty()) return std::nullopt;
   return in_table(loader.source(), [&] {
     const std::size_t size = loader.batch_size(left);
-    Batch batch(std::make_shared<const BatchState>(loader.load(left.first(size))));
+    Batch batch = make_batch(loader.load(left.first(size)));
     state_->loaded_groups += size;
     return batch;
   });

@@ -45,7 +45,7 @@ std::vector<std::string> Table::column_names() const {
 Batch Table::load(const LoadOptions& options) const {
   return in_table(*source_, [&] {
     Loader loader(source_, options);
-    return Batch(std::make_shared<const BatchState>(loader.load(loader.selection().row_groups)));
+    return make_batch(loader.load(loader.selection().row_groups));
   });
 }
 

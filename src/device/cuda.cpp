@@ -142,6 +142,20 @@ class CudaGpu final : public Gpu {
     return event;
   }
 
+  OwnedEvent record_moment(Stream stream) override {
+    Event event = nullptr;
+    driver_.check(call(driver_.event_create, &event, 0U), "cannot create an event");
+    OwnedEvent moment(event, [this](Event created) { call(driver_.event_destroy, created); });
+    driver_.check(call(driver_.event_record, event, stream), "cannot record an event");
+    return moment;
+  }
+
+  double seconds_between(Event earlier, Event later) override {
+    float milliseconds = 0;
+    driver_.check(call(driver_.event_elapsed, &milliseconds, earlier, later), "cannot read the GPU's clock");
+    return milliseconds / 1e3;
+  }
+
   void destroy_stream(Stream stream) noexcept override { call(driver_.stream_destroy, stream); }
   // Events are kept, so that recording one needs no memory.
   void destroy_event(Event event) noexcept override {
@@ -272,12 +286,16 @@ Residence locate_in_driver(const void* address) noexcept try {
   u32 type = 0;
   u32 managed = 0;
   int index = 0;
-  const std::array names{Driver::pointer_memory_type, Driver::pointer_is_managed, Driver::pointer_device};
-  std::array<void*, names.size()> values{&type, &managed, &index};
+  u64 start = 0;
+  u64 size = 0;
+  const std::array names{Driver::pointer_memory_type, Driver::pointer_is_managed, Driver::pointer_device,
+                         Driver::pointer_range_start, Driver::pointer_range_size};
+  std::array<void*, names.size()> values{&type, &managed, &index, &start, &size};
   if (driver.pointer_attributes(names.size(), names.data(), values.data(), address) != 0 || type == 0)
     return {};
-  if (type != Driver::device_memory_type || managed != 0) return {Residence::shared};
-  return {Residence::device, index};
+  const u64 bytes_left = size - std::min(reinterpret_cast<u64>(address) - start, size);
+  if (type != Driver::device_memory_type || managed != 0) return {Residence::shared, 0, bytes_left};
+  return {Residence::device, index, bytes_left};
 } catch (const Error&) {
   return {};  // a driver too old to use
 }

@@ -26,6 +26,8 @@ struct Driver {
   static constexpr int pointer_memory_type = 2;
   static constexpr int pointer_is_managed = 8;
   static constexpr int pointer_device = 9;
+  static constexpr int pointer_range_start = 11;
+  static constexpr int pointer_range_size = 12;
   static constexpr u32 device_memory_type = 2;
 
   // CUmemLocation, CUmemAllocationProp and CUmemAccessDesc.
@@ -92,6 +94,7 @@ struct Driver {
   int (*event_record)(void*, void*) = Symbol{library, "cuEventRecord"};
   int (*event_query)(void*) = Symbol{library, "cuEventQuery"};
   int (*event_synchronize)(void*) = Symbol{library, "cuEventSynchronize"};
+  int (*event_elapsed)(float*, void*, void*) = Symbol{library, "cuEventElapsedTime"};
 
   int (*module_load)(void**, const void*) = Symbol{library, "cuModuleLoadData"};
   int (*module_function)(void**, void*, const char*) = Symbol{library, "cuModuleGetFunction"};

@@ -20,6 +20,7 @@ struct Grid {
 struct Residence {
   enum Kind { pageable, shared, device } kind = pageable;  // shared: pinned or managed
   int index = 0;                                           // of the GPU, for `device`
+  u64 bytes_left = 0;  // from there to the end of its block, if that is known
 };
 
 class Gpu : public Backend {
@@ -30,6 +31,11 @@ class Gpu : public Backend {
   virtual void* allocate(u64 bytes, Stream stream) = 0;
   virtual void deallocate(void* block, Stream stream) noexcept = 0;
   virtual void clear(void* block, u64 bytes, Stream stream) = 0;
+
+  // An event that also notes when the stream reaches it, on the card's clock.
+  virtual OwnedEvent record_moment(Stream stream) = 0;
+  // Both moments are complete.
+  virtual double seconds_between(Event earlier, Event later) = 0;
 
   // Names the compiler's build, its options and the architecture: all that an image depends on besides its
   // source.

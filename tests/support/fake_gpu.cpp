@@ -21,11 +21,12 @@ u8* allocate_junk(u64 bytes) {
   return static_cast<u8*>(std::memset(block, junk, bytes));
 }
 
-bool lies_in(const std::map<const void*, u64>& blocks, const void* address) {
+u64 bytes_left_in(const std::map<const void*, u64>& blocks, const void* address) {
   auto block = blocks.upper_bound(address);
-  if (block == blocks.begin()) return false;
+  if (block == blocks.begin()) return 0;
   --block;
-  return address < static_cast<const u8*>(block->first) + block->second;
+  const u64 offset = reinterpret_cast<u64>(address) - reinterpret_cast<u64>(block->first);
+  return block->second - std::min(offset, block->second);
 }
 
 }  // namespace
@@ -49,7 +50,7 @@ void FakeGpu::enqueue(Stream stream, Operation operation) {
 // Runs a burst from one stream that is free to go, so that a stream can get far ahead of another.
 bool FakeGpu::step() {
   const auto is_ready = [](const std::deque<Operation>& queue) {
-    return !queue.empty() && (!queue.front().needs || *queue.front().needs);
+    return !queue.empty() && (!queue.front().needs || queue.front().needs->has_value());
   };
   std::vector<std::deque<Operation>*> ready;
   for (auto& [stream, queue] : queues_) {
@@ -79,8 +80,9 @@ void FakeGpu::charge(u64 bytes) {
 
 Residence FakeGpu::locate(const void* address) noexcept {
   const std::lock_guard lock(mutex_);
-  if (lies_in(sizes_, address)) return {Residence::device};
-  return {lies_in(pinned_sizes_, address) ? Residence::shared : Residence::pageable};
+  if (const u64 left = bytes_left_in(sizes_, address)) return {Residence::device, 0, left};
+  const u64 left = bytes_left_in(pinned_sizes_, address);
+  return {left != 0 ? Residence::shared : Residence::pageable, 0, left};
 }
 
 MemoryTraits FakeGpu::memory_traits() {
@@ -171,8 +173,8 @@ void FakeGpu::destroy_stream(Stream) noexcept {
 
 Event FakeGpu::record(Stream stream) {
   const auto lock = enter();
-  const Flag reached = std::make_shared<bool>(false);
-  enqueue(stream, {[reached] { *reached = true; }});
+  const Flag reached = std::make_shared<Flag::element_type>();
+  enqueue(stream, {[reached] { *reached = Clock::now(); }});
   ++counters.open_events;
   return new Flag(reached);
 }
@@ -185,7 +187,13 @@ void FakeGpu::destroy_event(Event event) noexcept {
 
 bool FakeGpu::is_complete(Event event) noexcept {
   const std::lock_guard lock(mutex_);
-  return **static_cast<Flag*>(event);
+  return (*static_cast<Flag*>(event))->has_value();
+}
+
+double FakeGpu::seconds_between(Event earlier, Event later) {
+  const auto lock = enter();
+  const auto time = [](Event event) { return (*static_cast<Flag*>(event))->value(); };
+  return std::chrono::duration<double>(time(later) - time(earlier)).count();
 }
 
 void FakeGpu::wait(Stream stream, Event event) {
@@ -197,7 +205,7 @@ void FakeGpu::wait(Stream stream, Event event) {
 void FakeGpu::finish_event(Event event) {
   {
     const std::lock_guard lock(mutex_);
-    run_until([&] { return **static_cast<Flag*>(event); });
+    run_until([&] { return (*static_cast<Flag*>(event))->has_value(); });
   }
   enter();
 }

@@ -3,10 +3,12 @@
 // stream order.
 #pragma once
 
+#include <chrono>
 #include <deque>
 #include <functional>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <random>
 #include <set>
 
@@ -69,6 +71,8 @@ class FakeGpu final : public detail::Gpu {
   void finish_stream(Stream stream) override;
   void copy(void* to, const void* from, u64 bytes, Stream stream) override;
   void clear(void* block, u64 bytes, Stream stream) override;
+  detail::OwnedEvent record_moment(Stream stream) override { return detail::record_event(*this, stream); }
+  double seconds_between(detail::Event earlier, detail::Event later) override;
   std::string compiler_identity() override;
   std::string compile(const std::string& source) override;
   detail::Function load(const std::string& image) override;
@@ -81,7 +85,9 @@ class FakeGpu final : public detail::Gpu {
   void launch(Stream stream, std::function<void()> run) { enqueue_kernel({1, 1, 1}, stream, std::move(run)); }
 
  private:
-  using Flag = std::shared_ptr<bool>;
+  using Clock = std::chrono::steady_clock;
+  // When its stream reached it.
+  using Flag = std::shared_ptr<std::optional<Clock::time_point>>;
 
   struct Operation {
     std::function<void()> run;
