@@ -23,6 +23,14 @@ target_compile_options(zipflow PRIVATE -ffp-contract=off)
 set_property(SOURCE api/device.cpp PROPERTY COMPILE_DEFINITIONS ZIPFLOW_VERSION="${PROJECT_VERSION}")
 set_property(SOURCE device/nvrtc.cpp PROPERTY COMPILE_DEFINITIONS ZIPFLOW_VIRTUAL_ENV="${PROJECT_SOURCE_DIR}/.venv")
 
+# NVTX is only headers. Without them the library gives profilers no ranges.
+file(GLOB cuda_wheels ${PROJECT_SOURCE_DIR}/.venv/lib/python3*/site-packages/nvidia/cu13)
+find_path(ZIPFLOW_NVTX_INCLUDE nvtx3/nvToolsExt.h
+  HINTS ${CUDAToolkit_ROOT} $ENV{CUDA_HOME} /usr/local/cuda ${cuda_wheels} PATH_SUFFIXES include)
+if(ZIPFLOW_NVTX_INCLUDE)
+  set_property(SOURCE device/nvtx.cpp PROPERTY COMPILE_OPTIONS -idirafter ${ZIPFLOW_NVTX_INCLUDE})
+endif()
+
 # The standard headers cost more than our files do, so each folder is one translation unit.
 set_target_properties(zipflow PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 foreach(source IN LISTS sources)

@@ -8,4 +8,5 @@
 #include "zipflow/pack.hpp"
 #include "zipflow/spill.hpp"
 #include "zipflow/table.hpp"
+#include "zipflow/trace.hpp"
 #include "zipflow/transfer.hpp"

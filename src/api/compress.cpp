@@ -1,5 +1,6 @@
 #include "zipflow/compress.hpp"
 
+#include "device/nvtx.hpp"
 #include "frames/arrays/arrays.hpp"
 #include "runtime/loader.hpp"
 
@@ -26,10 +27,11 @@ Device working_device(Device asked, std::initializer_list<const void*> buffers) 
   return Device::cpu();
 }
 
-// Errors name the call.
+// Errors and a profiler's range name the call.
 template <class Work>
 auto with_compressor(const char* call, const CompressOptions& options,
                      std::initializer_list<const void*> buffers, const Work& work) {
+  const NvtxRange range(call);
   return at_place([&] { return call; },
                   [&] {
                     Compressor compressor(working_device(options.device, buffers), options.stream,

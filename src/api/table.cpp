@@ -1,23 +1,30 @@
 #include "zipflow/table.hpp"
 
 #include "api/state.hpp"
+#include "device/nvtx.hpp"
 #include "format/container.hpp"
 
 namespace zipflow {
 
 using namespace detail;
 
-Table Table::open(const std::filesystem::path& path) { return Table(Source::open(path)); }
+Table Table::open(const std::filesystem::path& path) {
+  const NvtxRange range("open");
+  return Table(Source::open(path));
+}
 
 Table Table::open(std::span<const std::byte> bytes, std::shared_ptr<const void> owner) {
+  const NvtxRange range("open");
   return Table(Source::open({reinterpret_cast<const u8*>(bytes.data()), bytes.size()}, std::move(owner)));
 }
 
 Table Table::pin(Device device) const {
+  const NvtxRange range("pin");
   return Table(in_table(*source_, [&] { return source_->pin(card_for(device)); }));
 }
 
 Table Table::upload(Device device) const {
+  const NvtxRange range("upload");
   return Table(in_table(*source_, [&] {
     if (device.kind == Device::Kind::cpu)
       fail(ErrorCode::invalid_argument, "a table can only be uploaded to a GPU");

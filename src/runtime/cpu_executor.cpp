@@ -3,7 +3,9 @@
 #include <atomic>
 #include <numeric>
 
+#include "base/stop.hpp"
 #include "base/thread_pool.hpp"
+#include "device/recorder.hpp"
 #include "encodings/concatenate.hpp"
 #include "encodings/registry.hpp"
 #include "encodings/shared/shared.hpp"
@@ -141,7 +143,7 @@ bool is_readable_in_place(const Source& source, const Chunk& chunk) {
          reinterpret_cast<u64>(source.address(chunk)) % buffer_alignment == 0;
 }
 
-void run_task(const Source& source, const Work& work, const ChunkTask& task) {
+void run_task(const Source& source, const Work& work, const ChunkTask& task, Recorder* recorder) {
   if (task.parts.empty()) return;
   std::vector<Bytes> copies;
   std::vector<Input> inputs;
@@ -152,11 +154,13 @@ void run_task(const Source& source, const Work& work, const ChunkTask& task) {
     } else if (is_readable_in_place(source, owner.chunk())) {
       inputs.push_back({input.id, source.address(owner.chunk()), owner.decoded});
     } else {
+      const HostSpan span(Activity::read, owner.chunk().size, recorder);
       u8* copy = copies.emplace_back(owner.chunk().size).data();
       at_place(owner.place, [&] { source.read(owner.chunk(), copy); });
       inputs.push_back({input.id, copy, owner.decoded});
     }
   }
+  const HostSpan span(Activity::decode, task.output_bytes, recorder);
   at_place(task.place, [&] {
     for (const Part& part : task.parts) decode_part(part, inputs);
   });
@@ -179,7 +183,9 @@ unsigned useful_threads(const Work& work, unsigned threads) {
 
 }  // namespace
 
-void run_on_cpu(const Source& source, const Work& work, unsigned threads) {
+void run_on_cpu(const Source& source, const Work& work, const LoadOptions& options) {
+  const HostSpan queueing(Activity::queue);
+  Recorder* const recorder = Recorder::current();
   for (const std::span<u8> block : work.to_clear) std::ranges::fill(block, 0);
   // A chunk writes where its values end. The first start is the only one that is no other value's end.
   for (const ChunkTask& task : work.tasks) {
@@ -188,11 +194,15 @@ void run_on_cpu(const Source& source, const Work& work, unsigned threads) {
     }
   }
 
-  ThreadPool pool(useful_threads(work, threads));
+  ThreadPool pool(useful_threads(work, options.threads));
   const std::vector<u32> order = in_rounds(work, 0, work.tasks.size());
   for (std::size_t first = 0, end = 0; first < order.size(); first = end) {
     while (end < order.size() && work.tasks[order[end]].round() == work.tasks[order[first]].round()) ++end;
-    pool.run(end - first, [&](std::size_t i) { run_task(source, work, work.tasks[order[first + i]]); });
+    const auto round = pool.start(end - first, [&](std::size_t i) {
+      throw_if_stopped(options.stop);
+      run_task(source, work, work.tasks[order[first + i]], recorder);
+    });
+    in_span(Activity::wait, [&] { pool.wait(*round); });
   }
 }
 

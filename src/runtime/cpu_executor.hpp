@@ -5,7 +5,7 @@
 
 namespace zipflow::detail {
 
-void run_on_cpu(const Source& source, const Work& work, unsigned threads);
+void run_on_cpu(const Source& source, const Work& work, const LoadOptions& options);
 // An upper bound on what it allocates besides the output.
 u64 cpu_working_bytes(const Source& source, const Work& work, unsigned threads);
 

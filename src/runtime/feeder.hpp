@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/thread_pool.hpp"
+#include "device/recorder.hpp"
 #include "runtime/pieces.hpp"
 
 namespace zipflow::detail {
@@ -9,7 +10,7 @@ namespace zipflow::detail {
 class Feeder {
  public:
   Feeder(const Source& source, std::span<const Fetch> fetches, const Pieces& pieces, Card& card, u8* ring,
-         unsigned threads);
+         const LoadOptions& options);
 
   Stream stream() const { return stream_.get(); }
   std::size_t sent() const { return copied_.size(); }
@@ -22,11 +23,16 @@ class Feeder {
  private:
   const u8* host_address(std::size_t task) const;
   void start_next_read();
+  void read(std::size_t task) const;
+  void wait_for_copy(std::size_t piece) const;
 
   const Source& source_;
   std::span<const Fetch> fetches_;
   const Pieces& pieces_;
+  Card& card_;
   Gpu& gpu_;
+  const std::stop_token stop_;
+  Recorder* const recorder_ = Recorder::current();
   u8* ring_;
   Memory staging_;  // pinned, and laid out like the ring
   OwnedStream stream_;

@@ -1,5 +1,7 @@
 #include "runtime/gpu_executor.hpp"
 
+#include "base/stop.hpp"
+
 namespace zipflow::detail {
 namespace {
 
@@ -37,7 +39,8 @@ GpuLoad::GpuLoad(const Source& source, std::span<const Fetch> fetches, Card& car
       pieces_(pieces_for(source, fetches, card, options.memory_limit)) {
   if (source.is_on(card)) return;
   ring_ = memory.on_device(padded(pieces_.ring_bytes));
-  Feeder& feeder = feeder_.emplace(source, fetches, pieces_, card, ring_.get(), options.threads);
+  in_span(Activity::allocate, [&] { feeder_.emplace(source, fetches, pieces_, card, ring_.get(), options); });
+  Feeder& feeder = *feeder_;
   follow(card.gpu(), feeder.stream(), options.stream);
   while (feeder.sent() < std::min(head_start, pieces_.ranges.size()) &&
          feeder.sent_bytes() < bytes_a_task * fetches.size())
@@ -53,6 +56,7 @@ std::size_t GpuLoad::end_of_stretch(std::size_t first) const {
 }
 
 void GpuLoad::run(Work& work) {
+  const HostSpan queueing(Activity::queue);
   const std::size_t count = pieces_.ranges.size();
   const std::vector<u8> task_tracks = assign_tracks(work, tracks_for(pieces_, feeder_.has_value()));
   // Memory is allocated in the order of the caller's stream, so later stretches need that stream idle.
@@ -62,6 +66,7 @@ void GpuLoad::run(Work& work) {
   queue_clears(work, card_.gpu(), options_.stream);
   for (std::size_t first = 0, end = 0; first < count; first = end) {
     const auto lower = [&] {
+      const HostSpan span(Activity::lower);
       return Launches(work, task_tracks, std::span(pieces_.ranges).subspan(first, end - first), {});
     };
     end = end_of_stretch(first);
@@ -76,7 +81,7 @@ void GpuLoad::run(Work& work) {
   work.tasks.clear();
   decoded_.clear();
   if (feeder_) feeder_->forget_sent();
-  guard.finish();
+  in_span(Activity::wait, [&] { guard.finish(); });
   for (const Stretch& stretch : stretches_)
     stretch.launches.check([&](u32 task) { return fetches_[task].place; });
 }
@@ -98,6 +103,7 @@ const Launches& GpuLoad::prepare(const Work& work, Launches lowered, const Track
 void GpuLoad::send_and_decode(const Launches& launches, const Tracks& tracks, std::size_t first,
                               std::size_t end) {
   for (std::size_t piece = first; piece < end; ++piece) {
+    throw_if_stopped(options_.stop);
     if (!feeder_) {
       launches.launch(piece - first, tracks);
       continue;

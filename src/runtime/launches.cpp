@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "device/recorder.hpp"
 #include "encodings/tables.hpp"
 #include "ir/memory.hpp"
 
@@ -144,7 +145,7 @@ void Launches::group_rows(std::size_t first_row) {
 
 void Launches::prepare(Card& card, const std::function<const u8*(u32)>& input, u8* table, u8* scratch,
                        unsigned threads, Stream stream) {
-  gpu_ = &card.gpu();
+  card_ = &card;
   functions_ = card.kernels().get(sources_, threads);
   pinned_ = card.borrow_pinned(memory_alignment + table_bytes());
   store_at(pinned_.get(), u32{0});
@@ -166,15 +167,17 @@ void Launches::prepare(Card& card, const std::function<const u8*(u32)>& input, u
       *word++ = reinterpret_cast<u64>(base) + argument.value;
     }
   }
-  if (!rows_.empty()) gpu_->copy(table, pinned_.get() + memory_alignment, table_bytes(), stream);
+  if (!rows_.empty()) card.gpu().copy(table, pinned_.get() + memory_alignment, table_bytes(), stream);
   rows_ = std::vector<Row>();
   arguments_ = std::vector<Argument>();
 }
 
 void Launches::launch(std::size_t batch, const Tracks& tracks) const {
+  std::array<std::optional<StreamSpan>, most_tracks> spans;
   for (const Launch& launch : batches_[batch]) {
-    gpu_->launch(functions_[launch.kernel], launch.grid, table_ + launch.table_offset,
-                 reinterpret_cast<u32*>(pinned_.get()), tracks[launch.track]);
+    if (!spans[launch.track]) spans[launch.track].emplace(*card_, tracks[launch.track], Activity::gpu_decode);
+    card_->gpu().launch(functions_[launch.kernel], launch.grid, table_ + launch.table_offset,
+                        reinterpret_cast<u32*>(pinned_.get()), tracks[launch.track]);
   }
 }
 

@@ -71,7 +71,7 @@ class Launches {
   u64 table_words_ = 0;
   std::array<u64, most_tracks> track_scratch_{};
 
-  Gpu* gpu_ = nullptr;
+  Card* card_ = nullptr;
   std::vector<Function> functions_;
   Memory pinned_;  // the status word, then the table
   const u64* table_ = nullptr;

@@ -1,6 +1,7 @@
 #include "runtime/loader.hpp"
 
-#include "base/error.hpp"
+#include "base/stop.hpp"
+#include "device/recorder.hpp"
 #include "encodings/tables.hpp"
 #include "runtime/cpu_executor.hpp"
 #include "runtime/gpu_executor.hpp"
@@ -9,6 +10,7 @@ namespace zipflow::detail {
 namespace {
 
 Memory allocate_from(const std::shared_ptr<Allocator>& allocator, u64 bytes, Stream stream) {
+  const HostSpan span(Activity::allocate, bytes);
   auto* block = static_cast<u8*>(allocator->allocate(bytes, stream));
   if (block == nullptr) fail(ErrorCode::out_of_memory, "the allocator refused {} bytes", bytes);
   Memory memory(block,
@@ -35,7 +37,10 @@ std::shared_ptr<Card> card_for(Device device) {
 OutputMemory output_memory(const std::shared_ptr<Card>& card, const LoadOptions& options) {
   OutputMemory memory{allocate_host, allocate_host};
   if (card) {
-    memory.on_device = [card, stream = options.stream](u64 bytes) { return card->allocate(bytes, stream); };
+    memory.on_device = [card, stream = options.stream](u64 bytes) {
+      const HostSpan span(Activity::allocate, bytes);
+      return card->allocate(bytes, stream);
+    };
     memory.on_host_too = [card](u64 bytes) { return card->borrow_pinned(bytes); };
   }
   if (options.allocator) {
@@ -47,6 +52,7 @@ OutputMemory output_memory(const std::shared_ptr<Card>& card, const LoadOptions&
 }
 
 BatchState copy_to_cpu(const BatchState& batch) {
+  const NvtxRange range("to_cpu");
   const std::shared_ptr<Card> card = card_for(batch.device);
   BatchState copy{batch.schema, batch.array, batch.stored_bytes, Device::cpu()};
   StreamGuard copying(card->gpu(), batch.stream);
@@ -103,6 +109,9 @@ void Loader::refuse_load(const Sketch& planned, std::span<const u32> row_groups)
 }
 
 BatchState Loader::load(std::span<const u32> row_groups) {
+  const Recorder recorder("load", options_.trace);
+  throw_if_stopped(options_.stop);
+  std::optional<HostSpan> laying_out(Activity::lay_out);
   const Selection selection = narrowed_to(row_groups);
   if (options_.memory_limit != 0) {
     const Sketch planned = sketch(selection);
@@ -120,7 +129,8 @@ BatchState Loader::load(std::span<const u32> row_groups) {
          "column {}: its maps have too many entries for one array; load it in batches",
          in_quotes(work.overflowing_column->name));
   }
-  on_gpu ? on_gpu->run(work) : run_on_cpu(*source_, work, options_.threads);
+  laying_out.reset();
+  on_gpu ? on_gpu->run(work) : run_on_cpu(*source_, work, options_);
   tables_ = std::move(work.tables);
   return {std::move(work.schema), std::move(work.output), work.stored_bytes, options_.device,
           options_.stream};

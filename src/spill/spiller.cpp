@@ -1,6 +1,7 @@
 #include "spill/spiller.hpp"
 
 #include "base/error.hpp"
+#include "device/nvtx.hpp"
 #include "spill/restore.hpp"
 #include "spill/shrink.hpp"
 
@@ -80,6 +81,7 @@ bool Spiller::keep_compressed_budget(ManagedBuffer& buffer) {
 }
 
 bool Spiller::spill_victim(ManagedBuffer& victim, Ledger::Queue queue) {
+  const NvtxRange range("spill");
   // A victim that is about to move is asked again: with the host full, compressing may pay now.
   if (compress(victim, false) && keep_compressed_budget(victim)) return true;
   return queue == Ledger::on_device && outer_.evict(victim.contents);
@@ -225,6 +227,7 @@ Block Spiller::make_room(ManagedBuffer& claimed) {
 }
 
 void Spiller::restore(ManagedBuffer& claimed, Block target) {
+  const NvtxRange range("restore");
   detail::restore(claimed.contents, std::move(target), workspace_, courier_);
   workspace_.check_decoded();
 }
@@ -232,6 +235,7 @@ void Spiller::restore(ManagedBuffer& claimed, Block target) {
 void Spiller::spill(ManagedBuffer& claimed, Tier tier) {
   Contents& contents = claimed.contents;
   if (tier == Tier::device || contents.size == 0) return;
+  const NvtxRange range("spill");
   const bool has_shrunk = compress(claimed, tier == Tier::disk);
   if (tier != Tier::compressed) outer_.evict(contents, tier);
   if (has_shrunk) keep_compressed_budget(claimed);
