@@ -9,11 +9,6 @@ namespace {
 using CompressArrays = BackendTest;
 ZIPFLOW_ON_EVERY_BACKEND(CompressArrays);
 
-Verdict is_same_array(const Data& actual, const Data& expected) {
-  if (schema_text(actual) != schema_text(expected)) return Verdict(false) << schema_text(actual);
-  return has_rows(table_of({actual}), {table_of({expected})});
-}
-
 Verdict survives_as_array(Device writer, Device reader, const Data& data) {
   return is_same_array(decompressed_array_on(reader, compressed_array_on(writer, data)), data);
 }
@@ -91,26 +86,6 @@ TEST_P(CompressArrays, UseTheWidthOfTheType) {
   EXPECT_EQ(record_in(frame).recipe.width, 2);
   EXPECT_LT(compressed.size(), 400);
 }
-
-// Hands out the device's own memory, and refuses once `left` blocks are gone.
-class RationedAllocator final : public Allocator {
- public:
-  explicit RationedAllocator(Device device) : device_(device) {}
-
-  void* allocate(std::size_t bytes, Stream) override {
-    if (left == 0) return nullptr;
-    --left;
-    const PlacedBytes block(device_, bytes);
-    return blocks.emplace(block.span().data(), block).first->first;
-  }
-  void deallocate(void* block, std::size_t, Stream) noexcept override { blocks.erase(block); }
-
-  std::map<void*, PlacedBytes> blocks;
-  u64 left = 0;
-
- private:
-  Device device_;
-};
 
 TEST_P(CompressArrays, WorkAtAnyAddressWithTheCallersMemory) {
   const Data data = sliced_sentences(100, 13, 80);

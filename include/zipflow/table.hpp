@@ -53,8 +53,8 @@ struct LoadOptions {
   std::shared_ptr<Trace> trace;
 };
 
-// Decoded rows on one device, complete and checked. Copies share the memory, which lives until the last copy
-// and the last exported array are gone, whatever becomes of the table.
+// Loaded or transferred rows on one device, complete. Copies share the memory, which lives until the last
+// copy and the last exported array are gone, whatever becomes of the table.
 class Batch {
  public:
   Device device() const;
@@ -64,7 +64,8 @@ class Batch {
   // The size of the packed data that it was decoded from, or what crossed the link in a transfer.
   std::uint64_t stored_bytes() const;
 
-  // A struct with a child for each column. The caller releases what these fill in.
+  // A struct with a child for each column, or the type that a transfer was given. The caller releases what
+  // these fill in.
   void export_schema(ArrowSchema* out) const;
   void export_array(ArrowDeviceArray* out) const;
 

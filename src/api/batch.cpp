@@ -1,6 +1,7 @@
 #include <cerrno>
 
 #include "api/state.hpp"
+#include "live/columns/arrays.hpp"
 #include "zipflow/table.hpp"
 
 namespace zipflow {
@@ -63,7 +64,7 @@ void Batch::export_array(ArrowDeviceArray* out) const {
 }
 
 Batch Batch::to_cpu() const {
-  return device().kind == Device::Kind::cpu ? *this : make_batch(copy_to_cpu(*state_));
+  return device().kind == Device::Kind::cpu ? *this : make_batch(download_batch(*state_));
 }
 
 void BatchReader::export_schema(ArrowSchema* out) const {

@@ -1,5 +1,6 @@
 #include "zipflow/compress.hpp"
 
+#include "api/arguments.hpp"
 #include "device/nvtx.hpp"
 #include "frames/arrays/arrays.hpp"
 #include "runtime/loader.hpp"
@@ -10,19 +11,10 @@ using namespace detail;
 
 namespace {
 
-std::span<const u8> as_u8(std::span<const std::byte> bytes) {
-  return {reinterpret_cast<const u8*>(bytes.data()), bytes.size()};
-}
-
-std::span<u8> as_u8(std::span<std::byte> bytes) {
-  return {reinterpret_cast<u8*>(bytes.data()), bytes.size()};
-}
-
 Device working_device(Device asked, std::initializer_list<const void*> buffers) {
   if (asked.kind != Device::Kind::automatic) return asked.kind == Device::Kind::cpu ? Device::cpu() : asked;
   for (const void* buffer : buffers) {
-    const Residence residence = Card::locate(buffer);
-    if (residence.kind == Residence::device) return Device::cuda(residence.index);
+    if (const std::optional<Device> holder = gpu_holding(buffer)) return *holder;
   }
   return Device::cpu();
 }
@@ -43,17 +35,8 @@ auto with_compressor(const char* call, const CompressOptions& options,
 // Waits for the array, and makes an automatic device its GPU.
 CompressOptions options_for(const ArrowSchema& schema, const ArrowDeviceArray& array,
                             CompressOptions options) {
-  if (schema.release == nullptr || array.array.release == nullptr)
-    fail(ErrorCode::invalid_argument, "the schema or the array is already released");
-  if (array.device_type == ARROW_DEVICE_CPU) return options;
-  if (array.device_type != ARROW_DEVICE_CUDA && array.device_type != ARROW_DEVICE_CUDA_HOST &&
-      array.device_type != ARROW_DEVICE_CUDA_MANAGED)
-    fail(ErrorCode::unsupported, "Arrow's device type {} is neither the CPU nor CUDA", array.device_type);
-  // Memory that is no one GPU's may have an id of -1.
-  const Device holder = Device::cuda(static_cast<int>(std::max<i64>(array.device_id, 0)));
-  if (options.device.kind == Device::Kind::automatic) options.device = holder;
-  if (array.sync_event != nullptr)
-    card_for(holder)->gpu().finish_event(*static_cast<const Event*>(array.sync_event));
+  const std::optional<Device> holder = await_array(schema, array);
+  if (holder && options.device.kind == Device::Kind::automatic) options.device = *holder;
   return options;
 }
 
@@ -99,9 +82,7 @@ std::size_t decompress_scratch_size(std::size_t compressed_bytes, const void* co
 std::size_t compress(std::span<const std::byte> input, std::span<std::byte> output,
                      const CompressOptions& options) {
   return with_compressor("compress", options, {input.data(), output.data()}, [&](Compressor& compressor) {
-    if (!is_valid_width(options.width))
-      fail(ErrorCode::invalid_argument, "the width is {}; use 1, 2, 4 or 8 bytes, or 0 to guess",
-           options.width);
+    require_width(options.width);
     compressor.require_reach(as_u8(input), "the input");
     compressor.require_reach(as_u8(output), "the output");
     compressor.take_scratch(compress_scratch_size(input.size(), output.data()), as_u8(options.scratch));

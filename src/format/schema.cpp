@@ -118,6 +118,7 @@ Field import_field(const ArrowSchema* schema, u32 depth) {
     field.metadata.assign(schema->metadata,
                           metadata_size(schema->metadata, std::numeric_limits<std::size_t>::max()));
   }
+  require_valid(schema->n_children == 0 || schema->children != nullptr, "a field is missing");
   for (i64 i = 0; i < schema->n_children; ++i) {
     const ArrowSchema* child = schema->children[i];
     const auto import_child = [&] { return import_field(child, depth + 1); };
@@ -163,6 +164,12 @@ Type parse_type(std::string_view format) {
 void Field::set_format(std::string text) {
   type = parse_type(text);
   format = std::move(text);
+}
+
+bool Field::widen_offsets() {
+  if (format == "+m") return false;
+  set_format(format == "+l" ? "+L" : format == "u" ? "U" : "Z");
+  return true;
 }
 
 void finish_schema(Field& root) {

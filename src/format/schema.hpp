@@ -53,12 +53,24 @@ struct Field {
     return u64{1} << std::min(32U, 8 * type.width - (type.number == NumberClass::signed_integer ? 1 : 0));
   }
   void set_format(std::string text);
+  // Makes a type with 32-bit offsets its large one. False for a map, which has none.
+  bool widen_offsets();
 };
 
 // Errors name the column.
 template <class Action>
 decltype(auto) in_column(std::string_view name, Action&& action) {
   return at_place([&] { return "column " + in_quotes(name); }, action);
+}
+
+// Null unless the root of an array is a struct of columns.
+inline const Field* column_of(const Field& root, std::size_t child) {
+  return root.type.layout == Layout::structure ? &root.children[child] : nullptr;
+}
+
+template <class Action>
+decltype(auto) in_column_if(const Field* column, const Action& action) {
+  return column != nullptr ? in_column(column->name, action) : action();
 }
 
 // Checks every field of a schema whose root is a struct, and fills in types and dictionary indices.

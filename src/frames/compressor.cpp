@@ -70,16 +70,6 @@ u64 Compressor::scratch_to_decompress(u64 compressed_bytes, const void* compress
   return sum_bytes + (is_frame_aligned(compressed) ? 0 : std::min(compressed_bytes, largest_frame));
 }
 
-void Compressor::require_reach(std::span<const u8> bytes, const char* name) const {
-  if (bytes.empty()) return;
-  if (bytes.data() == nullptr) fail(ErrorCode::invalid_argument, "{} is null", name);
-  const Residence residence = Card::locate(bytes.data());
-  const Device holder = residence.kind == Residence::device ? Device::cuda(residence.index) : Device::cpu();
-  if (residence.kind == Residence::shared || holder == device_) return;
-  fail(ErrorCode::invalid_argument, "{} is in {} memory, which {} cannot address", name,
-       holder == Device::cpu() ? "pageable host" : holder.name() + "'s", card_ ? device_.name() : "the CPU");
-}
-
 void Compressor::take_scratch(u64 bytes, std::span<u8> given) {
   if (given.data() == nullptr) {
     if (bytes != 0) own_scratch_ = card_ ? card_->allocate(bytes, stream_) : allocate_host(bytes);

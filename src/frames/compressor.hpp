@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "frames/codec.hpp"
+#include "frames/reach.hpp"
 
 namespace zipflow::detail {
 
@@ -34,8 +35,10 @@ class Compressor {
 
   Device device() const { return device_; }
   const std::shared_ptr<Card>& card() const { return card_; }
-  // Throws `invalid_argument` unless the device can address these bytes.
-  void require_reach(std::span<const u8> bytes, const char* name) const;
+  Stream stream() const { return stream_; }
+  void require_reach(std::span<const u8> bytes, const char* name) const {
+    detail::require_reach(device_, bytes, name);
+  }
 
   // Before compressing, decompressing or adding up. It allocates if `given` is null.
   void take_scratch(u64 bytes, std::span<u8> given);

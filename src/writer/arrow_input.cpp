@@ -36,7 +36,8 @@ void check_node(const Field& field, const ArrowArray& array) {
   const Type& type = field.type;
   const i64 buffers = least_buffers(type.layout);
   require_valid(array.length >= 0 && array.offset >= 0, "a negative length or offset");
-  require_valid(array.n_buffers >= buffers && (buffers == 0 || array.buffers != nullptr), "too few buffers");
+  require_valid(array.n_buffers >= buffers && (array.n_buffers == 0 || array.buffers != nullptr),
+                "too few buffers");
   require_valid(array.n_children == static_cast<i64>(field.children.size()), "the wrong number of children");
   require_valid((array.dictionary != nullptr) == field.has_dictionary(),
                 "a dictionary is missing or unexpected");
@@ -44,28 +45,26 @@ void check_node(const Field& field, const ArrowArray& array) {
       buffers > 1 && array.length > 0 && (type.layout != Layout::fixed_binary || type.width > 0);
   require_valid(!has_entries || array.buffers[1] != nullptr, "a buffer is missing");
   for (i64 i = 0; i < array.n_children; ++i)
-    require_valid(array.children[i] != nullptr, "a child is missing");
+    require_valid(array.children != nullptr && array.children[i] != nullptr, "a child is missing");
+}
+
+void check_nested(const Field& field, const ArrowArray& array, bool is_root) {
+  check_node(field, array);
+  for (std::size_t i = 0; i < field.children.size(); ++i) {
+    in_column_if(is_root ? column_of(field, i) : nullptr,
+                 [&] { check_nested(field.children[i], *array.children[i], false); });
+  }
+  if (field.has_dictionary()) check_nested(field.dictionary[0], *array.dictionary, false);
 }
 
 }  // namespace
 
-void require_valid(bool holds, const char* cause) {
-  if (!holds) [[unlikely]] {
-    fail(ErrorCode::invalid_argument, "invalid Arrow array: {}", cause);
-  }
-}
+void fail_invalid(const char* cause) { fail(ErrorCode::invalid_argument, "invalid Arrow array: {}", cause); }
 
-void check_tree(const Field& field, const ArrowArray& array) {
-  check_node(field, array);
-  for (std::size_t i = 0; i < field.children.size(); ++i) check_tree(field.children[i], *array.children[i]);
-  if (field.has_dictionary()) check_tree(field.dictionary[0], *array.dictionary);
-}
+void check_tree(const Field& field, const ArrowArray& array) { check_nested(field, array, true); }
 
 void check_batch(const Field& schema, const ArrowArray& batch) {
-  check_node(schema, batch);
-  for (std::size_t i = 0; i < schema.children.size(); ++i) {
-    in_column(schema.children[i].name, [&] { check_tree(schema.children[i], *batch.children[i]); });
-  }
+  check_tree(schema, batch);
   const ArrayReader table(schema, batch);
   for (u64 row = 0; table.may_have_nulls() && row < table.length(); ++row) {
     require_valid(table.is_valid(row), "a record batch cannot have null rows");
@@ -150,10 +149,10 @@ void InputStream::check(int status) {
                                     : "cannot read the input: " + std::generic_category().message(status)));
 }
 
-Field InputStream::schema() {
+Field InputStream::schema(Field (*import)(const ArrowSchema&)) {
   const std::shared_ptr<ArrowSchema> schema(new ArrowSchema{}, release_and_delete<ArrowSchema>);
   check(stream_.get_schema(&stream_, schema.get()));
-  return import_schema(*schema);
+  return import(*schema);
 }
 
 std::shared_ptr<const ArrowArray> InputStream::next() {

@@ -16,9 +16,15 @@ struct Rows {
 };
 
 // For what the caller's arrays claim.
-void require_valid(bool holds, const char* cause);
+[[noreturn]] void fail_invalid(const char* cause);
+inline void require_valid(bool holds, const char* cause) {
+  if (!holds) [[unlikely]] {
+    fail_invalid(cause);
+  }
+}
+
 // These check all of the structure that takes no pass over the data; accessors check the rest. The first
-// reads no buffer.
+// reads no buffer, and takes an array of any type.
 void check_tree(const Field& field, const ArrowArray& array);
 void check_batch(const Field& schema, const ArrowArray& batch);
 
@@ -68,7 +74,7 @@ class InputStream {
   InputStream(const InputStream&) = delete;
   InputStream& operator=(const InputStream&) = delete;
 
-  Field schema();
+  Field schema(Field (*import)(const ArrowSchema&) = import_schema);
   // Null at the end.
   std::shared_ptr<const ArrowArray> next();
 

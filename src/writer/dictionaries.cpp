@@ -38,23 +38,28 @@ void Dictionaries::merge_within(const ArrayReader& array, const ArrayReader* pre
   }
   if (!field.has_dictionary() || (previous != nullptr && array.dictionary().same_as(earlier.dictionary())))
     return;
-  merge_within(array.dictionary(), nullptr);
-  remaps_[field.dictionary_index] = merge_values(field, array.dictionary());
+  remaps_[field.dictionary_index] = merge_dictionary(array).remap;
 }
 
-std::shared_ptr<const Array<u32>> Dictionaries::merge_values(const Field& field, const ArrayReader& values) {
+Dictionaries::Merged Dictionaries::merge_dictionary(const ArrayReader& indices) {
+  merge_within(indices.dictionary(), nullptr);
+  return merge_values(indices.field(), indices.dictionary());
+}
+
+Dictionaries::Merged Dictionaries::merge_values(const Field& field, const ArrayReader& values) {
   Dictionary& table = dictionaries_[field.dictionary_index];
   const Rows all{0, values.length()};
   auto remap = std::make_shared<Array<u32>>(all.size());
   if (table.values.length() == 0) {
     table.values.append(values, all, remaps_);
     std::iota(remap->begin(), remap->end(), 0);
-    return remap;
+    return {remap, {all}};
   }
 
   for (; table.indexed < table.values.length(); ++table.indexed) {
     table.positions.emplace(key_of(table.values, table.indexed), table.indexed);
   }
+  std::vector<Rows> added;
   Column incoming(values.field());
   incoming.append(values, all, remaps_);
   for (u64 entry = 0; entry < all.size(); ++entry) {
@@ -66,7 +71,11 @@ std::shared_ptr<const Array<u32>> Dictionaries::merge_values(const Field& field,
            "widen the indices",
            field.most_entries());
     }
-    if (is_new) table.values.append(values, {entry, entry + 1}, remaps_);
+    if (is_new) {
+      table.values.append(values, {entry, entry + 1}, remaps_);
+      if (added.empty() || added.back().end != entry) added.push_back({entry, entry});
+      ++added.back().end;
+    }
     // An entry that is where it was keeps its index, even if it repeats an earlier one.
     const bool unmoved =
         found->second != entry && entry < table.values.length() && key == key_of(table.values, entry);
@@ -76,7 +85,7 @@ std::shared_ptr<const Array<u32>> Dictionaries::merge_values(const Field& field,
   if ((field.flags & ARROW_FLAG_DICTIONARY_ORDERED) != 0 && !std::is_sorted(remap->begin(), remap->end())) {
     fail(ErrorCode::unsupported, "the batches' ordered dictionaries disagree on the order; unify them first");
   }
-  return remap;
+  return {remap, std::move(added)};
 }
 
 std::vector<Column> Dictionaries::finish() && {

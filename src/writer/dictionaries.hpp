@@ -10,10 +10,17 @@ namespace zipflow::detail {
 
 class Dictionaries {
  public:
+  struct Merged {
+    std::shared_ptr<const Array<u32>> remap;  // where each entry went
+    std::vector<Rows> added;                  // those that were appended, in order
+  };
+
   explicit Dictionaries(const Field& schema);
 
   // Takes in a batch's dictionaries, and says where their entries went.
   Remaps merge(const Field& schema, const std::shared_ptr<const ArrowArray>& batch);
+  // Takes in the dictionary of one array of indices, and those within its values.
+  Merged merge_dictionary(const ArrayReader& indices);
   // By dictionary index.
   std::vector<Column> finish() &&;
 
@@ -25,7 +32,7 @@ class Dictionaries {
   };
 
   void merge_within(const ArrayReader& array, const ArrayReader* previous);
-  std::shared_ptr<const Array<u32>> merge_values(const Field& field, const ArrayReader& values);
+  Merged merge_values(const Field& field, const ArrayReader& values);
 
   std::vector<Dictionary> dictionaries_;
   Remaps remaps_;

@@ -19,9 +19,9 @@ Field field_of(const Data& data) {
 // Owns a batch and every struct that describes it, so the sanitizers see any use after its release.
 class ExportedBatch {
  public:
-  explicit ExportedBatch(Data data) : data_(std::move(data)) {}
+  explicit ExportedBatch(std::shared_ptr<const Data> data) : data_(std::move(data)) {}
 
-  ArrowArray root() { return *describe(data_); }
+  ArrowArray root() { return *describe(*data_); }
 
  private:
   struct Node {
@@ -49,13 +49,14 @@ class ExportedBatch {
     return &node.array;
   }
 
-  Data data_;
+  std::shared_ptr<const Data> data_;
   std::deque<Node> nodes_;
 };
 
 struct StreamState {
   Field schema;
-  std::vector<Data> batches;
+  std::vector<std::shared_ptr<const Data>> batches;
+  std::vector<Cut> cuts;  // empty for whole batches
   std::string failure;
   std::size_t sent = 0;
 
@@ -71,6 +72,11 @@ int next_batch(ArrowArrayStream* stream, ArrowArray* out) {
   auto* batch = new ExportedBatch(std::move(state.batches[state.sent++]));
   *out = batch->root();
   out->private_data = batch;
+  if (state.cuts.empty()) return 0;
+  const Cut& cut = state.cuts[state.sent - 1];
+  out->offset += static_cast<i64>(cut.first);
+  out->length = static_cast<i64>(cut.length);
+  out->null_count = -1;
   return 0;
 }
 
@@ -105,10 +111,7 @@ std::string read_metadata(const char* metadata) {
   return {metadata, size};
 }
 
-}  // namespace
-
-ArrowArrayStream stream_of(std::vector<Data> batches, const std::string& failure) {
-  Field schema = field_of(batches.at(0));
+ArrowArrayStream export_stream(StreamState state) {
   return {.get_schema =
               [](ArrowArrayStream* stream, ArrowSchema* out) {
                 export_schema(StreamState::of(stream).schema, out);
@@ -121,7 +124,21 @@ ArrowArrayStream stream_of(std::vector<Data> batches, const std::string& failure
                 delete &StreamState::of(stream);
                 stream->release = nullptr;
               },
-          .private_data = new StreamState{std::move(schema), std::move(batches), failure}};
+          .private_data = new StreamState(std::move(state))};
+}
+
+}  // namespace
+
+ArrowArrayStream stream_of(std::vector<Data> batches, const std::string& failure) {
+  StreamState state{.schema = field_of(batches.at(0)), .failure = failure};
+  for (Data& batch : batches) state.batches.push_back(std::make_shared<const Data>(std::move(batch)));
+  return export_stream(std::move(state));
+}
+
+ArrowArrayStream stream_of_cuts(Data whole, const std::vector<Cut>& cuts) {
+  StreamState state{.schema = field_of(whole), .cuts = cuts};
+  state.batches.assign(cuts.size(), std::make_shared<const Data>(std::move(whole)));
+  return export_stream(std::move(state));
 }
 
 Data read_array(const ArrowSchema& schema, const ArrowArray& array) {

@@ -163,6 +163,11 @@ Verdict has_rows(const Data& actual, const std::vector<Data>& batches) {
   return AssertionSuccess();
 }
 
+Verdict is_same_array(const Data& actual, const Data& expected) {
+  if (schema_text(actual) != schema_text(expected)) return Verdict(false) << schema_text(actual);
+  return has_rows(table_of({actual}), {table_of({expected})});
+}
+
 Verdict same_bytes(const Data& actual, const Data& expected) {
   const auto shape = [](const Data& data) {
     return fmt::format("'{}' {}, {} rows, {} nulls, {} buffers, {} children, {} dictionaries", data.name,

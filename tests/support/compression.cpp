@@ -78,6 +78,18 @@ Block decompressed_on(Device device, const Block& compressed) {
   return output.read();
 }
 
+void* RationedAllocator::allocate(std::size_t bytes, Stream) {
+  if (left > 0) {
+    --left;
+  } else if (when_gone) {
+    when_gone();
+  } else {
+    return nullptr;
+  }
+  const PlacedBytes block(device_, bytes);
+  return blocks.emplace(block.span().data(), block).first->first;
+}
+
 PlacedArray::PlacedArray(Device device, const Data& data, u64 offset) : data_(data) {
   const Node& root = describe(device, data_, offset);
   schema = root.schema;

@@ -1,4 +1,4 @@
-// For tests of `compress`: bytes and arrays on any device, and frames with a chosen recipe.
+// For tests of `compress` and of transfers: bytes and arrays on any device, and frames with a chosen recipe.
 #pragma once
 
 #include <deque>
@@ -30,6 +30,22 @@ class PlacedBytes {
 // Through the public calls, with buffers of exactly the sizes that the queries give.
 Block compressed_on(Device device, const Block& raw, unsigned width = 0);
 Block decompressed_on(Device device, const Block& compressed);
+
+// Hands out the device's own memory, and refuses once `left` blocks are gone.
+class RationedAllocator final : public Allocator {
+ public:
+  explicit RationedAllocator(Device device) : device_(device) {}
+
+  void* allocate(std::size_t bytes, Stream stream) override;
+  void deallocate(void* block, std::size_t, Stream) noexcept override { blocks.erase(block); }
+
+  std::map<void*, PlacedBytes> blocks;
+  u64 left = 0;
+  std::function<void()> when_gone;  // runs in place of refusing
+
+ private:
+  Device device_;
+};
 
 // An array's buffers on a device, and the structs that describe them.
 class PlacedArray {

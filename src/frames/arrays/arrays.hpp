@@ -1,7 +1,7 @@
 // Arrow arrays to and from one run of bytes (see spec.md), on a compressor's device.
 #pragma once
 
-#include "frames/arrays/shape.hpp"
+#include "frames/arrays/survey.hpp"
 #include "frames/compressor.hpp"
 #include "runtime/work.hpp"
 
@@ -18,21 +18,10 @@ class ArrayWriter {
   u64 write(std::span<u8> output) const;
 
  private:
-  // Of one array of the tree, as `stored_buffers` lists them.
-  using Addresses = std::vector<const u8*>;
-
-  struct Piece {
-    std::span<const u8> bytes;
-    u32 width;
-  };
-
-  ArrayShape survey(const Field& field, const ArrowArray& array, u64 first_row, u64 length);
-  void read_sizes(const Type& type, const ArrowArray& array, u64 first, ArrayShape& shape) const;
-  void check_entries(const Field& field, const ArrayShape& shape, std::size_t& next) const;
+  void list_pieces(const Field& field, const ArrayShape& shape);
 
   Compressor& compressor_;
-  std::vector<Addresses> addresses_;  // in the order of the stored arrays
-  std::vector<Piece> pieces_;
+  std::vector<HeldBuffer> pieces_;  // in the order that they are stored
   ArrayHead head_;
   Bytes head_bytes_;
 };

@@ -1,6 +1,8 @@
 #include "frames/arrays/passes.hpp"
 
 #include "codecs/bits.hpp"
+#include "frames/arrays/survey.hpp"
+#include "writer/arrow_input.hpp"
 
 namespace zipflow::detail {
 
@@ -49,6 +51,16 @@ const char* find_bad_entries(Compressor& compressor, const Field& field, const A
   return check(Job::check_indices,
                std::min(shape.dictionary[0].length, std::min(greatest, max_array_count) + 1),
                "a dictionary index is out of range");
+}
+
+void require_good_entries(Compressor& compressor, const Field& field, const ArrayShape& shape) {
+  std::vector<const u8*> addresses;
+  for (const HeldBuffer& buffer : held_buffers(field.type, shape)) addresses.push_back(buffer.bytes.data());
+  const char* cause = find_bad_entries(compressor, field, shape, addresses);
+  require_valid(cause == nullptr, cause);
+  for (std::size_t i = 0; i < field.children.size(); ++i)
+    require_good_entries(compressor, field.children[i], shape.children[i]);
+  if (field.has_dictionary()) require_good_entries(compressor, field.dictionary[0], shape.dictionary[0]);
 }
 
 Memory data_sizes_buffer(const Compressor& compressor, const ArrayShape& shape) {

@@ -20,6 +20,9 @@ u64 run_pass(Compressor& compressor, zf::arrays::Pass pass);
 const char* find_bad_entries(Compressor& compressor, const Field& field, const ArrayShape& shape,
                              std::span<const u8* const> addresses);
 
+// Throws `invalid_argument` if any are bad in a surveyed tree.
+void require_good_entries(Compressor& compressor, const Field& field, const ArrayShape& shape);
+
 // Arrow's last buffer of views, where both the host and the device can read it.
 Memory data_sizes_buffer(const Compressor& compressor, const ArrayShape& shape);
 

@@ -56,18 +56,25 @@ u64 child_length(const Type& type, const ArrayShape& shape) {
   return type.layout == Layout::fixed_list ? capped_product(shape.length, type.width) : shape.length;
 }
 
+u32 element_width(const Type& type, std::size_t buffer) {
+  if (buffer != 1 || type.layout == Layout::boolean) return 1;
+  if (type.layout == Layout::fixed_binary) return 0;
+  return type.layout == Layout::view ? sizeof(u32) : std::min<u32>(type.width, sizeof(u64));
+}
+
 std::vector<StoredBuffer> stored_buffers(const Type& type, const ArrayShape& shape) {
   if (type.layout == Layout::null) return {};
   const u64 bitmap = divide_up(shape.first_bit + shape.length, 8);
   const u64 values = capped_product(shape.length, type.width);
-  std::vector<StoredBuffer> buffers{{shape.has_validity ? bitmap : 0}};
-  if (type.layout == Layout::boolean) buffers.push_back({bitmap});
-  if (type.layout == Layout::number) buffers.push_back({values, std::min<u32>(type.width, sizeof(u64))});
-  if (type.layout == Layout::fixed_binary) buffers.push_back({values, 0});
-  if (has_offsets(type)) buffers.push_back({shape.length == 0 ? 0 : values + type.width, type.width});
-  if (type.layout == Layout::binary) buffers.push_back({child_length(type, shape)});
-  if (type.layout == Layout::view) buffers.push_back({shape.length * view_bytes, sizeof(u32)});
-  for (const u64 size : shape.data_sizes) buffers.push_back({size});
+  std::vector<StoredBuffer> buffers;
+  const auto add = [&](u64 size) { buffers.push_back({size, element_width(type, buffers.size())}); };
+  add(shape.has_validity ? bitmap : 0);
+  if (type.layout == Layout::boolean) add(bitmap);
+  if (type.layout == Layout::number || type.layout == Layout::fixed_binary) add(values);
+  if (has_offsets(type)) add(shape.length == 0 ? 0 : values + type.width);
+  if (type.layout == Layout::binary) add(child_length(type, shape));
+  if (type.layout == Layout::view) add(shape.length * view_bytes);
+  for (const u64 size : shape.data_sizes) add(size);
   return buffers;
 }
 

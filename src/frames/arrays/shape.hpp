@@ -17,11 +17,15 @@ struct ArrayShape {
   std::vector<u64> data_sizes;
   std::vector<ArrayShape> children;
   std::vector<ArrayShape> dictionary;
+
+  // Only a survey gives these. The entry counts from the start of the array's buffers.
+  const ArrowArray* array = nullptr;
+  u64 first_entry = 0;
 };
 
 struct StoredBuffer {
   u64 size = 0;
-  u32 width = 1;  // to compress it with
+  u32 width = 0;
 };
 
 inline bool has_offsets(const Type& type) {
@@ -36,6 +40,8 @@ inline u64 capped_product(u64 count, u64 each) {
 }
 
 u64 child_length(const Type& type, const ArrayShape& shape);
+// To compress one of Arrow's buffers with; 0 if it is not known.
+u32 element_width(const Type& type, std::size_t buffer);
 // One for each of Arrow's buffers but the sizes of views' data.
 std::vector<StoredBuffer> stored_buffers(const Type& type, const ArrayShape& shape);
 

@@ -1,0 +1,30 @@
+// Taking in the buffers and arrays that callers give to `compress` and to transfers.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "base/numbers.hpp"
+#include "zipflow/arrow_c.h"
+#include "zipflow/device.hpp"
+
+namespace zipflow::detail {
+
+inline std::span<const u8> as_u8(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const u8*>(bytes.data()), bytes.size()};
+}
+
+inline std::span<u8> as_u8(std::span<std::byte> bytes) {
+  return {reinterpret_cast<u8*>(bytes.data()), bytes.size()};
+}
+
+void require_width(unsigned width);
+void require_unreleased(const ArrowSchema& schema, const ArrowArray& array);
+
+// Empty for host memory, pinned and managed too.
+std::optional<Device> gpu_holding(const void* address);
+
+// Waits for the array's event, and returns its GPU. Empty for an array of the CPU.
+std::optional<Device> await_array(const ArrowSchema& schema, const ArrowDeviceArray& array);
+
+}  // namespace zipflow::detail
