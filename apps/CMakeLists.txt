@@ -30,6 +30,7 @@ add_executable(zipflow-command
   zipflow/process.cpp
   zipflow/text.cpp
   zipflow/unpack.cpp
+  zipflow/unpacked.cpp
   zipflow/verify.cpp)
 target_link_libraries(zipflow-command PRIVATE zipflow-csv CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_target_properties(zipflow-command PROPERTIES OUTPUT_NAME zipflow)

@@ -38,11 +38,18 @@ struct InspectArguments {
 struct LoadArguments {
   std::string input;
   LoadOptions options;
+  csv::Options csv;
+  bool is_packed = true;
+  std::optional<std::string> trace;
+  bool overwrite = false;
   unsigned repeat = 0;
   bool pin = false;
   bool verify = false;
   bool json = false;
 };
+
+// Whether `load` should take it for a .zf table, as it does all that is not a regular file.
+bool is_packed(const std::string& path);
 
 void run_pack(const PackArguments& arguments);
 void run_unpack(const UnpackArguments& arguments);

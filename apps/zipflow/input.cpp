@@ -9,7 +9,9 @@
 #include <arrow/util/thread_pool.h>
 
 #include <filesystem>
+#include <fstream>
 
+#include "commands.hpp"
 #include "csv/reader.hpp"
 #include "parquet_input.hpp"
 #include "text.hpp"
@@ -31,6 +33,10 @@ FilePtr open_file(const std::string& path) {
   return unwrap(arrow::io::ReadableFile::Open(path));
 }
 
+std::string extension_of(const std::string& path) {
+  return lowercase(std::filesystem::path(path).extension().string());
+}
+
 Format detect_format(const std::string& path) {
   const std::string head = unwrap(open_file(path)->Read(64))->ToString();
   if (head.empty()) fail("the file is empty");
@@ -42,7 +48,7 @@ Format detect_format(const std::string& path) {
     if (head.starts_with("ORC")) return Format::orc;
   }
   // A damaged file gets its own reader's diagnosis, and is never taken for text.
-  const std::string extension = lowercase(std::filesystem::path(path).extension().string());
+  const std::string extension = extension_of(path);
   if (extension == ".parquet") return Format::parquet;
   if (extension == ".arrow" || extension == ".feather") return Format::ipc_file;
   if (extension == ".arrows") return Format::ipc_stream;
@@ -107,6 +113,15 @@ SchemaPtr merge_schemas(const SchemaPtr& first, const std::string& first_path, c
 }
 
 }  // namespace
+
+bool is_packed(const std::string& path) {
+  constexpr std::string_view magic = "\x89ZFLOW";
+  std::error_code ignored;
+  if (extension_of(path) == ".zf" || !std::filesystem::is_regular_file(path, ignored)) return true;
+  std::string head(magic.size(), '\0');
+  std::ifstream(path, std::ios::binary).read(head.data(), head.size());
+  return head == magic;
+}
 
 BatchSource open_inputs(const std::vector<std::string>& paths, const csv::Options& csv_options,
                         unsigned threads, Progress& progress, std::vector<std::string>& notes) {

@@ -1,5 +1,5 @@
-// `zipflow load`: decodes a table on a device and reports what that took. Starting the device, pinning and
-// verifying are timed apart from the loads.
+// `zipflow load`: decodes a table on a device, or transfers one that was never packed, and reports what that
+// took. Starting the device, reading or pinning, and verifying are timed apart from the loads.
 #include <algorithm>
 #include <optional>
 
@@ -7,7 +7,11 @@
 #include "json.hpp"
 #include "process.hpp"
 #include "text.hpp"
+#include "unpacked.hpp"
 #include "verify.hpp"
+#include "zipflow/error.hpp"
+#include "zipflow/output_file.hpp"
+#include "zipflow/trace.hpp"
 
 namespace zipflow::cli {
 namespace {
@@ -18,6 +22,15 @@ struct TimedLoad {
   std::uint64_t stored_bytes = 0;
   std::uint64_t decoded_bytes = 0;
   double ms = 0;
+
+  // Before the batch is freed.
+  void count(const Batch& batch, const Stopwatch& stopwatch) {
+    rows += batch.rows();
+    batches += 1;
+    stored_bytes += batch.stored_bytes();
+    decoded_bytes += batch.bytes();
+    ms = 1000 * stopwatch.seconds();
+  }
 };
 
 struct LoadReport {
@@ -25,9 +38,12 @@ struct LoadReport {
   std::string fallback;  // why `auto` chose the CPU
   double open_ms = 0;
   std::optional<double> pin_ms;
+  std::optional<double> read_ms;
   TimedLoad first;
   std::optional<double> median_ms;
   std::optional<double> verify_ms;
+  std::shared_ptr<Trace> trace;  // of the last load
+  std::vector<std::string> notes;
 };
 
 template <class Work>
@@ -40,19 +56,19 @@ double time_ms(Work&& work) {
 TimedLoad load_once(const Table& table, const LoadOptions& options) {
   const Stopwatch stopwatch;
   TimedLoad load;
-  const auto count = [&](const Batch& batch) {
-    load.rows += batch.rows();
-    load.batches += 1;
-    load.stored_bytes += batch.stored_bytes();
-    load.decoded_bytes += batch.bytes();
-    load.ms = 1000 * stopwatch.seconds();  // before the last batch is freed
-  };
   if (options.memory_limit == 0) {
-    count(table.load(options));
+    load.count(table.load(options), stopwatch);
   } else {
     BatchReader reader = table.batches(options);
-    while (const std::optional<Batch> batch = reader.next()) count(*batch);
+    while (const std::optional<Batch> batch = reader.next()) load.count(*batch, stopwatch);
   }
+  return load;
+}
+
+TimedLoad load_once(const UnpackedTable& table, const LoadOptions& options) {
+  const Stopwatch stopwatch;
+  TimedLoad load;
+  load.count(table.transfer(options), stopwatch);
   return load;
 }
 
@@ -61,24 +77,65 @@ double median(std::vector<double> values) {
   return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
 
-LoadReport measure(const LoadArguments& arguments) {
-  LoadReport report;
-  const Stopwatch opening;
-  Table table = Table::open(arguments.input);
+// The repeats are not traced, so one more load follows them.
+template <class AnyTable>
+void time_loads(const AnyTable& table, const LoadArguments& arguments, LoadReport& report) {
   LoadOptions options = arguments.options;
-  report.device = options.device = options.device.resolve();
-  report.open_ms = 1000 * opening.seconds();
+  options.device = report.device;
+  const auto traced = [&] {
+    LoadOptions with_trace = options;
+    with_trace.trace = report.trace = std::make_shared<Trace>();
+    return load_once(table, with_trace);
+  };
+  report.first = traced();
+  std::vector<double> repeats(arguments.repeat);
+  for (double& ms : repeats) ms = load_once(table, options).ms;
+  if (!repeats.empty()) {
+    report.median_ms = median(repeats);
+    traced();
+  }
+  if (arguments.verify) report.verify_ms = time_ms([&] { verify_load(table, options); });
+}
+
+void measure(const LoadArguments& arguments, LoadReport& report) {
+  std::optional<Table> packed;
+  report.open_ms = time_ms([&] {
+    if (arguments.is_packed) packed = Table::open(arguments.input);
+    report.device = arguments.options.device.resolve();
+  });
   if (arguments.options.device.kind == Device::Kind::automatic && report.device.kind == Device::Kind::cpu) {
     report.fallback = diagnose().problem;
   }
+  if (packed) {
+    if (arguments.pin) report.pin_ms = time_ms([&] { packed = packed->pin(report.device); });
+    return time_loads(*packed, arguments, report);
+  }
+  std::optional<UnpackedTable> unpacked;
+  report.read_ms = time_ms([&] { unpacked.emplace(arguments, report.notes); });
+  time_loads(*unpacked, arguments, report);
+}
 
-  if (arguments.pin) report.pin_ms = time_ms([&] { table = table.pin(report.device); });
-  report.first = load_once(table, options);
-  std::vector<double> repeats(arguments.repeat);
-  for (double& ms : repeats) ms = load_once(table, options).ms;
-  if (!repeats.empty()) report.median_ms = median(repeats);
-  if (arguments.verify) report.verify_ms = time_ms([&] { verify_load(table, options); });
-  return report;
+void write_trace(const LoadArguments& arguments, const LoadReport& report) {
+  if (!arguments.trace || !report.trace) return;
+  const std::string json = report.trace->json();
+  defer_interrupts();
+  OutputFile file(*arguments.trace, arguments.overwrite);
+  file.write(std::as_bytes(std::span(json)));
+  throw_if_interrupted();
+  file.commit();
+}
+
+// A load that fails midway leaves its timeline. One that was refused has none.
+void measure_or_leave_trace(const LoadArguments& arguments, LoadReport& report) {
+  try {
+    measure(arguments, report);
+  } catch (const Error& failure) {
+    try {
+      if (failure.code() != ErrorCode::invalid_argument) write_trace(arguments, report);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the load's failure is the one to report
+    }
+    throw;
+  }
 }
 
 double gb_per_s(std::uint64_t bytes, double ms) { return ratio(bytes / 1e6, ms); }
@@ -87,6 +144,7 @@ void print_report_json(const LoadArguments& arguments, const LoadReport& report)
   const auto or_null = [](std::optional<double> ms) { return ms ? Json(*ms) : Json(); };
   const double ms = report.median_ms.value_or(report.first.ms);
   print_json({{"file", arguments.input},
+              {"path", arguments.is_packed ? "packed" : "live"},
               {"device", report.device.name()},
               {"fallback", text_or_null(report.fallback)},
               {"rows", report.first.rows},
@@ -95,45 +153,62 @@ void print_report_json(const LoadArguments& arguments, const LoadReport& report)
               {"decoded_bytes", report.first.decoded_bytes},
               {"open_ms", report.open_ms},
               {"pin_ms", or_null(report.pin_ms)},
+              {"read_ms", or_null(report.read_ms)},
               {"first_ms", report.first.ms},
               {"repeats", arguments.repeat},
               {"median_ms", or_null(report.median_ms)},
               {"stored_gb_per_s", gb_per_s(report.first.stored_bytes, ms)},
               {"decoded_gb_per_s", gb_per_s(report.first.decoded_bytes, ms)},
               {"verified", arguments.verify},
-              {"verify_ms", or_null(report.verify_ms)}});
+              {"verify_ms", or_null(report.verify_ms)},
+              {"bottleneck", report.trace->bottleneck()},
+              {"trace", text_or_null(arguments.trace.value_or(""))}});
 }
 
 void print_report(const LoadArguments& arguments, const LoadReport& report) {
   const TimedLoad& first = report.first;
   const bool on_gpu = report.device.kind == Device::Kind::cuda;
+  const char* stored = arguments.is_packed ? "stored" : "sent";
   const auto speed = [&](double ms) {
-    return fmt::format("{:.2f} ms, {:.2f} GB/s decoded, {:.2f} GB/s stored", ms,
-                       gb_per_s(first.decoded_bytes, ms), gb_per_s(first.stored_bytes, ms));
+    return fmt::format("{:.2f} ms, {:.2f} GB/s decoded, {:.2f} GB/s {}", ms,
+                       gb_per_s(first.decoded_bytes, ms), gb_per_s(first.stored_bytes, ms), stored);
   };
   std::vector<std::vector<std::string>> rows{
       {"device", report.device.name() + (report.fallback.empty() ? "" : " (" + report.fallback + ")")},
       {"rows", format_count(first.rows)},
-      {"stored", format_bytes(first.stored_bytes)},
+      {stored, format_bytes(first.stored_bytes)},
       {"decoded", fmt::format("{} ({:.2f} times as much)", format_bytes(first.decoded_bytes),
                               ratio(first.decoded_bytes, first.stored_bytes))}};
+  if (!arguments.is_packed)
+    rows.insert(rows.begin(), {"path", "not packed, so read with Arrow and transferred live"});
   if (arguments.options.memory_limit != 0) rows.push_back({"batches", format_count(first.batches)});
   rows.push_back({"open", fmt::format("{:.2f} ms", report.open_ms)});
   if (report.pin_ms) {
     rows.push_back({on_gpu ? "pin and check" : "read and check", fmt::format("{:.2f} ms", *report.pin_ms)});
   }
+  if (report.read_ms) rows.push_back({"read", fmt::format("{:.2f} ms", *report.read_ms)});
   rows.push_back({"first load", speed(first.ms)});
   if (report.median_ms)
     rows.push_back({fmt::format("median of {}", arguments.repeat), speed(*report.median_ms)});
+  const char* on_cpu_too = on_gpu ? "valid Arrow, the same bits as on the CPU" : "valid Arrow";
   if (arguments.verify)
-    rows.push_back({"verified", on_gpu ? "valid Arrow, the same bits as on the CPU" : "valid Arrow"});
-  fmt::print("{}", format_table(rows, "<<"));
+    rows.push_back(
+        {"verified", arguments.is_packed ? on_cpu_too : "valid Arrow, the same bits as were read"});
+  if (arguments.trace) rows.push_back({"trace", *arguments.trace});
+  fmt::print("{}{}\n", format_table(rows, "<<"), report.trace->bottleneck());
 }
 
 }  // namespace
 
 void run_load(const LoadArguments& arguments) {
-  const LoadReport report = at_place(arguments.input, [&] { return measure(arguments); });
+  if (arguments.trace) {
+    check_output(*arguments.trace, {arguments.input}, arguments.overwrite);
+    const OutputFile can_be_written(*arguments.trace, arguments.overwrite);
+  }
+  LoadReport report;
+  at_place(arguments.input, [&] { measure_or_leave_trace(arguments, report); });
+  write_trace(arguments, report);
+  print_notes(report.notes);
   if (arguments.json) return print_report_json(arguments, report);
   print_report(arguments, report);
 }

@@ -106,8 +106,11 @@ void add_columns(CLI::App& command, std::optional<std::vector<std::string>>& col
   });
 }
 
+constexpr const char* csv_group = "CSV options, for what cannot be detected";
+constexpr const char* packed_group = "Options for a .zf table";
+
 void add_csv_options(CLI::App& command, csv::Options& options) {
-  const std::string group = "CSV options, for what cannot be detected";
+  const std::string group = csv_group;
   add_value(command, "--delimiter", "CHAR", "Between fields: one character, or 'tab'",
             [&](const std::string& text) {
               const std::string delimiter = text == "tab" || text == "\\t" ? "\t" : text;
@@ -197,34 +200,72 @@ void add_inspect(CLI::App& app, InspectArguments& arguments) {
   });
 }
 
+void add_packed_options(CLI::App& command, LoadArguments& arguments) {
+  LoadOptions& options = arguments.options;
+  const std::array added{
+      add_value(command, "--row-groups", "0,1", "Only these row groups, in this order",
+                [&](const std::string& text) {
+                  if (!options.row_groups) options.row_groups.emplace();
+                  for (const std::string& item : split_list(text))
+                    options.row_groups->push_back(parse_count(item, 0, unlimited));
+                }),
+      add_value(command, "--memory-limit", "SIZE", "Load in batches that each fit, such as 500MB or 2GiB",
+                [&](const std::string& text) { options.memory_limit = parse_size(text); }),
+      command.add_flag("--narrow-decimals", options.narrow_decimals,
+                       "Load decimals as 8 bytes where they fit"),
+      command.add_flag("--views-as-offsets", options.views_as_offsets,
+                       "Load string views as offsets and bytes"),
+      command.add_flag("--pin", arguments.pin,
+                       "Read the file into (pinned) memory first, and load from there"),
+      command.add_flag_callback(
+          "--no-tune", [&] { options.tune = false; }, "Time no schedules, however large the load")};
+  for (CLI::Option* option : added) option->group(packed_group);
+}
+
+void refuse_flags_for_other_files(const CLI::App& command, const LoadArguments& arguments) {
+  for (const CLI::Option* option : command.get_options()) {
+    if (option->empty() || option->get_group() != (arguments.is_packed ? csv_group : packed_group)) continue;
+    throw UsageError(fmt::format(
+        fmt::runtime(arguments.is_packed ? "{} is for CSV, and {} is a .zf table"
+                                         : "{} is for a .zf table, and {} is not one; pack it first"),
+        option->get_name(), arguments.input));
+  }
+}
+
 void add_load(CLI::App& app, LoadArguments& arguments) {
   CLI::App& command = *app.add_subcommand("load", "Load a table onto a GPU or the CPU, and time it");
   LoadOptions& options = arguments.options;
-  command.add_option("FILE", arguments.input, "A .zf table")->type_name("")->required();
+  command.add_option("FILE", arguments.input, "A .zf table, or a Parquet, Arrow IPC, ORC or CSV file")
+      ->type_name("")
+      ->required();
   add_value(command, "--device", "DEVICE", "auto, cpu or cuda:N (default: auto, a GPU if there is one)",
             [&](const std::string& text) { options.device = Device::parse(text); });
   add_columns(command, options.columns);
-  add_value(command, "--row-groups", "0,1", "Only these row groups, in this order",
-            [&](const std::string& text) {
-              if (!options.row_groups) options.row_groups.emplace();
-              for (const std::string& item : split_list(text))
-                options.row_groups->push_back(parse_count(item, 0, unlimited));
-            });
-  add_value(command, "--memory-limit", "SIZE", "Load in batches that each fit, such as 500MB or 2GiB",
-            [&](const std::string& text) { options.memory_limit = parse_size(text); });
-  command.add_flag("--narrow-decimals", options.narrow_decimals, "Load decimals as 8 bytes where they fit");
-  command.add_flag("--views-as-offsets", options.views_as_offsets, "Load string views as offsets and bytes");
-  command.add_flag("--pin", arguments.pin, "Read the file into (pinned) memory first, and load from there");
   add_value(command, "--repeat", "N", "Load N more times and report their median",
             [&](const std::string& text) { arguments.repeat = parse_count(text, 0, 1000000); });
   add_threads(command, options.threads);
-  command.add_flag("--verify", arguments.verify, "Validate the arrays, and compare a GPU's with the CPU's");
+  command.add_flag("--verify", arguments.verify,
+                   "Validate the arrays, and compare them with the CPU's or the file's");
+  CLI::Option* trace =
+      add_value(command, "--trace", "OUT", "Write a timeline of the last load, which Perfetto opens",
+                [&](const std::string& text) {
+                  if (text.empty()) refuse(text, "the name of a file");
+                  arguments.trace = text;
+                });
+  command.add_flag("--force", arguments.overwrite, "Replace the timeline if it exists")->needs(trace);
   command.add_flag("--json", arguments.json, "Print JSON");
+  add_packed_options(command, arguments);
+  add_csv_options(command, arguments.csv);
   command.footer(R"(Examples:
   zipflow load sales.zf --verify
   zipflow load sales.zf --device cuda:0 --columns day,price --pin --repeat 5
-  zipflow load huge.zf --memory-limit 2GiB)");
-  command.callback([&] { run_load(arguments); });
+  zipflow load huge.zf --memory-limit 2GiB
+  zipflow load sales.parquet --repeat 1 --trace timeline.json)");
+  command.callback([&] {
+    arguments.is_packed = is_packed(arguments.input);
+    refuse_flags_for_other_files(command, arguments);
+    run_load(arguments);
+  });
 }
 
 void add_doctor(CLI::App& app, bool& json) {

@@ -62,10 +62,9 @@ PackProgress pack_files(const PackArguments& arguments, std::vector<std::string>
 void run_pack(const PackArguments& arguments) {
   check_output(arguments.output, arguments.inputs, arguments.options.overwrite);
   const Stopwatch stopwatch;
-  // Notes wait for success, so that a failure is one line.
   std::vector<std::string> notes;
   const PackProgress packed = pack_files(arguments, notes);
-  for (const std::string& note : notes) fmt::print(stderr, "zipflow: note: {}\n", printable(note));
+  print_notes(notes);
   fmt::print("{}: {}, {} ({:.1f} bits a row), in {:.2f} s\n", printable(arguments.output),
              format_count(packed.rows, "row"), format_bytes(packed.stored_bytes),
              ratio(8.0 * packed.stored_bytes, packed.rows), stopwatch.seconds());

@@ -44,6 +44,10 @@ void check_output(const std::string& output, const std::vector<std::string>& inp
   if (!overwrite) fail("{}: already exists; --force replaces it", output);
 }
 
+void print_notes(const std::vector<std::string>& notes) {
+  for (const std::string& note : notes) fmt::print(stderr, "zipflow: note: {}\n", printable(note));
+}
+
 Progress::~Progress() {
   if (shown_) std::fputs("\r\x1b[K", stderr);
 }

@@ -21,6 +21,9 @@ void throw_if_interrupted();
 // Throws unless `output` may be created or replaced. The library checks again when the file gets its name.
 void check_output(const std::string& output, const std::vector<std::string>& inputs, bool overwrite);
 
+// Notes wait for success, so that a failure is one line.
+void print_notes(const std::vector<std::string>& notes);
+
 class Stopwatch {
  public:
   double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }

@@ -4,6 +4,7 @@
 #include <arrow/array/array_base.h>
 
 #include "text.hpp"
+#include "unpacked.hpp"
 
 namespace zipflow::cli {
 namespace {
@@ -48,6 +49,18 @@ TypePtr floats_as_integers(const TypePtr& type) {
 
 BatchPtr import_bits(const Batch& batch) {
   return import_batch(batch, arrow::schema(floats_as_integers(import_schema(batch)->fields())));
+}
+
+BatchPtr view_bits(const arrow::RecordBatch& batch) {
+  ArrowArray exported;
+  check(arrow::ExportRecordBatch(batch, &exported));
+  return unwrap(
+      arrow::ImportRecordBatch(&exported, arrow::schema(floats_as_integers(batch.schema()->fields()))));
+}
+
+bool has_dictionary(const arrow::DataType& type) {
+  return type.id() == arrow::Type::DICTIONARY ||
+         std::ranges::any_of(type.fields(), [](const auto& field) { return has_dictionary(*field->type()); });
 }
 
 // Returns the batch in host memory.
@@ -102,6 +115,30 @@ void verify_load(const Table& table, const LoadOptions& options) {
     }
   }
   if (compare && row_groups.next()) fail("the GPU gave fewer rows than the CPU");
+}
+
+void verify_load(const UnpackedTable& table, const LoadOptions& options) {
+  const Batch actual = validated_copy(table.transfer(options));
+  const BatchPtr ours = import_bits(actual);
+  std::int64_t rows = 0;
+  bool is_all_compared = true;
+  for (const BatchPtr& batch : table.batches) {
+    const BatchPtr theirs = view_bits(*batch);
+    const std::int64_t first = std::exchange(rows, rows + theirs->num_rows());
+    for (int i = 0; i < theirs->num_columns() && rows <= ours->num_rows(); ++i) {
+      const arrow::Array& expected = *theirs->column(i);
+      // Joining batches merges their dictionaries, and may widen their offsets.
+      if (has_dictionary(*expected.type()) || !expected.type()->Equals(ours->column(i)->type())) {
+        is_all_compared = false;
+      } else if (!ours->column(i)->Slice(first, expected.length())->Equals(expected)) {
+        fail("column {}: the values that arrived differ from the file's", in_quotes(theirs->column_name(i)));
+      }
+    }
+  }
+  if (rows != ours->num_rows())
+    fail("{} arrived, and the file has {}", format_count(ours->num_rows(), "row"), rows);
+  if (!is_all_compared && options.device.kind == Device::Kind::cuda)
+    compare_bits(actual, 0, table.transfer({.device = Device::cpu(), .threads = options.threads}));
 }
 
 }  // namespace zipflow::cli

@@ -11,4 +11,9 @@ void validate(const arrow::RecordBatch& batch);
 // Loads `table` again, validates every batch and, on a GPU, compares it with a load on the CPU.
 void verify_load(const Table& table, const LoadOptions& options);
 
+struct UnpackedTable;
+// Transfers `table` again, validates it, and compares it with what was read. A column that arrives in another
+// layout is compared with a transfer to the CPU instead.
+void verify_load(const UnpackedTable& table, const LoadOptions& options);
+
 }  // namespace zipflow::cli

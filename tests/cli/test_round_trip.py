@@ -31,6 +31,7 @@ def test_public_sample(path):
     expected = pq.read_table(path) if path.suffix == ".parquet" else read_ipc(path)
     assert_same(round_trip(path), expected)
     succeed("load", "t.zf", "--verify")
+    succeed("load", path, "--verify")
 
 
 @pytest.mark.parametrize("rows", [0, 1, 2500])

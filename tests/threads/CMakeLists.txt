@@ -9,7 +9,7 @@ endfunction()
 
 set(library ${PROJECT_SOURCE_DIR}/src)
 add_unit(base ${library}/base/*.cpp)
-add_unit(host ${library}/device/host.cpp)
+add_unit(host ${library}/device/host.cpp ${library}/device/nvtx.cpp)
 add_unit(spill ${library}/spill/*.cpp)
 add_unit(api ${library}/api/spill.cpp)
 add_unit(support ../support/emulator.cpp ../support/fake_gpu.cpp ../support/spill_*.cpp)
