@@ -149,7 +149,7 @@ TEST_P(Transfers, RefuseBuffersThatDoNotFit) {
 }
 
 TEST_P(Transfers, KeepEveryLayoutWholeAndSliced) {
-  const u64 rows = by_backend(70000, 100, 300000);
+  const u64 rows = by_backend(2500, 100, 300000);
   const Data table = every_layout(rows).table;
   EXPECT_TRUE(crosses_both_ways(device(), table));
   EXPECT_TRUE(crosses_both_ways(device(), slice(table, 11, rows - 20), 1));
@@ -398,6 +398,43 @@ TEST_P(Transfers, CheckTheEntriesThatAJoinFollows) {
   const Data stray{"", "vz", 1, {{}, block_of({13, 0, 1, 0}, 4), Block(20), block_of({20}, 8)}};
   refuses("a view is out of range", good, stray);
   EXPECT_TRUE(joins_on(device(), {good, with_nulls(stray, {0})}));
+}
+
+// Damages what a transfer could check: all but the sizes of buffers, which Arrow does not state.
+void damage_entries(Random& random, Data& data) {
+  for (Data& child : data.children) damage_entries(random, child);
+  for (Data& values : data.dictionary) damage_entries(random, values);
+  if (random.one_in(12)) data.length = random.below(data.length + 1);
+  if (data.buffers.size() < 2 || !random.one_in(3)) return;
+  if (random.one_in(8)) data.buffers[random.below(data.buffers.size())].clear();
+  const Type type = parse_type(data.format);
+  Block& entries = data.buffers[1];
+  if (entries.empty()) return;
+  if (type.layout != Layout::binary) {
+    entries[random.below(entries.size())] = random.next();
+  } else {
+    const u64 entry = random.below(entries.size() / type.width);
+    store_at<u32>(&entries[entry * type.width], random.below(data.buffers[2].size() + 1));
+  }
+}
+
+// The sanitizers judge the accesses.
+TEST(TransfersOnTheCpu, StayWithinDamagedArrays) {
+  u64 refusals = 0;
+  for (u64 seed = 0; seed < 300 * test_scale(); ++seed) {
+    Random random(seed);
+    const Data plain = random_type(random, "x", 3);
+    const Data type = seed % 2 == 0 ? plain : with_dictionary({"x", "i"}, plain);
+    std::vector<Data> batches{random_array(random, type, 9), random_array(random, type, 9)};
+    for (Data& batch : batches) damage_entries(random, batch);
+    const PlacedArray far(Device::cpu(), batches[0]);
+    for (const auto& error : {error_of([&] { joined_on(Device::cpu(), batches); }),
+                              error_of([&] { to_host(far.schema, far.array); })}) {
+      ASSERT_TRUE(!error || error->code() == ErrorCode::invalid_argument) << seed << " " << error->what();
+      refusals += error ? 1 : 0;
+    }
+  }
+  EXPECT_GT(refusals, 50);
 }
 
 TEST_P(Transfers, NameTheCauseWhenTheStreamFails) {

@@ -21,6 +21,12 @@ def test_example():
     assert f"their sum is {sum(range(1_000_001))}" in output
 
 
+def test_transfer_example():
+    output = subprocess.run([BIN / "transfer-array"], capture_output=True, text=True, check=True).stdout
+    assert "sent 8000000 bytes" in output
+    assert "1000000 rows came back unchanged" in output
+
+
 def test_spill_example():
     output = subprocess.run([BIN / "spill-on-failure"], capture_output=True, text=True, check=True).stdout
     assert re.search(r"allocated 128 MiB after compressing [1-9]\d* MiB and moving 0 bytes", output)

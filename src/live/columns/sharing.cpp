@@ -26,7 +26,9 @@ ArrayShape survey_whole(const Field& field, const ArrowArray& array) {
 // Equal values that are laid out differently are left to the merge, which is far slower.
 bool have_same_bytes(const Field& field, const ArrayShape& one, const ArrayShape& other) {
   const auto same_buffer = [](const HeldBuffer& a, const HeldBuffer& b) {
-    return std::ranges::equal(a.bytes, b.bytes);
+    return a.bytes.size() == b.bytes.size() &&
+           (a.bytes.data() == b.bytes.data() ||
+            std::memcmp(a.bytes.data(), b.bytes.data(), a.bytes.size()) == 0);
   };
   if (one.length != other.length || one.first_bit != other.first_bit ||
       !std::ranges::equal(held_buffers(field.type, one), held_buffers(field.type, other), same_buffer))
