@@ -38,7 +38,7 @@ foreach(source IN LISTS sources)
   cmake_path(GET folder FILENAME folder)
   set_property(SOURCE ${source} PROPERTY UNITY_GROUP ${folder})
 endforeach()
-set_property(SOURCE simd/simd.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
+set_property(SOURCE live/rows.cpp simd/simd.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 
 # Nearly every unit reads these. A compiler cache saves more, and does not work with them.
 if(NOT CMAKE_CXX_COMPILER_LAUNCHER)

@@ -1,5 +1,6 @@
 find_package(GTest REQUIRED)
 find_package(fmt REQUIRED)
+find_package(hwy REQUIRED)
 find_library(BOOST_CONTEXT NAMES libboost_context.a boost_context REQUIRED)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
@@ -14,7 +15,7 @@ target_compile_definitions(zipflow-test-support PUBLIC
 
 file(GLOB test_sources CONFIGURE_DEPENDS *.cpp)
 add_executable(zipflow-tests ${test_sources})
-target_link_libraries(zipflow-tests PRIVATE zipflow-test-support GTest::gtest_main)
+target_link_libraries(zipflow-tests PRIVATE zipflow-test-support GTest::gtest_main hwy::hwy)
 target_compile_options(zipflow-test-support PRIVATE $<$<BOOL:${ZIPFLOW_SANITIZE}>:-O1>)
 # The time goes into the library and the support code, so the tests themselves are built for a quick compile.
 target_compile_options(zipflow-tests PRIVATE -O0 -fno-sanitize=undefined)

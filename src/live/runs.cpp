@@ -1,42 +1,89 @@
 #include "live/runs.hpp"
 
-#include "base/error.hpp"
+#include "base/stop.hpp"
+#include "base/thread_pool.hpp"
+#include "live/transfer.hpp"
 
 namespace zipflow::detail {
+namespace {
+
+using namespace live;
+
+template <class T>
+void add_to_each(std::span<u8> elements, T addend) {
+  for (u64 at = 0; at < elements.size(); at += sizeof(T))
+    store_at<T>(&elements[at], load_at<T>(&elements[at]) + addend);
+}
+
+void write_part(const Stretch& part) {
+  const Run& run = *part.run;
+  const std::span<u8> out(part.to(), part.bytes);
+  run.make ? run.make(part.offset, out) : void(std::memcpy(out.data(), part.from(), out.size()));
+  if (run.addend == 0) return;
+  run.width == sizeof(u32) ? add_to_each<u32>(out, run.addend) : add_to_each<u64>(out, run.addend);
+}
+
+u64 copy_within_host(std::span<const Run> runs, const TransferOptions& options) {
+  constexpr u64 task_bytes = 2 * mebibyte;
+  std::vector<Stretch> parts;
+  for (const Run& run : runs) {
+    for (Stretch rest{&run, 0, run.bytes}; rest.bytes != 0;) parts.push_back(rest.take_front(task_bytes));
+  }
+  Recorder* const recorder = Recorder::current();
+  const u64 bytes = total_bytes(runs);
+  ThreadPool(std::min<u64>(thread_count(options.threads), 1 + bytes / task_bytes))
+      .run(parts.size(), [&](std::size_t i) {
+        throw_if_stopped(options.stop);
+        const HostSpan span(Activity::stage, parts[i].bytes, recorder);
+        write_part(parts[i]);
+      });
+  return bytes;
+}
+
+// So little is there before a thread or a kernel could start.
+bool is_slight(std::span<const Run> runs, const Settings& settings) {
+  constexpr std::size_t most_copies = 32;
+  return settings.adapts && runs.size() <= most_copies && total_bytes(runs) <= settings.grain &&
+         std::ranges::none_of(runs, [](const Run& run) { return run.make || run.addend != 0; });
+}
+
+u64 copy_plainly(Card& card, std::span<const Run> runs, Stream stream) {
+  StreamGuard guard(card.gpu(), stream);
+  for (const Run& run : runs) {
+    const StreamSpan span(card, stream, Activity::copy_raw, run.bytes);
+    card.gpu().copy(run.to, run.from, run.bytes, stream);
+  }
+  guard.finish();
+  return total_bytes(runs);
+}
+
+template <class MakeDirection>
+u64 move_runs(Card* card, std::vector<Run> runs, const TransferOptions& options,
+              const MakeDirection& direction) {
+  throw_if_stopped(options.stop);
+  std::erase_if(runs, [](const Run& run) { return run.bytes == 0; });
+  if (card == nullptr) return copy_within_host(runs, options);
+  const Settings settings = ForcedSettings::current.value_or(Settings{});
+  if (runs.empty() || is_slight(runs, settings)) return copy_plainly(*card, runs, options.stream);
+  return transfer(*card, *direction(settings), runs, settings, options);
+}
+
+}  // namespace
+
+u64 total_bytes(std::span<const Run> runs) {
+  u64 bytes = 0;
+  for (const Run& run : runs) bytes += run.bytes;
+  return bytes;
+}
 
 u64 upload(const std::shared_ptr<Card>& card, std::vector<Run> runs, const TransferOptions& options) {
-  u64 sent = 0;
-  for (const Run& run : runs) {
-    if (options.stop.stop_requested()) fail(ErrorCode::cancelled, "the transfer was cancelled");
-    for (u64 offset = 0; offset < run.bytes; offset += 64 * kibibyte) {
-      std::vector<u8> part(std::min(run.bytes - offset, 64 * kibibyte));
-      if (run.make) run.make(offset, part);
-      if (!run.make) std::memcpy(part.data(), run.from + offset, part.size());
-      for (u64 at = 0; run.addend != 0 && at < part.size(); at += run.width) {
-        if (run.width == sizeof(u32)) store_at<u32>(&part[at], load_at<u32>(&part[at]) + run.addend);
-        if (run.width == sizeof(u64)) store_at<u64>(&part[at], load_at<u64>(&part[at]) + run.addend);
-      }
-      if (!card) std::memcpy(run.to + offset, part.data(), part.size());
-      if (card) download(card, {{run.to + offset, part.data(), part.size()}}, options);
-    }
-    sent += run.bytes;
-  }
-  return sent;
+  return move_runs(card.get(), std::move(runs), options,
+                   [&](const Settings& settings) { return make_upload(card, settings, options); });
 }
 
 u64 download(const std::shared_ptr<Card>& card, std::vector<Run> runs, const TransferOptions& options) {
-  u64 sent = 0;
-  for (const Run& run : runs) {
-    if (options.stop.stop_requested()) fail(ErrorCode::cancelled, "the transfer was cancelled");
-    if (run.bytes == 0) continue;
-    sent += run.bytes;
-    if (!card) std::memcpy(run.to, run.from, run.bytes);
-    if (!card) continue;
-    StreamGuard guard(card->gpu(), options.stream);
-    card->gpu().copy(run.to, run.from, run.bytes, options.stream);
-    guard.finish();
-  }
-  return sent;
+  return move_runs(card.get(), std::move(runs), options,
+                   [&](const Settings&) { return make_download(card); });
 }
 
 }  // namespace zipflow::detail

@@ -27,6 +27,8 @@ struct Run {
 
 inline constexpr u64 made_alignment = 64;
 
+u64 total_bytes(std::span<const Run> runs);
+
 // These use the options' stream, threads, stop and trace. Nothing that they queued is still running when they
 // return or throw. They return the bytes that crossed the link. With no card, both sides are the host.
 u64 upload(const std::shared_ptr<Card>& card, std::vector<Run> runs, const TransferOptions& options);
