@@ -5,7 +5,7 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 
-# Nothing that is timed is compiled here, so build quickly: light optimisation, and heavy headers read once.
+# Only a copy loop that is timed is compiled here, so build quickly: light optimisation, and heavy headers read once.
 set(CMAKE_UNITY_BUILD ON)
 add_library(zipflow-bench-text OBJECT main.cpp memory_suite.cpp report.cpp summary.cpp)
 target_include_directories(zipflow-bench-text PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
@@ -52,6 +52,7 @@ endif()
 set(gpu_sources
   gpu/codecs_suite.cpp gpu/decode_suite.cpp gpu/first_load.cpp gpu/gpu.cpp gpu/load_suite.cpp gpu/suites.cpp
   gpu/workload.cpp peer/batch.cpp peer/codecs.cpp peer/peer.cpp peer/pipeline.cpp peer/release_5.cpp peer/search.cpp
+  gpu/live_course.cpp gpu/live_input.cpp gpu/live_suite.cpp gpu/staged.cpp
   spill/managed.cpp spill/nvcomp_race.cpp spill/nvcomp_spill.cpp spill/round_trip.cpp spill/stress.cpp spill/suite.cpp)
 target_sources(zipflow-bench PRIVATE ${gpu_sources})
 set_source_files_properties(${gpu_sources} PROPERTIES UNITY_GROUP gpu)

@@ -166,6 +166,20 @@ std::uint64_t total_bytes(RawBuffers buffers) {
   return total;
 }
 
+std::vector<RawBuffer> rows_of(RawBuffers buffers, std::uint64_t first, std::uint64_t rows) {
+  std::vector<RawBuffer> parts(buffers.begin(), buffers.end());
+  for (std::size_t index = 0; index < parts.size(); ++index) {
+    RawBuffer& part = parts[index];
+    const bool is_offsets = holds_offsets(buffers, index);
+    part.memory = part.memory.part(first * part.width, (rows + (is_offsets ? 1 : 0)) * part.width);
+    if (!is_offsets) continue;
+    const auto* offsets = reinterpret_cast<const std::int32_t*>(part.bytes().data());
+    HostBuffer& text = parts[++index].memory;
+    text = text.part(offsets[0], offsets[rows] - offsets[0]);
+  }
+  return parts;
+}
+
 Dataset::Dataset(const std::filesystem::path& parquet) : name(parquet.stem()) {
   const Phase phase("read " + parquet.string() + " and lay it out raw");
   source = read_parquet(parquet, core_count());
@@ -196,16 +210,18 @@ RawBuffers Dataset::buffers_of(std::size_t column) const {
   return {first, std::find_if_not(first, buffers.end(), belongs)};
 }
 
-std::shared_ptr<arrow::Table> Dataset::raw_table() const {
+std::shared_ptr<arrow::Table> Dataset::raw_table(RawBuffers others, std::uint64_t their_rows) const {
   arrow::FieldVector fields;
   arrow::ArrayVector arrays;
-  for (const auto& field : source->schema()->fields()) {
-    arrow::BufferVector borrowed{nullptr};
-    for (const RawBuffer& buffer : buffers_of(fields.size())) {
-      borrowed.push_back(arrow::Buffer::Wrap(buffer.bytes().data(), buffer.bytes().size()));
-    }
+  arrow::BufferVector borrowed{nullptr};
+  for (std::size_t index = 0; index < others.size(); ++index) {
+    borrowed.push_back(arrow::Buffer::Wrap(others[index].bytes().data(), others[index].bytes().size()));
+    if (holds_offsets(others, index)) continue;
+    const auto field = source->field(int(others[index].column));
     fields.push_back(field->WithType(raw_type(field->type())));
-    arrays.push_back(arrow::MakeArray(arrow::ArrayData::Make(fields.back()->type(), rows, borrowed, 0)));
+    arrays.push_back(
+        arrow::MakeArray(arrow::ArrayData::Make(fields.back()->type(), their_rows, borrowed, 0)));
+    borrowed = {nullptr};
   }
   return arrow::Table::Make(arrow::schema(fields), arrays);
 }

@@ -47,6 +47,12 @@ struct RawBuffer {
 using RawBuffers = std::span<const RawBuffer>;
 
 std::uint64_t total_bytes(RawBuffers buffers);
+// A string's bytes follow its offsets.
+inline bool holds_offsets(RawBuffers buffers, std::size_t index) {
+  return index + 1 < buffers.size() && buffers[index + 1].column == buffers[index].column;
+}
+// What some rows hold of each buffer, in the same memory.
+std::vector<RawBuffer> rows_of(RawBuffers buffers, std::uint64_t first, std::uint64_t rows);
 
 // The raw layout is Arrow's, with 8-byte decimals and strings as int32 offsets and bytes. It is made without
 // ZipFlow, so that it can be the reference for every output.
@@ -55,7 +61,9 @@ struct Dataset {
 
   RawBuffers buffers_of(std::size_t column) const;
   // The raw layout as a table that borrows `buffers`.
-  std::shared_ptr<arrow::Table> raw_table() const;
+  std::shared_ptr<arrow::Table> raw_table() const { return raw_table(buffers, rows); }
+  // The same for other memory in the shape of some of the columns.
+  std::shared_ptr<arrow::Table> raw_table(RawBuffers others, std::uint64_t their_rows) const;
 
   std::string name;
   std::shared_ptr<arrow::Table> source;  // with the types of the file

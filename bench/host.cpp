@@ -39,6 +39,13 @@ void inherit_environment(std::vector<std::string>& variables) {
   }
 }
 
+void allow_every_thread(const cpu_set_t& cores) {
+  for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task")) {
+    if (sched_setaffinity(std::stoi(thread.path().filename()), sizeof cores, &cores) != 0 && errno != ESRCH)
+      fail(errno, "cannot choose a thread's cores");
+  }
+}
+
 }  // namespace
 
 std::vector<Bytes> split(Bytes whole, std::size_t step) {
@@ -63,6 +70,32 @@ unsigned core_count() {
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
   return std::max(1U, std::thread::hardware_concurrency());
+}
+
+FewerCores::FewerCores(unsigned count) : count_(count) {
+  if (count == 0) return;
+  if (sched_getaffinity(0, sizeof before_, &before_) != 0) fail(errno, "cannot list the cores");
+  cpu_set_t fewer{};
+  for (int core = 0; core < CPU_SETSIZE && CPU_COUNT(&fewer) < int(count); ++core) {
+    if (CPU_ISSET(core, &before_)) CPU_SET(core, &fewer);
+  }
+  allow_every_thread(fewer);
+}
+
+FewerCores::~FewerCores() {
+  if (count_ != 0) allow_every_thread(before_);
+}
+
+BusyCores::BusyCores(unsigned count) {
+  std::atomic<unsigned> started = 0;
+  while (threads_.size() < count) {
+    threads_.emplace_back([&started](const std::stop_token& stop) {
+      ++started;
+      while (!stop.stop_requested()) {
+      }
+    });
+  }
+  while (started < count) std::this_thread::yield();
 }
 
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& task, unsigned threads) {

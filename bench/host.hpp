@@ -1,6 +1,8 @@
 // What the benchmarks need of the host: large buffers, threads, scratch folders and child processes.
 #pragma once
 
+#include <sched.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -8,6 +10,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <thread>
 #include <vector>
 
 namespace zipflow::bench {
@@ -31,12 +34,13 @@ class HostBuffer {
   HostBuffer() = default;
   explicit HostBuffer(std::size_t size);
   Bytes bytes() const { return bytes_; }
-  // The start of the same memory.
-  HostBuffer first(std::size_t size) const {
-    HostBuffer part = *this;
-    part.bytes_ = bytes_.first(size);
-    return part;
+  // Some of the same memory.
+  HostBuffer part(std::size_t start, std::size_t size) const {
+    HostBuffer some = *this;
+    some.bytes_ = bytes_.subspan(start, size);
+    return some;
   }
+  HostBuffer first(std::size_t size) const { return part(0, size); }
 
  private:
   std::shared_ptr<void> mapping_;
@@ -44,6 +48,29 @@ class HostBuffer {
 };
 
 unsigned core_count();
+
+// Keeps every thread of the process to its first `count` cores while it lives; 0 changes nothing.
+class FewerCores {
+ public:
+  explicit FewerCores(unsigned count);
+  FewerCores(const FewerCores&) = delete;
+  FewerCores& operator=(const FewerCores&) = delete;
+  ~FewerCores();
+
+ private:
+  unsigned count_;
+  cpu_set_t before_{};
+};
+
+// Threads that spin while it lives, as other programs' would. They have all started by the time that it is
+// made.
+class BusyCores {
+ public:
+  explicit BusyCores(unsigned count);
+
+ private:
+  std::vector<std::jthread> threads_;
+};
 
 // Runs task(0) to task(count - 1). Rethrows if any of them throws.
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& task,

@@ -3,6 +3,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "gpu/live_cases.hpp"
 #include "spill/cases.hpp"
 #include "suites.hpp"
 #include "synthetic.hpp"
@@ -20,6 +21,7 @@ constexpr const char* suites_help = R"(Suites:
   codecs     rANS on bytes that are already on the GPU, beside nvCOMP's ANS
   encodings  each encoding of numbers, on distributions that suit it
   spill      round trips that free GPU memory, beside a raw spill and nvCOMP
+  live       data that was never packed, to the GPU and back, beside a raw and a staged copy
   cpu        pack and decode on the CPU, beside pyarrow's Parquet with zstd
   memory     the peak memory of `zipflow pack` at a tenth of the scale and at the whole
 
@@ -28,17 +30,40 @@ Cases of spill are DATA or DATA/ROUTE:
   ROUTE      compress, compress+spill (to pinned memory), compress+spill/pageable
   and, only if named: stress/over-budget, stress/full-card, or stress for both
 
+Cases of live (the start of a name, such as small, stands for all that go on from it):
+  pinned, pageable, random; pinned/ or pageable/ with batches or 2-cores; pinned/busy; random/pageable,
+  random/2-cores; alternating/MEMORY, alternating/MEMORY/calls; to-host/MEMORY, to-host/random;
+  small/SIZE/MEMORY, where SIZE is 64KiB, 1MiB or 16MiB, and MEMORY is pinned or pageable
+
 Examples:
   zipflow-bench load,decode --json results.jsonl
   zipflow-bench spill --cases skewed/compress --subjects zipflow,raw)";
 
 void add_options(CLI::App& app, Settings& settings, Names& cases, std::string& json) {
-  const Names subjects{
-      "zipflow",       "zipflow-call",    "zipflow-default-pool", "zipflow-direct",   "zipflow-file",
-      "zipflow-first", "zipflow-column",  "zipflow-row-group",    "zipflow-resident", "zipflow-reused",
-      "zipflow-roomy", "zipflow-trimmed", "zipflow-try-free",     "unfused",          "raw",
-      "link",          "nvcomp",          "nvcomp-dense",         "nvcomp-fastest",   "nvcomp-5",
-      "pyarrow"};
+  const Names subjects{"zipflow",
+                       "zipflow-call",
+                       "zipflow-default-pool",
+                       "zipflow-direct",
+                       "zipflow-file",
+                       "zipflow-first",
+                       "zipflow-column",
+                       "zipflow-row-group",
+                       "zipflow-resident",
+                       "zipflow-reused",
+                       "zipflow-roomy",
+                       "zipflow-trimmed",
+                       "zipflow-try-free",
+                       "unfused",
+                       "raw",
+                       "link",
+                       "nvcomp",
+                       "nvcomp-dense",
+                       "nvcomp-fastest",
+                       "nvcomp-5",
+                       "pyarrow",
+                       "staged",
+                       "best",
+                       "zipflow-forced"};
   const auto add_list = [&](const char* name, auto& list, const char* help) {
     return app.add_option(name, list, help)->delimiter(',')->allow_extra_args(false);
   };
@@ -46,7 +71,7 @@ void add_options(CLI::App& app, Settings& settings, Names& cases, std::string& j
   app.add_option("suite", settings.suites, "Suites to run, separated by commas")
       ->required()
       ->delimiter(',')
-      ->check(CLI::IsMember({"load", "decode", "codecs", "encodings", "spill", "cpu", "memory"}));
+      ->check(CLI::IsMember({"load", "decode", "codecs", "encodings", "spill", "live", "cpu", "memory"}));
   app.add_option("--json", json, "Write a JSON object a line to this file");
   app.add_option("--scale", settings.scale,
                  "TPC-H scale factor (default: 1 for cpu, codecs and spill, else 10)")
@@ -57,7 +82,8 @@ void add_options(CLI::App& app, Settings& settings, Names& cases, std::string& j
   add_list("--cases", cases,
            "TPC-H tables (default: lineitem), lineitem columns for decode, or cases of the other suites");
   add_list("--subjects", settings.subjects, "Measure only these")->check(CLI::IsMember(subjects));
-  app.add_option("--runs", settings.runs, "Timed runs after the warm-up (default: 5 for spill alone, else 7)")
+  app.add_option("--runs", settings.runs,
+                 "Timed runs after the warm-up (default: 5 for spill or live alone, else 7)")
       ->check(CLI::Range(fewest_runs, 10000U));
   app.add_option("--seconds", settings.seconds, "spill: how long each stress test runs")
       ->check(CLI::Range(0.1, 1e6))
@@ -77,6 +103,8 @@ void add_options(CLI::App& app, Settings& settings, Names& cases, std::string& j
   app.add_option("--source", settings.source, "codecs: a folder of source code")
       ->type_name("DIR")
       ->capture_default_str();
+  app.add_option("--traces", settings.traces, "live: write a Chrome trace of each case into this folder")
+      ->type_name("DIR");
   app.add_option("--nvcomp-5", settings.nvcomp_5, "codecs: also measure this libnvcomp.so.5")
       ->check(CLI::ExistingFile);
   app.add_option("--deflate-level", settings.deflate_level,
@@ -99,11 +127,16 @@ void sort_cases(const Names& cases, Settings& settings) {
     if (settings.suites == Names{"spill"} && spills.empty()) {
       throw UsageError("--cases: " + name + " is not a case of spill; --help lists them");
     }
+    const Names transfers = settings.runs_suite("live") ? live_cases_named(name) : Names();
+    settings.transfers.insert(settings.transfers.end(), transfers.begin(), transfers.end());
+    if (settings.suites == Names{"live"} && transfers.empty()) {
+      throw UsageError("--cases: " + name + " is not a case of live; --help lists them");
+    }
     if (contains(tables, name)) {
       settings.tables.push_back(name);
     } else if (is_plan_case(name)) {
       settings.inputs.push_back(name);
-    } else if (!spills.empty()) {
+    } else if (!spills.empty() || !transfers.empty()) {
       continue;
     } else if (settings.runs_suite("decode")) {
       settings.columns.push_back(name);
@@ -134,8 +167,9 @@ int run(int argc, char** argv) {
     throw UsageError(error.what());
   }
   sort_cases(cases, settings);
-  // Its copies with pageable memory are slow.
-  if (settings.suites == Names{"spill"} && app.count("--runs") == 0) settings.runs = fewest_runs;
+  // Their copies with pageable memory are slow.
+  const bool is_slow = settings.suites == Names{"spill"} || settings.suites == Names{"live"};
+  if (is_slow && app.count("--runs") == 0) settings.runs = fewest_runs;
 
   Report report(json);
   if (settings.runs_suite("memory")) run_memory_suite(settings, report);
@@ -143,6 +177,7 @@ int run(int argc, char** argv) {
   if (settings.runs_suite("load") || settings.runs_suite("decode")) run_gpu_suites(settings, report);
   if (settings.runs_suite("codecs") || settings.runs_suite("encodings")) run_plan_suites(settings, report);
   if (settings.runs_suite("spill")) run_spill_suite(settings, report);
+  if (settings.runs_suite("live")) run_live_suite(settings, report);
   print_summary(report.records());
   if (report.failures() > 0)
     throw std::runtime_error(std::to_string(report.failures()) + " measurements failed");

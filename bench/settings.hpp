@@ -26,14 +26,16 @@ inline bool contains(const Names& names, std::string_view name) {
 
 struct Settings {
   Names suites;
-  Names tables;    // never empty
-  Names columns;   // of lineitem, for `decode`; empty for all
-  Names inputs;    // the cases of `codecs` and the distributions of `encodings`; empty for all
-  Names spills;    // the cases of `spill`, in full; never empty
-  Names subjects;  // empty for all
+  Names tables;     // never empty
+  Names columns;    // of lineitem, for `decode`; empty for all
+  Names inputs;     // the cases of `codecs` and the distributions of `encodings`; empty for all
+  Names spills;     // the cases of `spill`, in full; never empty
+  Names transfers;  // the cases of `live`, in full; empty for all
+  Names subjects;   // empty for all
   std::optional<double> scale;
   std::filesystem::path data;
   std::filesystem::path source = "/usr/include";
+  std::filesystem::path traces;  // for `live`; empty for none
   std::string nvcomp_5;
   std::optional<Target> target;  // by default, what suits each suite
   bool independent = false;

@@ -22,6 +22,8 @@ void run_plan_suites(const Settings& settings, Report& report);
 
 void run_spill_suite(const Settings& settings, Report& report);
 
+void run_live_suite(const Settings& settings, Report& report);
+
 // `load` starts this program again with the flag and a folder, to time a process's first load.
 constexpr std::string_view first_load_flag = "--first-load";
 void run_first_load(const std::filesystem::path& folder);

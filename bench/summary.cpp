@@ -130,6 +130,17 @@ void summarize_spill(const Records& records) {
   }
 }
 
+void summarize_live(const Records& records) {
+  const Records transfers = cases_of(records, "live");
+  constexpr auto row = "{:27}{:>6}{:>8}{:>10}{:>8}  {}\n";
+  if (!transfers.empty()) fmt::print(row, "live", "sent", "vs raw", "vs staged", "vs best", "");
+  for (const Record& ours : transfers) {
+    fmt::print(row, ours.label.name, as_share(double(ours.result.stored_bytes) / ours.result.raw_bytes),
+               as_times(gain(records, ours, "raw")), as_times(gain(records, ours, "staged")),
+               as_times(gain(records, ours, "best")), field<std::string>(ours.result, "bottleneck"));
+  }
+}
+
 void summarize_cpu(const Records& records) {
   for (const Record& ours : cases_of(records, "cpu")) {
     fmt::print("cpu {}: {} pyarrow\n", ours.label.name, as_times(gain(records, ours, "pyarrow")));
@@ -158,6 +169,7 @@ void print_summary(const Records& records) {
   summarize_decode(records);
   summarize_load(records);
   summarize_spill(records);
+  summarize_live(records);
 }
 
 }  // namespace zipflow::bench

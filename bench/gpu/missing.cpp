@@ -13,6 +13,7 @@ namespace {
 void run_gpu_suites(const Settings&, Report&) { refuse(); }
 void run_plan_suites(const Settings&, Report&) { refuse(); }
 void run_spill_suite(const Settings&, Report&) { refuse(); }
+void run_live_suite(const Settings&, Report&) { refuse(); }
 void run_first_load(const std::filesystem::path&) { refuse(); }
 
 }  // namespace zipflow::bench

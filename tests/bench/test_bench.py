@@ -96,7 +96,7 @@ def test_memory_compares_two_scales(tmp_path: Path) -> None:
     assert large["growth"] == pytest.approx(large["peak_bytes"] / small["peak_bytes"])
 
 
-@pytest.mark.parametrize("suite", ["load", "decode", "load,decode", "codecs", "encodings", "spill"])
+@pytest.mark.parametrize("suite", ["load", "decode", "load,decode", "codecs", "encodings", "spill", "live"])
 def test_gpu_suites_say_what_is_missing(tmp_path: Path, suite: str) -> None:
     assert_one_line(bench(suite, "--data", tmp_path), 1, "GPU")
     assert not list(tmp_path.iterdir())
@@ -114,6 +114,15 @@ def test_gpu_suites_say_what_is_missing(tmp_path: Path, suite: str) -> None:
 def test_spill_accepts_its_cases_and_subjects(tmp_path: Path, cases: str) -> None:
     subjects = "zipflow,zipflow-reused,zipflow-roomy,zipflow-call,raw,nvcomp,nvcomp-dense"
     result = bench("spill", "--cases", cases, "--subjects", subjects, "--seconds", 1, "--data", tmp_path)
+    assert_one_line(result, 1, "GPU")
+
+
+@pytest.mark.parametrize(
+    "cases", ["pinned,pageable,random", "alternating,small/1MiB,to-host", "pinned/2-cores"]
+)
+def test_live_accepts_its_cases_and_subjects(tmp_path: Path, cases: str) -> None:
+    subjects = "zipflow,zipflow-forced,raw,staged,best"
+    result = bench("live", "--cases", cases, "--subjects", subjects, "--traces", tmp_path, "--data", tmp_path)
     assert_one_line(result, 1, "GPU")
 
 
@@ -135,6 +144,8 @@ def test_an_unwritable_report_fails_before_any_work(tmp_path: Path) -> None:
         (["spill", "--cases", "zipf"], "zipf"),
         (["spill", "--cases", "orders"], "orders"),
         (["spill", "--seconds", "0"], "--seconds"),
+        (["live", "--cases", "orders"], "orders"),
+        (["live", "--cases", "pin"], "pin"),
         (["encodings", "--cases", "random"], "random"),
         (["load", "--cases", "skewed/compress"], "skewed/compress"),
     ],
@@ -146,5 +157,5 @@ def test_bad_usage_exits_with_2(arguments: list[str], text: str) -> None:
 def test_help_names_every_suite() -> None:
     result = bench("--help")
     assert result.returncode == 0
-    suites = ("load", "decode", "codecs", "encodings", "spill", "cpu", "memory")
+    suites = ("load", "decode", "codecs", "encodings", "spill", "live", "cpu", "memory")
     assert all(f"\n  {suite} " in result.stdout for suite in suites)
