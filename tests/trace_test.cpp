@@ -2,7 +2,9 @@
 #include <sstream>
 
 #include "device/recorder.hpp"
+#include "support/compression.hpp"
 #include "support/harness.hpp"
+#include "support/live_data.hpp"
 
 namespace zipflow::testing {
 namespace {
@@ -151,6 +153,36 @@ TEST_P(Tracing, CallsOnManyThreadsShareATrace) {
   EXPECT_LE(free_from.size(), 3U);
 }
 
+class TracingOnGpus : public BackendTest {};
+ZIPFLOW_ON_GPUS(TracingOnGpus);
+
+u64 bytes_over_the_link(const Trace& trace) {
+  u64 bytes = 0;
+  for (const char* name : {"copy raw", "copy encoded", "encode over the link", "decode over the link"})
+    bytes += bytes_of_spans(trace, name);
+  return bytes;
+}
+
+TEST_P(TracingOnGpus, ATransferAccountsForEveryByte) {
+  const Block bytes = ranged_elements(300'001, 4, 9);
+  const PlacedBytes there(device(), bytes.size(), 0);
+  for (const bool pinned : {false, true}) {
+    const live::ForcedSettings forced(small_settings({.reads_directly = !pinned, .adapts = pinned}));
+    const HostBytes here(detail::Card::open(0), pinned, bytes);
+    const auto host = std::as_writable_bytes(std::span(here.data(), bytes.size()));
+    const auto up = std::make_shared<Trace>();
+    const auto down = std::make_shared<Trace>();
+    const u64 sent = to_device(host, std::as_writable_bytes(there.bytes()), {.threads = 3, .trace = up});
+    to_host(std::as_bytes(there.bytes()), host, {.threads = 3, .trace = down});
+    EXPECT_TRUE(here.read() == bytes);
+    EXPECT_EQ(bytes_over_the_link(*up), sent);
+    EXPECT_EQ(spans_named(*down, "to_host").size(), 1U);
+    if (pinned) continue;
+    EXPECT_FALSE(spans_named(*up, "encode").empty());
+    EXPECT_FALSE(spans_named(*down, "encode over the link").empty());
+  }
+}
+
 TEST(Trace, AnInnerCallKeepsToItsOwnTrace) {
   const auto trace = std::make_shared<Trace>();
   {
@@ -169,7 +201,7 @@ TEST(Trace, KeepsABoundedNumberOfSpansAndEvents) {
   {
     const detail::Recorder recorder("long", trace);
     for (int i = 0; i < 6000; ++i) {
-      detail::StreamSpan(*detail::Card::open(0), nullptr, Activity::copy_raw);
+      const detail::StreamSpan span(*detail::Card::open(0), nullptr, Activity::copy_raw);
       card->finish_stream(nullptr);
     }
     EXPECT_LT(card->counters.open_events, 9000);

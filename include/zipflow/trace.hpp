@@ -12,7 +12,7 @@ class Timeline;
 }  // namespace detail
 
 // Give one to any number of calls, on any threads, in their options. A call shows once it has returned or
-// thrown. It keeps the first million spans or so, in about 40 MB.
+// thrown. It keeps the first million spans or so.
 class Trace {
  public:
   Trace();

@@ -126,4 +126,5 @@ def test_profilers_see_balanced_ranges(sales, ranges_of):
     assert {"read and check", "decode"} <= ranges_of(ZIPFLOW, "unpack", "t.zf", "-o", "out.arrow")
     assert "load" in ranges_of(ZIPFLOW, "load", "t.zf", "--memory-limit", "1KiB")  # which fails
     assert "to_device" in ranges_of(ZIPFLOW, "load", "in.arrow")
+    assert "to_host" in ranges_of(BIN / "transfer-array")
     assert {"spill", "restore"} <= ranges_of(BIN / "spill-on-failure")
