@@ -36,6 +36,8 @@ ARROW_HEADER = re.compile(r"(arrow|parquet)/")
 def find_problem(root: Path, source: Path, header: str) -> str | None:
     """Why `source`, which is relative to `root`, may not include `header`."""
     top, folder = source.parts[:2]
+    if top == "tests" and header.startswith("nvtx3/"):
+        return None  # a test stands in for a profiler, and NVTX needs no CUDA
     if CUDA_HEADER.match(header) and top != "bench" and (top, folder) != ("src", "device"):
         return "only src/device and bench may include CUDA headers"
     if top in {"bench", "tests"}:

@@ -50,6 +50,8 @@ def test_demo():
         ("src/format/a.cpp", "base/error.hpp", True),
         ("src/device/a.cpp", "cuda.h", True),
         ("apps/a.cpp", "zipflow/table.hpp", True),
+        ("tests/a.cpp", "nvtx3/nvToolsExt.h", True),
+        ("tests/a.cpp", "cuda.h", False),
         ("src/base/a.cpp", "format/plan.hpp", False),
         ("src/scan/a.cpp", "spill/pool.hpp", False),
         ("src/base/a.cpp", "../format/plan.hpp", False),
