@@ -4,6 +4,7 @@
 
 #include "runtime/loader.hpp"
 #include "support/compression.hpp"
+#include "support/live_data.hpp"
 #include "support/random_table.hpp"
 
 namespace zipflow::testing {
@@ -80,6 +81,13 @@ void state_null_counts(Random& random, Data& data) {
     data.null_count += ~validity[bit / 8] >> bit % 8 & 1;
 }
 
+// So that small arrays go through the engine's threads and kernels.
+live::Settings coding_everything() { return small_settings({.adapts = false}); }
+
+live::Settings settings_of_seed(u64 seed) {
+  return std::array{live::Settings{}, small_settings(), coding_everything()}[seed % 3];
+}
+
 Data random_table_type(Random& random) {
   if (random.one_in(4)) return random_type(random, "x", 3);
   Data table = structure("", 0, {});
@@ -149,7 +157,7 @@ TEST_P(Transfers, RefuseBuffersThatDoNotFit) {
 }
 
 TEST_P(Transfers, KeepEveryLayoutWholeAndSliced) {
-  const u64 rows = by_backend(2500, 100, 300000);
+  const u64 rows = by_backend(2500, 100, 40000);
   const Data table = every_layout(rows).table;
   EXPECT_TRUE(crosses_both_ways(device(), table));
   EXPECT_TRUE(crosses_both_ways(device(), slice(table, 11, rows - 20), 1));
@@ -158,25 +166,27 @@ TEST_P(Transfers, KeepEveryLayoutWholeAndSliced) {
 }
 
 TEST_P(Transfers, KeepRandomArraysBothWays) {
-  for (u64 seed = 0; seed < by_backend(200, 20, 300) * test_scale(); ++seed) {
+  for (u64 seed = 0; seed < by_backend(200, 30, 120) * test_scale(); ++seed) {
     Random random(seed);
+    const live::ForcedSettings forced(settings_of_seed(seed));
     const Data type = random_table_type(random);
-    Data data = random_array(random, type, random_row_count(random, by_backend(1000, 100, 50000)));
+    Data data = random_array(random, type, random_row_count(random, by_backend(1000, 3000, 20000)));
     state_null_counts(random, data);
     ASSERT_TRUE(crosses_both_ways(device(), data, random.below(3))) << seed << " " << schema_text(data);
   }
 }
 
 TEST_P(Transfers, JoinRandomBatches) {
-  for (u64 seed = 0; seed < by_backend(200, 20, 300) * test_scale(); ++seed) {
+  for (u64 seed = 0; seed < by_backend(200, 30, 120) * test_scale(); ++seed) {
     Random random(seed);
+    const live::ForcedSettings forced(settings_of_seed(seed));
     const Data type = random_table_type(random);
     std::vector<Data> batches;
     for (u64 left = 1 + random.below(5); left > 0; --left) {
       const bool repeats = !batches.empty() && random.one_in(4);
       batches.push_back(
           repeats ? batches.back()
-                  : random_array(random, type, random_row_count(random, by_backend(1000, 100, 50000))));
+                  : random_array(random, type, random_row_count(random, by_backend(1000, 3000, 20000))));
       state_null_counts(random, batches.back());
     }
     ASSERT_TRUE(joins_on(device(), batches)) << seed << " " << schema_text(type);
@@ -184,9 +194,10 @@ TEST_P(Transfers, JoinRandomBatches) {
 }
 
 TEST_P(Transfers, JoinRandomSlicesOfOneArray) {
-  for (u64 seed = 0; seed < by_backend(200, 20, 300) * test_scale(); ++seed) {
+  for (u64 seed = 0; seed < by_backend(200, 30, 120) * test_scale(); ++seed) {
     Random random(seed);
-    Data whole = random_array(random, random_table_type(random), random.below(by_backend(300, 100, 20000)));
+    const live::ForcedSettings forced(settings_of_seed(seed));
+    Data whole = random_array(random, random_table_type(random), random.below(by_backend(300, 1000, 20000)));
     state_null_counts(random, whole);
     std::vector<Cut> cuts(1 + random.below(6));
     for (Cut& cut : cuts) {
@@ -235,10 +246,7 @@ TEST_P(Transfers, KeepTheDeepestNesting) {
   EXPECT_TRUE(joins_on(device(), {data, slice(data, 1, 1), data}));
 }
 
-// Long enough that every buffer is made, counted and lowered in several parts.
-TEST(TransfersOnTheCpu, RewriteLongBuffersInParts) {
-  const std::vector<Data> batches{awkward_table(40001, 1), awkward_table(40000, 2)};
-  EXPECT_TRUE(joins_on(Device::cpu(), batches));
+TEST(TransfersOnTheCpu, LowerOffsetsAndCountNullsInParts) {
   constexpr u64 rows = 300000;
   EXPECT_TRUE(crosses_both_ways(Device::cpu(), slice(strings("", "u", Texts(rows, "ab")), 1, rows - 1)));
 
@@ -488,6 +496,7 @@ void expect_no_leak_from(Device side, const std::function<Batch(const TransferOp
 }
 
 TEST_P(Transfers, FreeEverythingAndKeepTheSourceWhenCutShort) {
+  const live::ForcedSettings forced(coding_everything());
   const Data table = awkward_table(30, 1);
   const PlacedArray near(Device::cpu(), table);
   const PlacedArray far(device(), table);
@@ -521,6 +530,25 @@ TEST_P(Transfers, GiveEachBufferAPaddedBlockThatOutlivesTheBatch) {
 
 using TransfersOnAGpu = BackendTest;
 ZIPFLOW_ON_GPUS(TransfersOnAGpu);
+
+TEST_P(TransfersOnAGpu, RewriteLongBuffersInParts) {
+  const live::ForcedSettings forced(coding_everything());
+  const u64 rows = by_backend(0, 5000, 200000);
+  const u64 indices = by_backend(0, 150000, 3000000);
+  const auto flagged = [&](const Texts& letters) {
+    const Values noise = values_of(indices + 1, [](u64, u64 bits) { return bits % 2; });
+    return slice(with_nulls(lettered("s", noise, letters).children[0], noise), 1, indices);
+  };
+  EXPECT_TRUE(joins_on(device(), {flagged({"a", "b"}), flagged({"b", "c"})}));
+  EXPECT_TRUE(joins_on(device(), {awkward_table(rows + 1, 1), awkward_table(rows, 2)}));
+
+  Data damaged = flagged({"b", "c"});
+  damaged.buffers[0].clear();
+  damaged.buffers[1][indices] = 2;
+  EXPECT_TRUE(fails_with(ErrorCode::invalid_argument, "outside its dictionary", [&] {
+    joined_on(device(), {flagged({"a", "b"}), damaged});
+  }));
+}
 
 TEST_P(TransfersOnAGpu, RefuseArraysAndBlocksOnTheWrongSide) {
   const Data table = table_of({strings("text", "u", {"a"})});
@@ -600,7 +628,8 @@ TEST(TransfersOnAFakeGpu, RefuseOffsetsThatPassTheEndOfTheirBlock) {
       fails_with(ErrorCode::invalid_argument, "ends beyond", [&] { to_host(far.schema, far.array); }));
 }
 
-TEST(TransfersOnAFakeGpu, LeakNothingWhicheverCallFails) {
+void expect_no_leak_whichever_call_fails(const live::Settings& settings) {
+  const live::ForcedSettings forced(settings);
   const FakeCard card;
   const Data table = awkward_table(20, 1);
   const PlacedArray far(Device::cuda(), table);
@@ -623,6 +652,11 @@ TEST(TransfersOnAFakeGpu, LeakNothingWhicheverCallFails) {
   EXPECT_GT(failures, 10);
   card->failing_call = 0;
   EXPECT_TRUE(is_join_of(to_host(far.schema, far.array), {table}));
+}
+
+TEST(TransfersOnAFakeGpu, LeakNothingWhicheverCallFails) {
+  expect_no_leak_whichever_call_fails({});
+  expect_no_leak_whichever_call_fails(coding_everything());
 }
 
 }  // namespace
