@@ -1,8 +1,3 @@
-include(ArrowLibraries)
-find_package(CLI11 REQUIRED)
-find_package(fmt REQUIRED)
-find_package(nlohmann_json REQUIRED)
-
 # Arrow's headers cost more to compile than these files do, so each target is one translation unit.
 set(CMAKE_UNITY_BUILD ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
@@ -33,7 +28,8 @@ add_executable(zipflow-command
   zipflow/unpacked.cpp
   zipflow/verify.cpp)
 target_link_libraries(zipflow-command PRIVATE zipflow-csv CLI11::CLI11 nlohmann_json::nlohmann_json)
-set_target_properties(zipflow-command PROPERTIES OUTPUT_NAME zipflow)
+set_target_properties(zipflow-command PROPERTIES OUTPUT_NAME zipflow BUILD_WITH_INSTALL_RPATH ON)
+set_property(TARGET zipflow-command PROPERTY INSTALL_RPATH $ORIGIN/../${bundle_folder} ${installed_arrow_folder})
 
 # Only CSV has loops of its own; the rest of the command waits for the library and for Arrow.
 target_compile_options(zipflow-csv PRIVATE $<$<CONFIG:Release>:-O2>)

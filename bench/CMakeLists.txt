@@ -1,9 +1,4 @@
 # zipflow-bench. Its GPU suites need the CUDA runtime and nvCOMP; without them they say what is missing.
-include(ArrowLibraries)
-find_package(CLI11 REQUIRED)
-find_package(fmt REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(Threads REQUIRED)
 
 # Only a copy loop that is timed is compiled here, so build quickly: light optimisation, and heavy headers read once.
 set(CMAKE_UNITY_BUILD ON)

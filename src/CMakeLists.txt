@@ -1,8 +1,3 @@
-find_package(fmt REQUIRED)
-find_package(hwy REQUIRED)
-find_package(Threads REQUIRED)
-find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
-
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 file(GLOB_RECURSE device_headers CONFIGURE_DEPENDS *.cuh)
 
@@ -16,17 +11,16 @@ add_custom_command(
 add_library(zipflow STATIC ${sources} ${embedded})
 add_library(zipflow::zipflow ALIAS zipflow)
 target_compile_features(zipflow PUBLIC cxx_std_20)
-target_include_directories(zipflow PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE . ${XXHASH_INCLUDE_DIR})
+target_include_directories(zipflow PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE . ${ZIPFLOW_XXHASH_INCLUDE})
 target_link_libraries(zipflow PRIVATE fmt::fmt hwy::hwy Threads::Threads ${CMAKE_DL_LIBS})
 # A fused multiply-add would make the packed bytes depend on the processor.
 target_compile_options(zipflow PRIVATE -ffp-contract=off)
 set_property(SOURCE api/device.cpp PROPERTY COMPILE_DEFINITIONS ZIPFLOW_VERSION="${PROJECT_VERSION}")
-set_property(SOURCE device/nvrtc.cpp PROPERTY COMPILE_DEFINITIONS ZIPFLOW_VIRTUAL_ENV="${PROJECT_SOURCE_DIR}/.venv")
 
 # NVTX is only headers. Without them the library gives profilers no ranges.
 file(GLOB cuda_wheels ${PROJECT_SOURCE_DIR}/.venv/lib/python3*/site-packages/nvidia/cu13)
 find_path(ZIPFLOW_NVTX_INCLUDE nvtx3/nvToolsExt.h
-  HINTS ${CUDAToolkit_ROOT} $ENV{CUDA_HOME} /usr/local/cuda ${cuda_wheels} PATH_SUFFIXES include)
+  HINTS ${CUDAToolkit_ROOT} $ENV{CUDA_HOME} /usr/local/cuda ${cuda_wheels} PATH_SUFFIXES include nvidia/cu13/include)
 if(ZIPFLOW_NVTX_INCLUDE)
   set_property(SOURCE device/nvtx.cpp PROPERTY COMPILE_OPTIONS -idirafter ${ZIPFLOW_NVTX_INCLUDE})
 endif()

@@ -1,8 +1,3 @@
-find_package(GTest REQUIRED)
-find_package(fmt REQUIRED)
-find_package(hwy REQUIRED)
-find_library(BOOST_CONTEXT NAMES libboost_context.a boost_context REQUIRED)
-
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(zipflow-test-support OBJECT ${support_sources})
 target_include_directories(zipflow-test-support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
@@ -36,6 +31,9 @@ list(JOIN named ":" named)
 foreach(group IN ITEMS "other=-${named}" LISTS groups)
   string(REGEX MATCH "(.*)=(.*)" group "${group}")
   add_test(NAME ${CMAKE_MATCH_1} COMMAND zipflow-tests --gtest_filter=${CMAKE_MATCH_2})
+  # A sanitizer opens libraries on the program's behalf, so NVRTC is not sought on the program's own path.
+  set_tests_properties(${CMAKE_MATCH_1} PROPERTIES
+    ENVIRONMENT_MODIFICATION VIRTUAL_ENV=set:${PROJECT_SOURCE_DIR}/.venv)
 endforeach()
 # NVRTC allocates so often that recording and quarantining each block would dominate its time.
 set_tests_properties(nvrtc PROPERTIES ENVIRONMENT "ASAN_OPTIONS=malloc_context_size=0:quarantine_size_mb=0")

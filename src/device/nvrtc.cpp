@@ -31,14 +31,15 @@ void append_matches(const std::string& pattern, std::vector<std::string>& paths)
   globfree(&matches);
 }
 
-// The loader's own search, then toolkits, then NVIDIA's wheels in Python environments.
+// The loader's own search, which takes in the folders that each package names beside itself. Then toolkits,
+// and NVIDIA's wheels in Python environments.
 std::vector<std::string> candidates(int newest_major) {
   if (const char* chosen = secure_getenv("ZIPFLOW_NVRTC")) return {chosen};
   std::vector<std::string> roots;
   for (const char* variable : {"CUDA_HOME", "CUDA_PATH", "VIRTUAL_ENV", "CONDA_PREFIX"}) {
     if (const char* root = secure_getenv(variable)) roots.emplace_back(root);
   }
-  roots.insert(roots.end(), {"/usr/local/cuda", ZIPFLOW_VIRTUAL_ENV});
+  roots.emplace_back("/usr/local/cuda");
 
   std::vector<std::string> paths;
   for (int major = newest_major; major >= oldest_major; --major) {

@@ -17,7 +17,7 @@ add_unit(tests ../spill_threads_test.cpp)
 
 set_target_properties(zipflow-thread-tests PROPERTIES SANITIZERS thread UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 target_include_directories(zipflow-thread-tests PRIVATE
-  .. ${library} ${PROJECT_SOURCE_DIR}/include ${XXHASH_INCLUDE_DIR})
+  .. ${library} ${PROJECT_SOURCE_DIR}/include ${ZIPFLOW_XXHASH_INCLUDE})
 target_compile_definitions(zipflow-thread-tests PRIVATE
   $<TARGET_PROPERTY:zipflow-test-support,INTERFACE_COMPILE_DEFINITIONS>)
 target_compile_options(zipflow-thread-tests PRIVATE -ffunction-sections -fdata-sections)

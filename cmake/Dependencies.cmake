@@ -1,0 +1,47 @@
+# Finds what the chosen parts need. One error names the packages of all that is missing.
+set(missing_debian "")
+set(missing_conda "")
+
+macro(zipflow_lacks debian_package conda_package)
+  list(APPEND missing_debian ${debian_package})
+  list(APPEND missing_conda ${conda_package})
+endmacro()
+
+# A project that includes this one may have the target already.
+macro(zipflow_find package target debian_package conda_package)
+  if(NOT TARGET ${target})
+    find_package(${package} QUIET ${ARGN})
+  endif()
+  if(NOT TARGET ${target})
+    zipflow_lacks(${debian_package} ${conda_package})
+  endif()
+endmacro()
+
+find_package(Threads REQUIRED)
+zipflow_find(fmt fmt::fmt libfmt-dev fmt)
+zipflow_find(hwy hwy::hwy libhwy-dev libhwy)
+find_path(ZIPFLOW_XXHASH_INCLUDE xxhash.h)
+if(NOT ZIPFLOW_XXHASH_INCLUDE)
+  zipflow_lacks(libxxhash-dev xxhash)
+endif()
+
+if(ZIPFLOW_APPS OR ZIPFLOW_BENCH)
+  zipflow_find(CLI11 CLI11::CLI11 libcli11-dev cli11)
+  zipflow_find(nlohmann_json nlohmann_json::nlohmann_json nlohmann-json3-dev nlohmann_json)
+endif()
+
+if(ZIPFLOW_TESTS)
+  zipflow_find(GTest GTest::gtest libgtest-dev gtest)
+  find_library(BOOST_CONTEXT NAMES libboost_context.a boost_context)
+  if(NOT BOOST_CONTEXT)
+    zipflow_lacks(libboost-context-dev libboost-devel)
+  endif()
+endif()
+
+if(missing_debian)
+  list(JOIN missing_debian " " missing_debian)
+  list(JOIN missing_conda " " missing_conda)
+  message(FATAL_ERROR "ZipFlow needs libraries that were not found. Install them with one of:\n"
+    "  apt-get install ${missing_debian}\n"
+    "  conda install -c conda-forge ${missing_conda}\n")
+endif()
