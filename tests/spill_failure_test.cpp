@@ -102,6 +102,14 @@ TEST(SpillFailure, AtEachCallOfARoundTripThroughEveryTier) {
       });
 }
 
+TEST(SpillFailure, AtEachCallOfAStoreAndARead) {
+  FailureScene scene(2 * FailureScene::size);
+  scene.fail_each_call(ErrorCode::device, [&](const SpillManager& manager, const SpillHandle&) {
+    const BufferUser& user = scene.rig.user;
+    EXPECT_TRUE(user.read(user.store(manager, scene.bytes, Tier::pinned)) == scene.bytes);
+  });
+}
+
 TEST(SpillFailure, AtEachAllocationWhileSlabsMove) {
   FailureScene(FailureScene::size + mebibyte)
       .fail_each_call(ErrorCode::out_of_memory, [](const SpillManager& manager, const SpillHandle& handle) {

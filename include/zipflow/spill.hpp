@@ -85,6 +85,8 @@ class SpillHandle {
   // Restores it if need be. `stream` waits for that, and for the work of every lease that has ended. The
   // address may differ from one lease to the next.
   SpillLease lease(Stream stream = nullptr) const;
+  // Copies it to `size()` bytes of the device's memory, in the order of `stream`, and leaves it in its tier.
+  void read(void* to, Stream stream = nullptr) const;
   // Starts to restore it, and does not wait.
   void prefetch() const;
   // Sends it at least as far as `tier`, unless it is leased. What does not compress goes further.
@@ -109,6 +111,10 @@ class SpillManager {
   // A buffer with a copy of `data`, which is on the device or the host, made in the order of `stream`.
   SpillHandle copy(const void* data, std::size_t bytes, const BufferOptions& options = {},
                    Stream stream = nullptr) const;
+  // As `copy` and then `spill`, for data on the device. It is compressed on its way in, so the pool need not
+  // hold it raw. This may wait for `stream`, but not for a move to pinned memory.
+  SpillHandle store(const void* data, std::size_t bytes, Tier tier, const BufferOptions& options = {},
+                    Stream stream = nullptr) const;
   // For blocks that stay put, and live no longer than the manager. It spills handles to make room.
   std::shared_ptr<Allocator> allocator() const;
 

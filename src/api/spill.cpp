@@ -8,11 +8,13 @@ namespace zipflow {
 using namespace detail;
 
 struct detail::HandleState {
-  HandleState(std::shared_ptr<Manager> owner, u64 bytes, const BufferOptions& options)
+  HandleState(std::shared_ptr<Manager> owner, u64 bytes, unsigned width)
       : manager(std::move(owner)), size(bytes) {
+    if (!is_valid_width(width))
+      fail(ErrorCode::invalid_argument, "an element's width is 1, 2, 4 or 8 bytes, or 0 to guess, not {}",
+           width);
     buffer.contents.size = bytes;
-    buffer.width = options.width;
-    manager->add(buffer, options.priority);
+    buffer.width = width;
   }
   ~HandleState() { manager->remove(buffer); }
 
@@ -60,16 +62,23 @@ SpillLease SpillHandle::lease(Stream stream) const {
   return SpillLease(std::move(lease));
 }
 
+void SpillHandle::read(void* to, Stream stream) const {
+  Manager& manager = *state_->manager;
+  const std::span<u8> raw(static_cast<u8*>(to), size());
+  manager.require_reach(raw, "the output");
+  if (!raw.empty() && !manager.read_spilled(state_->buffer, raw, stream))
+    manager.backend().copy(to, lease(stream).data(), raw.size(), stream);
+}
+
 SpillManager::SpillManager(const SpillOptions& options)
     : SpillManager(Manager::open(options, SpillMachine::open(options.device))) {}
 
 Device SpillManager::device() const { return manager_->device(); }
 
 SpillHandle SpillManager::allocate(std::size_t bytes, const BufferOptions& options) const {
-  if (!is_valid_width(options.width))
-    fail(ErrorCode::invalid_argument, "an element's width is 1, 2, 4 or 8 bytes, or 0 to guess, not {}",
-         options.width);
-  return SpillHandle(std::make_shared<HandleState>(manager_, bytes, options));
+  auto state = std::make_shared<HandleState>(manager_, bytes, options.width);
+  manager_->add(state->buffer, options.priority);
+  return SpillHandle(std::move(state));
 }
 
 SpillHandle SpillManager::copy(const void* data, std::size_t bytes, const BufferOptions& options,
@@ -79,6 +88,16 @@ SpillHandle SpillManager::copy(const void* data, std::size_t bytes, const Buffer
   SpillHandle handle = allocate(bytes, options);
   if (bytes != 0) manager_->backend().copy(handle.lease(stream).data(), data, bytes, stream);
   return handle;
+}
+
+SpillHandle SpillManager::store(const void* data, std::size_t bytes, Tier tier, const BufferOptions& options,
+                                Stream stream) const {
+  const std::span<const u8> raw(static_cast<const u8*>(data), bytes);
+  manager_->require_reach(raw, "the data");
+  if (tier == Tier::device || bytes == 0) return copy(data, bytes, options, stream);
+  auto state = std::make_shared<HandleState>(manager_, bytes, options.width);
+  manager_->store(state->buffer, options.priority, {raw, stream}, tier);
+  return SpillHandle(std::move(state));
 }
 
 std::shared_ptr<Allocator> SpillManager::allocator() const { return manager_; }

@@ -55,8 +55,7 @@ void Courier::carry(std::span<const Parcel> parcels, const Direct& direct, const
                [&](std::size_t task) { bounced(tasks[task].first, *tasks[task].second, *borrow_bounce()); });
 }
 
-void Courier::send(std::span<const Parcel> parcels) {
-  StreamGuard guard(backend_, stream());
+void Courier::send(std::span<const Parcel> parcels) try {
   carry(
       parcels,
       [&](const u8* place, Extent& extent) { backend_.copy(extent.data, place, extent.bytes, stream()); },
@@ -65,7 +64,9 @@ void Courier::send(std::span<const Parcel> parcels) {
         backend_.finish_event(record_event(backend_, stream()).get());
         extent.write(bounce.data);
       });
-  guard.finish();
+} catch (...) {
+  drain(backend_, stream());  // a bounce buffer may have a copy on its way
+  throw;
 }
 
 void Courier::fetch(Parcel parcel) {
@@ -81,6 +82,7 @@ void Courier::fetch(Parcel parcel) {
 }
 
 void Courier::forward(const Extent& from, Extents& to) {
+  backend_.finish_stream(stream());
   std::vector<const u8*> sources{from.data};
   for (const Extent& extent : to) sources.push_back(sources.back() + extent.bytes);
   threads_.run(to.size(), [&](std::size_t task) { to[task].write(sources[task]); });

@@ -27,7 +27,7 @@ class Courier {
   // Pinned memory that outlasts the copies that are queued when it is dropped.
   Memory allocate_pinned(u64 bytes);
 
-  // Returns when the extents hold the bytes.
+  // Returns when the extents hold the bytes, or for pinned ones when that is queued.
   void send(std::span<const Parcel> parcels);
   // Returns when all is queued.
   void fetch(Parcel parcel);

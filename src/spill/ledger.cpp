@@ -118,6 +118,12 @@ Ledger::Claim Ledger::claim(ManagedBuffer& buffer) {
   return buffer.leases_ == 0 ? take(buffer) : Claim();
 }
 
+Ledger::Claim Ledger::claim_new(ManagedBuffer& buffer, int priority) {
+  const std::lock_guard lock(mutex_);
+  buffer.rank_ = {priority, ++clock_};
+  return take(buffer);
+}
+
 Ledger::Claim Ledger::claim_next(Queue queue, SpillRank& cursor) {
   const std::lock_guard lock(mutex_);
   const auto found = queues_[queue].upper_bound(cursor);

@@ -69,6 +69,8 @@ class Ledger {
 
   // Claims come from one thread at a time.
   Claim claim(ManagedBuffer& buffer);
+  // Adds a buffer that has no contents yet.
+  Claim claim_new(ManagedBuffer& buffer, int priority);
   // The first in the queue that comes after `cursor`, which it moves on.
   Claim claim_next(Queue queue, SpillRank& cursor);
   // The first in the queue, if it should go before `other`.

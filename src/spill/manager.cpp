@@ -55,6 +55,19 @@ void Manager::add(ManagedBuffer& buffer, int priority) {
   });
 }
 
+RoomMaker Manager::room_maker() {
+  return [this](u64 bytes) {
+    const std::lock_guard alone(admission_);
+    return spiller_.make_room(bytes);
+  };
+}
+
+void Manager::store(ManagedBuffer& buffer, int priority, OutsideBytes source, Tier tier) {
+  const std::lock_guard turn(turn_);
+  const Ledger::Claim claim = ledger_.claim_new(buffer, priority);
+  spiller_.store(buffer, source, tier, room_maker());
+}
+
 void Manager::remove(ManagedBuffer& buffer) noexcept {
   prefetcher_.forget(buffer);
   ledger_.remove(buffer);
@@ -96,6 +109,16 @@ Pin Manager::pin(ManagedBuffer& buffer) {
   const std::lock_guard turn(turn_);
   restore(buffer);
   return ledger_.pin(buffer).value();
+}
+
+bool Manager::read_spilled(ManagedBuffer& buffer, std::span<u8> to, Stream stream) {
+  if (ledger_.tier(buffer) == Tier::device) return false;
+  const std::lock_guard turn(turn_);
+  if (ledger_.tier(buffer) == Tier::device) return false;
+  ledger_.touch(buffer);
+  const Ledger::Claim claim = ledger_.claim(buffer);
+  spiller_.read(buffer.contents, to, stream, room_maker());
+  return true;
 }
 
 void Manager::prefetch(ManagedBuffer& buffer) {

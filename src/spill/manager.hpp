@@ -22,14 +22,23 @@ class Manager final : public Allocator {
   Ledger& ledger() { return ledger_; }
   SpillCounters counters() const;
 
+  void require_reach(std::span<const u8> bytes, const char* name) const {
+    settings_.machine.require_reach(device(), bytes, name);
+  }
+
   // Gives the buffer a block of its size.
   void add(ManagedBuffer& buffer, int priority);
+  // In place of `add`.
+  void store(ManagedBuffer& buffer, int priority, OutsideBytes source, Tier tier);
+  // The buffer need not have been added.
   void remove(ManagedBuffer& buffer) noexcept;
   // For blocks that stay put.
   void* allocate(std::size_t bytes, Stream stream) override;
   void deallocate(void* address, std::size_t bytes, Stream stream) noexcept override;
 
   Pin pin(ManagedBuffer& buffer);
+  // False, with nothing done, if it is resident.
+  bool read_spilled(ManagedBuffer& buffer, std::span<u8> to, Stream stream);
   void prefetch(ManagedBuffer& buffer);
   void spill(ManagedBuffer& buffer, Tier tier);
 
@@ -42,6 +51,7 @@ class Manager final : public Allocator {
   void admit(u64 bytes, const Accept& accept);
   // The caller has the turn.
   void restore(ManagedBuffer& buffer);
+  RoomMaker room_maker();
 
   const SpillSettings settings_;
   Pool pool_;

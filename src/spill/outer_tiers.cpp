@@ -21,7 +21,7 @@ u64 OuterTiers::take(u64 bytes, Tier nearest, Extents& extents) {
   return taken;
 }
 
-bool OuterTiers::evict(Contents& contents, Tier nearest) {
+bool OuterTiers::evict(Contents& contents, Tier nearest, Sending sending) {
   std::vector<BufferPiece>& pieces = contents.pieces;
   if (pieces.empty()) pieces.push_back(BufferPiece::in_place(0, contents.size));
   std::deque<Extents> destinations;  // of the pieces that leave, last first
@@ -39,9 +39,14 @@ bool OuterTiers::evict(Contents& contents, Tier nearest) {
   }
   if (parcels.empty()) return false;
 
-  wait_for(backend_, contents.block.fences, courier_.stream());
-  courier_.send(parcels);
-  contents.block.fences.clear();
+  {
+    const FencedUse reading(backend_, contents.block.fences, courier_.stream());
+    courier_.send(parcels);
+  }
+  if (sending == Sending::finished) {
+    finish(backend_, contents.block.fences);
+    contents.block.fences.clear();
+  }
   for (auto piece = pieces.rbegin(); !destinations.empty(); ++piece) {
     if (!piece->is_on_device()) continue;
     piece->extents = std::move(destinations.front());

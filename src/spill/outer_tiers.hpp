@@ -9,6 +9,9 @@
 
 namespace zipflow::detail {
 
+// Whether a move to pinned memory is done on return. If not, the fences of what it freed say when it is.
+enum class Sending { finished, queued };
+
 class OuterTiers {
  public:
   OuterTiers(Backend& backend, Courier& courier, StoreOptions pinned, StoreOptions pageable,
@@ -21,7 +24,7 @@ class OuterTiers {
   u64 room(Tier tier) const { return store(tier).room(); }
 
   // Moves as much of the end of a buffer off the device as fits. Says whether any did.
-  bool evict(Contents& contents, Tier nearest = Tier::pinned);
+  bool evict(Contents& contents, Tier nearest = Tier::pinned, Sending sending = Sending::finished);
   // Moves on what is in host memory before `nearest`. Says whether all of it fitted.
   bool demote(Contents& contents, Tier nearest);
 

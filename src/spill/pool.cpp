@@ -151,6 +151,16 @@ Block Pool::take(u64 bytes) {
   return {};
 }
 
+// The ring lies at the far end of the addresses, where other blocks are not put.
+Block Pool::take_in_turn(u64 bytes, u64 ring_bytes) {
+  if (bytes > budget()) return {};
+  bytes = align_up(bytes, block_alignment);
+  if (ring_position_ + bytes > std::min(ring_bytes, budget())) ring_position_ = 0;
+  const u64 start = slots_.size() * slab_bytes_ - budget() + ring_position_;
+  ring_position_ += bytes;
+  return take_at({start, start + bytes});
+}
+
 bool Pool::extend(Block& block, u64 bytes) {
   if (block.size() >= bytes) return true;
   if (!block) return false;

@@ -67,8 +67,11 @@ class Pool {
   Block take_before(const Block& block);
   // The start of a slab, with as many free addresses after it as can be had.
   u64 open_place() const;
-  // These four map slabs if they must.
+  // These five map slabs if they must.
   Block take(u64 bytes);
+  // For bytes on their way over the link: the next part of a ring of addresses. The best fit would be the
+  // block that was dropped last, which the link is still busy with.
+  Block take_in_turn(u64 bytes, u64 ring_bytes);
   Block take_at(OffsetRange range);
   bool extend(Block& block, u64 bytes);
   // For a block that another keeps from growing to `bytes`: a place for a copy that can, once the block is
@@ -110,6 +113,7 @@ class Pool {
   std::vector<Slot> slots_;
   Memory addresses_;
   std::vector<Slab> spares_;  // held and not mapped
+  u64 ring_position_ = 0;
 
   mutable std::mutex mutex_;
   RangeSet free_;

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "device/host.hpp"
+#include "frames/reach.hpp"
 #include "runtime/loader.hpp"
 
 namespace zipflow::detail {
@@ -24,10 +25,12 @@ u64 part_of(u64 bytes, double part) { return static_cast<u64>(bytes * part); }
 
 SpillMachine SpillMachine::open(Device device) {
   const std::shared_ptr<Card> card = card_for(device);
-  if (!card) return {Device::cpu(), std::make_shared<HostBackend>(), make_cpu_codec(0)};
-  return {Device::cuda(device.kind == Device::Kind::cuda ? device.index : 0),
-          {card, &card->gpu()},
-          make_gpu_codec(card)};
+  if (!card)
+    return {Device::cpu(), std::make_shared<HostBackend>(), make_cpu_codec(0), {}, {}, detail::require_reach};
+  return {.device = Device::cuda(device.kind == Device::Kind::cuda ? device.index : 0),
+          .backend = {card, &card->gpu()},
+          .codec = make_gpu_codec(card),
+          .require_reach = detail::require_reach};
 }
 
 SpillSettings::SpillSettings(const SpillOptions& options, SpillMachine parts)

@@ -16,6 +16,9 @@ struct SpillMachine {
   std::optional<Speeds> speeds;     // measured if unset
   std::shared_ptr<SpillFile> file;  // made in the options' folder if null
 
+  // Throws unless the device can address the caller's bytes.
+  std::function<void(Device, std::span<const u8>, const char* name)> require_reach = [](auto...) {};
+
   u64 largest_reserve = 64 * mebibyte;
   u64 chunk_bytes = 64 * mebibyte;  // of host memory
   u64 bounce_bytes = 2 * mebibyte;  // smaller copies do not fill the link

@@ -118,12 +118,13 @@ class InPlaceWriter {
   u64 written_ = 0;
 };
 
-// Into a free block, with one wait and no copy. This also packs small buffers closely. The frames are those
-// of the plan, since a single large one could not be restored in a full pool. The result has no block if it
-// failed.
-Contents shrink_elsewhere(const Sampled& input, std::span<const PlannedFrame> plan, Workspace& workspace,
-                          Pool& pool) {
-  Contents out{input.raw.size(), pool.take_mapped(plan.back().room.end)};
+}  // namespace
+
+// This also packs small buffers closely. The frames are those of the plan, since a single large one could not
+// be restored in a full pool.
+Contents shrink_into(Block block, const Sampled& input, std::span<const PlannedFrame> plan,
+                     Workspace& workspace) {
+  Contents out{input.raw.size(), std::move(block)};
   if (!out.block) return {};
   {
     const FencedUse use(workspace.backend(), out.block.fences, workspace.stream());
@@ -141,8 +142,6 @@ Contents shrink_elsewhere(const Sampled& input, std::span<const PlannedFrame> pl
   }
   return out;
 }
-
-}  // namespace
 
 double shrink(Contents& contents, u32 width, double largest_share, Workspace& workspace, Pool& pool) {
   double least_share = 1;
@@ -163,7 +162,8 @@ double shrink(Contents& contents, u32 width, double largest_share, Workspace& wo
       std::vector<PlannedFrame> plan;
       if (offset == 0) plan = windows.plan(workspace.reserve().size(), Workspace::slots);
       if (!plan.empty()) {
-        if (bytes == contents.size) elsewhere = shrink_elsewhere(input, plan, workspace, pool);
+        if (bytes == contents.size)
+          elsewhere = shrink_into(pool.take_mapped(plan.back().room.end), input, plan, workspace);
         if (elsewhere.block) break;
         writer.write_planned(input, plan);
       }

@@ -42,23 +42,28 @@ u64 Spiller::compressed_room() const {
   return less_or_zero(settings_.compressed_budget, ledger_.counters(Tier::compressed).bytes);
 }
 
-bool Spiller::compress(ManagedBuffer& buffer, bool is_bound_for_disk) {
-  Contents& contents = buffer.contents;
-  buffer.was_sampled = true;
-  if (!settings_.compress || !contents.is_resident() || contents.size < smallest_compressed) return false;
-  const double size = contents.size;
+// The most that a buffer may keep for compressing it to be worth while: 0 if it never is.
+double Spiller::largest_share(u64 bytes, bool is_bound_for_disk) const {
+  if (!settings_.compress || bytes < smallest_compressed) return 0;
+  const double size = bytes;
   const double host_room = static_cast<double>(outer_.room(Tier::pinned)) + outer_.room(Tier::pageable);
   const double room = std::max<double>(host_room + outer_.room(Tier::disk), compressed_room());
   // Anything beats the disk, and frames that have nowhere to go are not written.
   const bool has_host = !is_bound_for_disk && host_room >= size;
-  const double largest_share =
-      std::min(has_host ? largest_share_before_host_ : largest_useful_share, room / size);
-  if (largest_share <= 0 || !buffer.backoff.allows(largest_share)) return false;
+  return std::min(has_host ? largest_share_before_host_ : largest_useful_share, room / size);
+}
+
+bool Spiller::compress(ManagedBuffer& buffer, bool is_bound_for_disk) {
+  Contents& contents = buffer.contents;
+  buffer.was_sampled = true;
+  if (!contents.is_resident()) return false;
+  const double most = largest_share(contents.size, is_bound_for_disk);
+  if (most <= 0 || !buffer.backoff.allows(most)) return false;
 
   contents.pieces.clear();
-  const double share = shrink(contents, buffer.width, largest_share, workspace_, pool_);
+  const double share = shrink(contents, buffer.width, most, workspace_, pool_);
   if (contents.is_resident()) {
-    buffer.backoff.count_failure(share > largest_share ? share : 1);
+    buffer.backoff.count_failure(share > most ? share : 1);
     return false;
   }
   buffer.backoff = {};
@@ -233,14 +238,17 @@ void Spiller::restore(ManagedBuffer& claimed, Block target) {
 }
 
 void Spiller::spill(ManagedBuffer& claimed, Tier tier) {
-  Contents& contents = claimed.contents;
-  if (tier == Tier::device || contents.size == 0) return;
+  if (tier == Tier::device || claimed.contents.size == 0) return;
   const NvtxRange range("spill");
-  const bool has_shrunk = compress(claimed, tier == Tier::disk);
-  if (tier != Tier::compressed) outer_.evict(contents, tier);
+  send_on(claimed, compress(claimed, tier == Tier::disk), tier, Sending::finished);
+}
+
+void Spiller::send_on(ManagedBuffer& claimed, bool has_shrunk, Tier tier, Sending sending) {
+  Contents& contents = claimed.contents;
+  if (tier != Tier::compressed) outer_.evict(contents, tier, sending);
   if (has_shrunk) keep_compressed_budget(claimed);
   if (tier == Tier::compressed && !contents.is_resident()) return;
-  outer_.evict(contents, tier);
+  outer_.evict(contents, tier, sending);
   if (contents.block || !outer_.demote(contents, tier))
     fail(ErrorCode::out_of_memory, "cannot spill {} bytes that far: the tiers from there on are full",
          contents.size);

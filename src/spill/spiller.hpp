@@ -8,6 +8,15 @@
 
 namespace zipflow::detail {
 
+// Device memory that is not the manager's, and the stream in whose order it may be read.
+struct OutsideBytes {
+  std::span<const u8> bytes;
+  Stream stream = nullptr;
+};
+
+// Calls `Spiller::make_room` with the lock that it needs.
+using RoomMaker = std::function<Block(u64 bytes)>;
+
 class Spiller {
  public:
   Spiller(const SpillSettings& settings, Pool& pool, Ledger& ledger);
@@ -20,6 +29,9 @@ class Spiller {
   // Returns the bytes of the slabs that it emptied.
   u64 free_slabs(u64 bytes);
   void spill(ManagedBuffer& claimed, Tier tier);
+  // These two are in copies.cpp.
+  void store(ManagedBuffer& claimed, OutsideBytes source, Tier tier, const RoomMaker& room_maker);
+  void read(Contents& claimed, std::span<u8> to, Stream stream, const RoomMaker& room_maker);
 
   // These two may be called at any time.
   TierCounters outer_counters(Tier tier) const { return outer_.counters(tier); }
@@ -35,7 +47,11 @@ class Spiller {
   void relocate(Block& block, Block place);
   bool find_place(Contents& contents, Block& target);
   bool spill_victim(ManagedBuffer& victim, Ledger::Queue queue);
+  double largest_share(u64 bytes, bool is_bound_for_disk) const;
   bool compress(ManagedBuffer& buffer, bool is_bound_for_disk);
+  bool compress_from(OutsideBytes source, ManagedBuffer& buffer, Tier tier, const RoomMaker& room_maker);
+  Block take_for(Tier tier, u64 bytes);
+  void send_on(ManagedBuffer& claimed, bool has_shrunk, Tier tier, Sending sending);
   bool keep_compressed_budget(ManagedBuffer& buffer);
   u64 compressed_room() const;
   u64 shortfall_of(u64 bytes) const;

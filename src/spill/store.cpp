@@ -54,6 +54,9 @@ bool Store::grow() {
   return unless_refused([&] {
     chunks_.push_back(options_.file ? nullptr : options_.allocate(range.size()));
     free_.add(range);
+    // Work that comes in rounds, such as training, would pay for this chunk in each.
+    if (chunks_.size() <= most_chunks_) chunks_needed_again_ = std::max(chunks_needed_again_, chunks_.size());
+    most_chunks_ = std::max(most_chunks_, chunks_.size());
   });
 }
 
@@ -87,7 +90,7 @@ void Store::give_back(OffsetRange range) noexcept {
   const std::lock_guard lock(mutex_);
   free_.add(range);
   used_ -= range.size();
-  while (true) {
+  while (chunks_.size() > std::max<std::size_t>(chunks_needed_again_, 1)) {
     const OffsetRange last = chunk_range(chunks_.size() - 1);
     if (last.end - used_ <= most_idle_chunks * options_.chunk_bytes || !free_.contains(last)) break;
     free_.remove(last);

@@ -64,6 +64,8 @@ class Store {
   const u64 budget_;
   mutable std::mutex mutex_;
   std::vector<Memory> chunks_;
+  std::size_t most_chunks_ = 0;
+  std::size_t chunks_needed_again_ = 0;  // after they had been dropped; these are kept
   RangeSet free_;
   u64 used_ = 0;
   u64 peak_ = 0;

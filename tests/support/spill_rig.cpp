@@ -147,6 +147,24 @@ void BufferUser::write(const SpillHandle& handle, const RawBytes& bytes) const {
   backend.copy(handle.lease(stream).data(), bytes.data(), bytes.size(), stream);
 }
 
+SpillHandle BufferUser::store(const SpillManager& manager, const RawBytes& bytes, Tier tier) const {
+  const RawBytes junk(bytes.size(), 0xee);
+  const Memory source = landing ? landing : allocate_host(bytes.size());
+  const StreamGuard guard(backend, stream);
+  if (!bytes.empty()) backend.copy(source.get(), bytes.data(), bytes.size(), stream);
+  SpillHandle handle = manager.store(source.get(), bytes.size(), tier, {}, stream);
+  if (!bytes.empty()) backend.copy(source.get(), junk.data(), junk.size(), stream);
+  return handle;
+}
+
+RawBytes BufferUser::read(const SpillHandle& handle) const {
+  const Memory found = landing ? landing : allocate_host(handle.size());
+  StreamGuard guard(backend, stream);
+  handle.read(found.get(), stream);
+  guard.finish();
+  return {found.get(), found.get() + handle.size()};
+}
+
 // The lease ends while the copy is only queued.
 ::testing::AssertionResult BufferUser::finds(const SpillHandle& handle, const RawBytes& expected) const {
   if (handle.size() != expected.size())

@@ -54,6 +54,12 @@ class StressThread {
         return;
       case 6:
         return scribble(buffer.bytes);
+      case 7:
+        buffer.handle = user_.store(manager_, buffer.bytes, static_cast<Tier>(random_() % tier_count));
+        [[fallthrough]];
+      case 8:
+        EXPECT_TRUE(user_.read(buffer.handle) == buffer.bytes);
+        return;
       default:
         EXPECT_TRUE(within_budgets(manager_));
     }
