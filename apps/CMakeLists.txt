@@ -29,6 +29,7 @@ add_executable(zipflow-command
   zipflow/parquet_input.cpp
   zipflow/process.cpp
   zipflow/text.cpp
+  zipflow/tune.cpp
   zipflow/unpack.cpp
   zipflow/unpacked.cpp
   zipflow/verify.cpp)

@@ -52,7 +52,7 @@ endif()
 set(gpu_sources
   gpu/codecs_suite.cpp gpu/decode_suite.cpp gpu/first_load.cpp gpu/gpu.cpp gpu/load_suite.cpp gpu/suites.cpp
   gpu/workload.cpp peer/batch.cpp peer/codecs.cpp peer/peer.cpp peer/pipeline.cpp peer/release_5.cpp peer/search.cpp
-  gpu/live_course.cpp gpu/live_input.cpp gpu/live_suite.cpp gpu/staged.cpp
+  gpu/live_course.cpp gpu/live_input.cpp gpu/live_suite.cpp gpu/staged.cpp gpu/tuning_suite.cpp
   spill/managed.cpp spill/nvcomp_race.cpp spill/nvcomp_spill.cpp spill/round_trip.cpp spill/stress.cpp spill/suite.cpp)
 target_sources(zipflow-bench PRIVATE ${gpu_sources})
 set_source_files_properties(${gpu_sources} PROPERTIES UNITY_GROUP gpu)

@@ -18,6 +18,8 @@ constexpr unsigned fewest_runs = 5;
 constexpr const char* suites_help = R"(Suites:
   load       pinned host memory to decoded columns on the GPU, beside a raw copy and nvCOMP
   decode     each lineitem column, already on the GPU, beside unfused kernels and nvCOMP
+  tuning     the tuner's passes from an empty cache, and loads with tuning, fusion or overlap off;
+             with the subject exhaustive, each kernel beside its best schedule of all
   codecs     rANS on bytes that are already on the GPU, beside nvCOMP's ANS
   encodings  each encoding of numbers, on distributions that suit it
   spill      round trips that free GPU memory, beside a raw spill and nvCOMP
@@ -63,7 +65,11 @@ void add_options(CLI::App& app, Settings& settings, Names& cases, std::string& j
                        "pyarrow",
                        "staged",
                        "best",
-                       "zipflow-forced"};
+                       "zipflow-forced",
+                       "untuned",
+                       "light",
+                       "no-overlap",
+                       "exhaustive"};
   const auto add_list = [&](const char* name, auto& list, const char* help) {
     return app.add_option(name, list, help)->delimiter(',')->allow_extra_args(false);
   };
@@ -71,7 +77,8 @@ void add_options(CLI::App& app, Settings& settings, Names& cases, std::string& j
   app.add_option("suite", settings.suites, "Suites to run, separated by commas")
       ->required()
       ->delimiter(',')
-      ->check(CLI::IsMember({"load", "decode", "codecs", "encodings", "spill", "live", "cpu", "memory"}));
+      ->check(CLI::IsMember(
+          {"load", "decode", "tuning", "codecs", "encodings", "spill", "live", "cpu", "memory"}));
   app.add_option("--json", json, "Write a JSON object a line to this file");
   app.add_option("--scale", settings.scale,
                  "TPC-H scale factor (default: 1 for cpu, codecs and spill, else 10)")
@@ -174,7 +181,8 @@ int run(int argc, char** argv) {
   Report report(json);
   if (settings.runs_suite("memory")) run_memory_suite(settings, report);
   if (settings.runs_suite("cpu")) run_cpu_suite(settings, report);
-  if (settings.runs_suite("load") || settings.runs_suite("decode")) run_gpu_suites(settings, report);
+  if (settings.runs_suite("load") || settings.runs_suite("decode") || settings.runs_suite("tuning"))
+    run_gpu_suites(settings, report);
   if (settings.runs_suite("codecs") || settings.runs_suite("encodings")) run_plan_suites(settings, report);
   if (settings.runs_suite("spill")) run_spill_suite(settings, report);
   if (settings.runs_suite("live")) run_live_suite(settings, report);

@@ -1,11 +1,15 @@
 // Fusion and schedules as pure functions, and the generated source under the real NVRTC.
+#include <elf.h>
+
 #include "base/thread_pool.hpp"
 #include "device/nvrtc.hpp"
 #include "frames/arrays/passes.hpp"
 #include "frames/gpu_codec.hpp"
 #include "ir/memory.hpp"
+#include "live/kernel.hpp"
 #include "planner/planner.hpp"
 #include "runtime/launches.hpp"
+#include "runtime/tuner/digest.hpp"
 #include "support/harness.hpp"
 #include "support/related.hpp"
 
@@ -45,15 +49,17 @@ TEST(Fusion, TablesAreDecodedAtEarlierLevels) {
 }
 
 TEST(Fusion, SerialStagesFuseOnceTheirTablesAreBuilt) {
-  const auto program = generate(shape_of(plan_for("delta(rle(huffman, rans))")), {});
+  const auto program = generate(shape_of(plan_for("delta(rle(huffman, rans))")));
   ASSERT_EQ(levels_of(*program), (Values{0, 0, 1}));
   EXPECT_TRUE(program->temporaries.empty());
-  EXPECT_NE(describe_stages(program->kernels[2].shape, program->schedules[2]).find("serial    Huffman"),
-            std::string::npos);
+  EXPECT_NE(
+      describe_stages(program->kernels[2].shape, program->generic[2]->schedule).find("serial    Huffman"),
+      std::string::npos);
 }
 
 TEST(Fusion, SerialStagesTakeTurnsWithTheirPassingMemory) {
-  const std::string source = generate(shape_of(plan_for("delta(rle(huffman, rans))")), {})->sources.back();
+  const std::string source =
+      generate(shape_of(plan_for("delta(rle(huffman, rans))")))->generic.back()->source;
   const std::size_t first = source.find("ZF_SHARED union");
   const std::string overlay = source.substr(first, source.find("} overlay") - first);
   for (const char* member : {"Huffman<u32>::Passing", "Rans<u32>::Passing", "PrefixSum<u64>::Shared"})
@@ -96,15 +102,15 @@ TEST(Compiler, WidthsBasesAndCountsAreOnlyArguments) {
   const Shape sorted = shape_of(plan_for(text, number_pattern("sorted").values(10, 64)));
   const Shape multiples = shape_of(plan_for(text, number_pattern("multiples").values(5000, 64)));
   EXPECT_TRUE(sorted == multiples);
-  EXPECT_EQ(generate(sorted, {}), generate(multiples, {}));
-  EXPECT_NE(generate(sorted, {})->sources, generate(sorted, {.threads = 32})->sources);
-  EXPECT_NE(generate(sorted, {})->sources, generate(shape_of(plan_for("for(bitpack)")), {})->sources);
+  EXPECT_EQ(generate(sorted), generate(multiples));
+  EXPECT_NE(generate(sorted)->generic[0]->source,
+            generate(shape_of(plan_for("for(bitpack)")))->generic[0]->source);
 }
 
 TEST(Compiler, AKernelIsTheSameInEveryGraphThatHasIt) {
-  const auto alone = generate(shape_of(plan_for("delta(bitpack)")), {});
-  const auto within = generate(shape_of(plan_for("dict(delta(bitpack), bitpack)")), {});
-  EXPECT_EQ(alone->sources.at(0), within->sources.at(0));
+  const auto alone = generate(shape_of(plan_for("delta(bitpack)")));
+  const auto within = generate(shape_of(plan_for("dict(delta(bitpack), bitpack)")));
+  EXPECT_EQ(alone->generic.at(0)->source, within->generic.at(0)->source);
 }
 
 TEST(Compiler, NoTextFromAFileReachesTheSource) {
@@ -126,9 +132,10 @@ TEST(Compiler, NoTextFromAFileReachesTheSource) {
 
 TEST(Compiler, ImpossibleSchedulesAreRefused) {
   const Shape shape = shape_of(plan_for("bitpack"));
-  for (const Tuning tuning :
-       {Tuning{.threads = 16}, {.threads = 96}, {.threads = 2048}, {.scan_values = 3}}) {
-    EXPECT_TRUE(fails_with(ErrorCode::invalid_argument, "schedule", [&] { generate(shape, tuning); }));
+  for (const Schedule forced :
+       {Schedule{.threads = 16}, {.threads = 96}, {.threads = 2048}, {.scan_values = 3}}) {
+    EXPECT_TRUE(
+        fails_with(ErrorCode::invalid_argument, "schedule", [&] { pick_schedule(shape, {}, forced); }));
   }
 }
 
@@ -136,6 +143,7 @@ TEST(Compiler, ImpossibleSchedulesAreRefused) {
 struct StepCover {
   std::set<const Step*> steps;
   Texts sources;
+  std::vector<Shape> shapes;  // of all kernels
 
   void add(const Sample& sample) {
     const Packed packed = pack_sample(sample);
@@ -147,7 +155,7 @@ struct StepCover {
         for (const TaskInput& input : task.inputs)
           graph.decoded_columns.emplace_back(input.id, work.tasks[input.task].decoded);
         lower_part(part, graph);
-        add(*generate(graph.shape(), {}));
+        add(*generate(graph.shape()));
       }
     }
   }
@@ -155,8 +163,88 @@ struct StepCover {
   void add(const GeneratedProgram& program) {
     for (std::size_t i = 0; i < program.kernels.size(); ++i) {
       const std::size_t known = steps.size();
+      if (std::ranges::count(shapes, program.kernels[i].shape) == 0)
+        shapes.push_back(program.kernels[i].shape);
       for (const Stage& stage : program.kernels[i].shape.stages) steps.insert(stage.step);
-      if (steps.size() > known) sources.push_back(program.sources[i]);
+      if (steps.size() > known) sources.push_back(program.generic[i]->source);
+    }
+  }
+};
+
+StepCover cover_of_the_samples() {
+  Sample leaves;
+  add_each_encoding(leaves, number_pattern("noise"), 10);
+  StepCover cover;
+  for (const Sample& sample : {nested_encodings(10), every_layout(10), leaves, nested_relations(100)})
+    cover.add(sample);
+  return cover;
+}
+
+// All have 65,536 registers, and give a block 1,024 threads and 48 KiB.
+const std::map<int, CardLimits> limits_by_architecture{
+    {80, {.threads = 2048, .blocks = 32, .shared_bytes = 164 * kibibyte}},
+    {86, {.threads = 1536, .blocks = 16, .shared_bytes = 100 * kibibyte}},
+    {87, {.threads = 1536, .blocks = 16, .shared_bytes = 164 * kibibyte}},
+    {89, {.threads = 1536, .blocks = 24, .shared_bytes = 100 * kibibyte}},
+    {90, {.threads = 2048, .blocks = 32, .shared_bytes = 228 * kibibyte}},
+    {100, {.threads = 2048, .blocks = 32, .shared_bytes = 228 * kibibyte}},
+    {120, {.threads = 1536, .blocks = 24, .shared_bytes = 100 * kibibyte}}};
+
+// For the blocks that the schedule asks a processor to hold at once.
+bool fits(const Schedule& schedule, u32 registers, u64 shared_bytes, const CardLimits& limits) {
+  const u32 blocks = std::max(least_blocks(schedule), 1U);
+  const u64 share = schedule.shared_percent == 0 ? 100 : schedule.shared_percent;
+  return schedule.threads <= limits.block_threads && shared_bytes <= limits.block_shared_bytes &&
+         blocks <= limits.blocks && blocks * schedule.threads <= limits.threads &&
+         blocks * schedule.threads * registers <= limits.registers &&
+         blocks * (shared_bytes + limits.reserved_shared_bytes) <= limits.shared_bytes &&
+         shared_bytes + limits.reserved_shared_bytes <= limits.shared_bytes * share / 100;
+}
+
+TEST(Compiler, EveryScheduleFitsEveryArchitectureThatItIsOfferedOn) {
+  for (const Shape& kernel : cover_of_the_samples().shapes) {
+    for (const auto& [architecture, limits] : limits_by_architecture) {
+      const std::vector<Schedule> schedules = every_schedule(kernel, limits);
+      ASSERT_EQ(std::ranges::count(schedules, pick_schedule(kernel, limits)), 1) << architecture;
+      for (const Schedule& schedule : schedules) {
+        if (fits(schedule, schedule.registers, shared_bytes_of(kernel, schedule), limits)) continue;
+        FAIL() << "sm_" << architecture << ": " << describe_stages(kernel, schedule);
+      }
+    }
+  }
+}
+
+TEST(Compiler, DefaultsAndCandidatesFollowTheCardsLimits) {
+  const Shape scan = generate(shape_of(plan_for("delta(bitpack)")))->kernels[0].shape;
+  const CardLimits& roomy = limits_by_architecture.at(90);
+  const CardLimits& tight = limits_by_architecture.at(86);
+  EXPECT_LT(pick_schedule(scan, roomy).threads, pick_schedule(scan, tight).threads);
+  EXPECT_GT(every_schedule(scan, roomy).size(), every_schedule(scan, tight).size());
+}
+
+TEST(Compiler, AKernelIsOfferedOnlyTheKnobsThatItHeeds) {
+  const Shape kernel = generate(shape_of(plan_for("bitpack")))->kernels[0].shape;
+  const std::vector<Schedule> schedules = every_schedule(kernel, {});
+  EXPECT_EQ(std::set(schedules.begin(), schedules.end()).size(), schedules.size());
+  for (const Schedule& schedule : schedules)
+    EXPECT_TRUE(schedule.scan_values == 1 && schedule.shared_percent == 0);
+}
+
+// What the compiler really gave a kernel.
+struct CubinUse {
+  u32 registers = 0;
+  u64 shared_bytes = 0;
+
+  explicit CubinUse(const std::string& cubin) {
+    const auto header = load_at<Elf64_Ehdr>(cubin.data());
+    const auto section = [&](u32 index) { return load_at<Elf64_Shdr>(&cubin[header.e_shoff], index); };
+    for (u32 index = 0; index < header.e_shnum; ++index) {
+      const std::string_view name = &cubin[section(header.e_shstrndx).sh_offset + section(index).sh_name];
+      if (name == ".nv.shared.kernel") shared_bytes = section(index).sh_size;
+      if (name != ".nv.info") continue;
+      // The attribute's tag and length, then a symbol's index and the count.
+      const std::string info = cubin.substr(section(index).sh_offset, section(index).sh_size);
+      registers = load_at<u32>(&info.at(info.find("\x04\x2f\x08")), 2);
     }
   }
 };
@@ -183,12 +271,29 @@ class RealCompiler : public ::testing::Test {
   }
 };
 
+TEST_F(RealCompiler, KeepsTheMostDemandingSchedulesWithinEachArchitecturesLimits) {
+  const std::array plans{"for(bitpack)", "rle(delta(bitpack), bitpack)", "huffman"};
+  ThreadPool(0).run(plans.size() * limits_by_architecture.size(), [&](std::size_t i) {
+    const auto& [architecture, limits] = *std::next(limits_by_architecture.begin(), i / plans.size());
+    const Shape kernel = generate(shape_of(plan_for(plans[i % plans.size()])))->kernels.back().shape;
+    const Schedule schedule = std::ranges::max(every_schedule(kernel, limits), {}, [](const Schedule& one) {
+      return std::tuple(least_blocks(one) * one.threads, least_blocks(one), one);
+    });
+    const CubinUse use(nvrtc().compile(emit_source(kernel, schedule), architecture));
+    // From sm_90 on, a cubin counts the driver's part in.
+    const u64 own_bytes =
+        use.shared_bytes -
+        (architecture < 90 ? 0 : std::min<u64>(use.shared_bytes, limits.reserved_shared_bytes));
+    EXPECT_GT(use.registers, 0U);
+    EXPECT_EQ(own_bytes == 0, pattern_of(kernel) == Pattern::parallel);
+    EXPECT_TRUE(fits(schedule, use.registers, own_bytes, limits))
+        << "sm_" << architecture << ", " << use.registers << " registers, " << own_bytes
+        << " bytes: " << describe_stages(kernel, schedule);
+  });
+}
+
 TEST_F(RealCompiler, CompilesEveryStepForEveryArchitecture) {
-  Sample leaves;
-  add_each_encoding(leaves, number_pattern("noise"), 10);
-  StepCover cover;
-  for (const Sample& sample : {nested_encodings(10), every_layout(10), leaves, nested_relations(100)})
-    cover.add(sample);
+  const StepCover cover = cover_of_the_samples();
   for (const Step* step :
        {&load_step, &store_step, &store_extended_step, &store_word_step, &store_offsets_step,
         &store_bits_step, &store_views_step, &copy_bytes_step, &below_step}) {
@@ -201,7 +306,9 @@ TEST_F(RealCompiler, CompilesEveryStepForEveryArchitecture) {
 
 TEST_F(RealCompiler, CompilesTheFrameKernelsForEveryArchitecture) {
   std::vector<std::string> sources = frame_kernel_sources();
-  sources.emplace_back(array_pass_source);
+  for (const std::string_view source : {array_pass_source, live::decode_source, live::encode_source})
+    sources.emplace_back(source);
+  sources.push_back(digest_source());
   compile_for_every_architecture(sources);
 }
 

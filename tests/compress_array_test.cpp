@@ -183,7 +183,7 @@ TEST_P(CompressArraysOnAGpu, WaitForTheSyncEvent) {
 TEST(CompressOnAFakeGpu, LoadsTheKernelsOfArraysWithItsFirstBuffer) {
   const FakeCard card;
   compressed_on(Device::cuda(), Block(8));
-  EXPECT_TRUE(Card::open(0)->kernels().has_loaded(std::array{array_pass_source}));
+  EXPECT_TRUE(Card::open(0)->kernels().has_loaded(std::array{KernelKey{array_pass_source}}));
 }
 
 TEST(CompressOnAFakeGpu, LeaksNothingOfAnArrayWhicheverCallFails) {

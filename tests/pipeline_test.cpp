@@ -1,5 +1,6 @@
 // The GPU pipeline on the fake device: ordering, memory limits, failures, and the caller's resources.
 #include "runtime/pieces.hpp"
+#include "support/counting_allocator.hpp"
 #include "support/harness.hpp"
 #include "support/related.hpp"
 
@@ -25,34 +26,6 @@ std::vector<Table> every_source(const Packed& packed, const TemporaryFolder& fol
   const Table file = Table::open(folder.write("t.zf", packed));
   return {file, open_packed(packed), file.pin(Device::cuda()), file.upload()};
 }
-
-// Takes its blocks from the fake GPU, or from the heap if it has none.
-class CountingAllocator final : public Allocator {
- public:
-  explicit CountingAllocator(FakeGpu* gpu = nullptr) : gpu_(gpu) {}
-
-  void* allocate(std::size_t bytes, Stream stream) override {
-    if (++calls == refused_call) return nullptr;
-    streams.insert(stream);
-    held += bytes;
-    peak = std::max(peak, held);
-    return gpu_ != nullptr ? gpu_->allocate(bytes, stream) : std::malloc(bytes);
-  }
-
-  void deallocate(void* block, std::size_t bytes, Stream stream) noexcept override {
-    held -= bytes;
-    gpu_ != nullptr ? gpu_->deallocate(block, stream) : std::free(block);
-  }
-
-  u64 calls = 0;
-  u64 refused_call = 0;
-  u64 held = 0;
-  u64 peak = 0;
-  std::set<Stream> streams;
-
- private:
-  FakeGpu* gpu_;
-};
 
 // But for the streams that the card keeps for the next load.
 Verdict holds_nothing(const FakeCard& card) {

@@ -15,24 +15,22 @@ Data load_tuned(const Packed& packed, const Tuning& tuning) {
   PreparedLoad prepared(packed, {}, tuning);
   prepared.launch();
   prepared.check();
-  const BatchState batch = copy_to_cpu({prepared.work().schema, prepared.work().output, 0, Device::cuda()});
-  ArrowSchema schema;
-  ArrowDeviceArray exported;
-  export_schema(batch.schema, &schema);
-  export_array(batch.array, ARROW_DEVICE_CPU, -1, &exported);
-  Data data = read_array(schema, exported.array);
-  exported.array.release(&exported.array);
-  schema.release(&schema);
-  return data;
+  return read_batch(make_batch({prepared.work().schema, prepared.work().output, 0, Device::cuda()}));
 }
 
-// With `only_extremes`, just the fewest and the most values for each count of threads.
-std::vector<Tuning> every_schedule(bool only_extremes) {
+// With `only_extremes`, just the fewest and the most values for each count of threads. The other knobs take
+// their values in turn.
+std::vector<Tuning> many_schedules(bool only_extremes) {
   std::vector<Tuning> tunings;
   for (unsigned threads = 32; threads <= 512; threads *= 2) {
     for (unsigned values = 1; threads * values <= max_round_size; values *= 2) {
       if (only_extremes && values > 1 && threads * values < max_round_size) continue;
-      tunings.push_back({.threads = threads, .scan_values = values});
+      Schedule schedule;
+      for (const Knob& knob : all_knobs())
+        schedule.*knob.member = knob.values[tunings.size() % knob.values.size()];
+      schedule.threads = threads;
+      schedule.scan_values = values;
+      tunings.push_back({.forced = schedule});
     }
   }
   return tunings;
@@ -42,7 +40,7 @@ TEST_P(Schedules, EveryScheduleGivesTheSameBytes) {
   const Packed packed = pack_sample(nested_encodings(tile_size + 1100));
   const Data expected = load_on_cpu(open_packed(packed));
   // Each schedule costs the emulator a compile of every kernel.
-  const std::vector<Tuning> tunings = every_schedule(GetParam() == Backend::emulator && test_scale() == 1);
+  const std::vector<Tuning> tunings = many_schedules(GetParam() == Backend::emulator && test_scale() == 1);
   // Beside a real GPU there are cores enough to compile them all at once.
   const std::launch policy = GetParam() == Backend::gpu ? std::launch::async : std::launch::deferred;
   std::vector<std::future<Data>> loads;
@@ -52,7 +50,7 @@ TEST_P(Schedules, EveryScheduleGivesTheSameBytes) {
   }
   for (std::size_t i = 0; i < loads.size(); ++i) {
     EXPECT_TRUE(same_bytes(loads[i].get(), expected))
-        << tunings[i].threads << " threads of " << tunings[i].scan_values << " values";
+        << tunings[i].forced.threads << " threads of " << tunings[i].forced.scan_values << " values";
   }
 }
 
@@ -64,8 +62,8 @@ TEST_P(Schedules, UnfusedKernelsGiveTheSameBytes) {
 TEST_P(Schedules, RelationsGiveTheSameBytesInAnyBlockFusedOrNot) {
   const Packed packed = pack_sample(nested_relations(tile_size + 1100));
   const Data expected = load_on_cpu(open_packed(packed));
-  for (const Tuning tuning : {Tuning{.threads = 32}, {.threads = 512}, {.fuse = false}})
-    EXPECT_TRUE(same_bytes(load_tuned(packed, tuning), expected)) << tuning.threads << " threads";
+  for (const Tuning& tuning : {Tuning{.forced = {32}}, {.forced = {512}}, {.fuse = false}})
+    EXPECT_TRUE(same_bytes(load_tuned(packed, tuning), expected)) << tuning.forced.threads << " threads";
 }
 
 TEST_P(Schedules, KernelsCanReadPinnedHostMemory) {

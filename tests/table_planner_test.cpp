@@ -204,6 +204,18 @@ TEST(TablePlanner, AFasterLinkGetsLargerPlansThatDecodeSooner) {
   }
   EXPECT_LT(bits[0], bits[1]);
   EXPECT_LT(bits[1], bits[2]);
+
+  // A slow GPU makes time as dear as a fast link does.
+  const auto bits_at = [&](GpuSpeeds speeds) {
+    sample.options.target = Target::pcie;
+    sample.options.speeds = speeds;
+    return bits_a_row(pack_checked(sample));
+  };
+  EXPECT_EQ(bits_at({450e9, 1}), bits[1]);
+  EXPECT_EQ(bits_at({450e9 / 8, 1.0 / 8}), bits[1]);
+  EXPECT_LT(bits_at({450e9, 64}), bits[1]);
+  for (const double link : {0.0, -1e9, 1e30, std::nan("")})
+    EXPECT_TRUE(fails_with(ErrorCode::invalid_argument, "link", [&] { bits_at({link, 1}); }));
 }
 
 TEST(TablePlanner, FindsOneRelationAmongAThousandColumns) {

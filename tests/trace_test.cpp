@@ -122,6 +122,7 @@ TEST_P(Tracing, ALoadAccountsForEveryByte) {
     EXPECT_EQ(bytes_of_spans(*trace, "decode"), batch.bytes());
     return;
   }
+  EXPECT_TRUE(GetParam() == Backend::gpu || !spans_named(*trace, "compile").empty());
   EXPECT_EQ(bytes_of_spans(*trace, "copy encoded"), batch.stored_bytes());
   // The card's clock must agree with the host's about what caused what.
   const ChromeSpan load = spans_named(*trace, "load").at(0);

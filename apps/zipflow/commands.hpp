@@ -16,6 +16,7 @@ struct PackArguments {
   std::vector<std::string> inputs;
   std::string output;
   PackOptions options;
+  bool measures_speeds = false;
   csv::Options csv;
 };
 
@@ -51,10 +52,17 @@ struct LoadArguments {
 // Whether `load` should take it for a .zf table, as it does all that is not a regular file.
 bool is_packed(const std::string& path);
 
+struct TuneArguments {
+  std::vector<std::string> inputs;
+  LoadOptions options;
+  bool json = false;
+};
+
 void run_pack(const PackArguments& arguments);
 void run_unpack(const UnpackArguments& arguments);
 void run_inspect(const InspectArguments& arguments);
 void run_load(const LoadArguments& arguments);
+void run_tune(const TuneArguments& arguments);
 void run_doctor(bool json);
 
 }  // namespace zipflow::cli

@@ -11,6 +11,7 @@
 #include "process.hpp"
 #include "text.hpp"
 #include "zipflow/error.hpp"
+#include "zipflow/tune.hpp"
 
 namespace zipflow::cli {
 namespace {
@@ -75,7 +76,7 @@ Target parse_target(std::string_view text) {
   if (text == "pcie") return Target::pcie;
   if (text == "fast-link") return Target::fast_link;
   if (text == "resident") return Target::resident;
-  refuse(text, "pcie, fast-link or resident");
+  refuse(text, "pcie, fast-link, resident or measured");
 }
 
 // An option that takes one value each time it is given. Whatever `use` throws is bad usage.
@@ -149,8 +150,12 @@ void add_pack(CLI::App& app, PackArguments& arguments) {
               const auto [column, plan] = parse_plan(text);
               options.plans[column] = plan;
             });
-  add_value(command, "--target", "NAME", "Where loads come from: pcie (default), fast-link or resident",
-            [&](const std::string& text) { options.target = parse_target(text); });
+  add_value(command, "--target", "NAME",
+            "Where loads come from: pcie (default), fast-link, resident, or measured on this machine",
+            [&](const std::string& text) {
+              arguments.measures_speeds = text == "measured";
+              options.target = arguments.measures_speeds ? Target::pcie : parse_target(text);
+            });
   command.add_flag("--independent", options.independent, "Store no column in terms of another");
   add_value(command, "--row-group-rows", "N",
             fmt::format("The most rows in a row group (default: {})", options.row_group_rows),
@@ -160,7 +165,10 @@ void add_pack(CLI::App& app, PackArguments& arguments) {
   zipflow pack lineitem.parquet -o lineitem.zf
   zipflow pack 2023.csv.gz 2024.csv.gz -o sales.zf --text postcode
   zipflow pack events.arrow -o events.zf --plan 'id=rle(delta, bitpack)')");
-  command.callback([&] { run_pack(arguments); });
+  command.callback([&] {
+    if (arguments.measures_speeds) options.speeds = measured_speeds();
+    run_pack(arguments);
+  });
 }
 
 void add_unpack(CLI::App& app, UnpackArguments& arguments) {
@@ -268,6 +276,30 @@ void add_load(CLI::App& app, LoadArguments& arguments) {
   });
 }
 
+void add_tune(CLI::App& app, TuneArguments& arguments) {
+  CLI::App& command =
+      *app.add_subcommand("tune", "Fit kernels and pipelines to a GPU, and fill the kernel cache");
+  LoadOptions& options = arguments.options;
+  command
+      .add_option("FILE", arguments.inputs,
+                  ".zf tables whose kernels to tune (default: those of common plans)")
+      ->type_name("");
+  add_value(command, "--device", "DEVICE", "cuda:N (default: the first GPU)", [&](const std::string& text) {
+    options.device = Device::parse(text);
+    if (options.device == Device::cpu()) refuse(text, "a GPU");
+  });
+  add_value(command, "--memory-limit", "SIZE", "Take at most this much of the GPU's memory, such as 2GiB",
+            [&](const std::string& text) { options.memory_limit = parse_size(text); });
+  command.add_flag("--narrow-decimals", options.narrow_decimals, "Tune for loads that have this flag");
+  command.add_flag("--views-as-offsets", options.views_as_offsets, "Tune for loads that have this flag");
+  add_threads(command, options.threads);
+  command.add_flag("--json", arguments.json, "Print JSON");
+  command.footer(R"(Examples:
+  zipflow tune
+  zipflow tune sales.zf --device cuda:1 --narrow-decimals)");
+  command.callback([&] { run_tune(arguments); });
+}
+
 void add_doctor(CLI::App& app, bool& json) {
   CLI::App& command =
       *app.add_subcommand("doctor", "Show the driver, NVRTC, GPUs and link speed that were found");
@@ -284,11 +316,13 @@ void run(int argc, char** argv) {
   UnpackArguments unpack;
   InspectArguments inspect;
   LoadArguments load;
+  TuneArguments tuning;
   bool doctor_json = false;
   add_pack(app, pack);
   add_unpack(app, unpack);
   add_inspect(app, inspect);
   add_load(app, load);
+  add_tune(app, tuning);
   add_doctor(app, doctor_json);
   app.footer(R"(Examples:
   zipflow pack sales.parquet -o sales.zf

@@ -28,7 +28,7 @@ void add_zipflow(const Settings& settings, const Gpu& gpu, Label label, const Ra
   const auto add = [&](unsigned threads) {
     report.add(label, [&] {
       Result result = measure_kernels(gpu, settings.runs, packed, raw_layout_options(gpu),
-                                      {.threads = threads}, {&column, 1});
+                                      {.forced = {.threads = threads}}, {&column, 1});
       result.fields.insert(fields.begin(), fields.end());
       return result;
     });

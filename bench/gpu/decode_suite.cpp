@@ -103,7 +103,7 @@ void measure_decode(Workload& work, const std::vector<std::size_t>& columns, Rep
     if (settings.wants("zipflow")) {
       add_kernels("zipflow", {});
       for (const unsigned threads : settings.block_threads) {
-        add_kernels(fmt::format("zipflow-block-{}", threads), {.threads = threads});
+        add_kernels(fmt::format("zipflow-block-{}", threads), {.forced = {.threads = threads}});
       }
     }
     if (settings.wants("unfused")) add_kernels("unfused", {.fuse = false});

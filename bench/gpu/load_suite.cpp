@@ -82,21 +82,6 @@ Result measure_pinned(Workload& work, const LoadOptions& options, const std::fun
   return result;
 }
 
-// What the first `rows` rows hold of each buffer. A string's bytes follow its offsets.
-std::vector<RawBuffer> first_rows_of(RawBuffers buffers, std::size_t rows) {
-  std::vector<RawBuffer> heads(buffers.begin(), buffers.end());
-  for (std::size_t index = 0; index < heads.size(); ++index) {
-    const bool is_offsets = index + 1 < heads.size() && heads[index + 1].column == heads[index].column;
-    heads[index].memory = heads[index].memory.first((rows + (is_offsets ? 1 : 0)) * heads[index].width);
-    if (!is_offsets) continue;
-    std::int32_t end = 0;
-    std::memcpy(&end, &heads[index].bytes()[rows * sizeof end], sizeof end);
-    ++index;
-    heads[index].memory = heads[index].memory.first(end);
-  }
-  return heads;
-}
-
 // Each column and the first row group, with all that they pull in; and the whole table from the GPU's memory.
 void measure_parts(Workload& work, const LoadOptions& options, Report& report) {
   const Settings& settings = work.settings;
@@ -120,7 +105,7 @@ void measure_parts(Workload& work, const LoadOptions& options, Report& report) {
   LoadOptions first = options;
   first.row_groups = std::vector<std::size_t>{0};
   report.add({"load", name, "zipflow-row-group"}, [&] {
-    return measure_call(work, pinned, first, first_rows_of(work.data.buffers, pinned.describe(0, 0).rows));
+    return measure_call(work, pinned, first, rows_of(work.data.buffers, 0, pinned.describe(0, 0).rows));
   });
 }
 

@@ -1,4 +1,4 @@
-// Runs `load` and `decode` table by table.
+// Runs `load`, `decode` and `tuning` table by table.
 #include "suites.hpp"
 
 #include "gpu/workload.hpp"
@@ -34,6 +34,8 @@ void run_table(const Settings& settings, const Gpu& gpu, const std::string& tabl
   Workload work(settings, gpu, data);
   if (load) measure_load(work, report);
   if (decode) measure_decode(work, columns, report);
+  if (settings.runs_suite("tuning") && table == decode_table) measure_tuning(work, report);
+  if (!load && !decode) return;
 
   // Last, because a fault in any one of its many configurations would end the CUDA context.
   const Phase phase("nvCOMP in all");
@@ -57,7 +59,8 @@ void run_gpu_suites(const Settings& settings, Report& report) {
   const Gpu gpu;
   log(gpu.name());
   Names tables = settings.runs_suite("load") ? settings.tables : Names();
-  if (settings.runs_suite("decode") && !contains(tables, decode_table)) tables.push_back(decode_table);
+  if ((settings.runs_suite("decode") || settings.runs_suite("tuning")) && !contains(tables, decode_table))
+    tables.push_back(decode_table);
   for (const std::string& table : tables) run_table(settings, gpu, table, report);
 }
 

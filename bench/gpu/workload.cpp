@@ -70,6 +70,14 @@ std::vector<Bytes> device_buffers(const Batch& batch, const std::vector<std::siz
 
 Result measure_call(const Workload& work, const Table& table, const LoadOptions& options, RawBuffers expected,
                     const std::function<void()>& between) {
+  const std::uint64_t rows =
+      options.row_groups ? table.describe(0, options.row_groups->at(0)).rows : work.data.rows;
+  return measure_call(
+      work, [&] { return table.load(options); }, rows, expected, between);
+}
+
+Result measure_call(const Workload& work, const std::function<Batch()>& load, std::uint64_t expected_rows,
+                    RawBuffers expected, const std::function<void()>& between) {
   const Gpu& gpu = work.gpu;
   const Arena::Scope scope(gpu.arena());
   const auto sizes = sizes_of(expected);
@@ -83,15 +91,13 @@ Result measure_call(const Workload& work, const Table& table, const LoadOptions&
     batch.reset();
     scope.rewind();
     const Stopwatch watch;
-    const Batch& loaded = batch.emplace(table.load(options));
+    const Batch& loaded = batch.emplace(load());
     const double time = watch.ms();
     outputs = device_buffers(loaded, sizes);
     rows = loaded.rows();
     result.stored_bytes = loaded.stored_bytes();
     return time;
   });
-  const std::uint64_t expected_rows =
-      options.row_groups ? table.describe(0, options.row_groups->at(0)).rows : work.data.rows;
   result.verified = rows == expected_rows && gpu.matches(outputs, expected);
   return result;
 }

@@ -44,12 +44,16 @@ std::vector<Bytes> device_buffers(const Batch& batch, const std::vector<std::siz
 Result measure_call(const Workload& work, const Table& table, const LoadOptions& options, RawBuffers expected,
                     const std::function<void()>& between = {});
 
+Result measure_call(const Workload& work, const std::function<Batch()>& load, std::uint64_t expected_rows,
+                    RawBuffers expected, const std::function<void()>& between = {});
+
 // Times the kernels alone, by the card's clock; by the wall clock, like any load, if they read the host.
 Result measure_kernels(const Gpu& gpu, unsigned runs, std::span<const std::byte> packed,
                        const LoadOptions& options, const detail::Tuning& tuning, RawBuffers expected);
 
 // The subjects other than nvCOMP.
 void measure_load(Workload& work, Report& report);
+void measure_tuning(Workload& work, Report& report);
 void measure_first_loads(Workload& work, const std::filesystem::path& packed_file, Report& report);
 void measure_decode(Workload& work, const std::vector<std::size_t>& columns, Report& report);
 

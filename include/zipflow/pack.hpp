@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,12 @@ enum class Target {
   resident,   // the GPU's own memory
 };
 
+// Of one machine, as `measured_speeds` gives them.
+struct GpuSpeeds {
+  double link_bytes_per_second = 0;  // from pinned host memory
+  double decode_factor = 0;          // how many times faster its GPU decodes than the fixed targets assume
+};
+
 struct PackOptions {
   // 0 uses every core. The output is the same at any count.
   unsigned threads = 0;
@@ -34,6 +41,8 @@ struct PackOptions {
   // The planner picks whatever children a plan leaves out.
   std::map<std::string, std::string> plans;
   Target target = Target::pcie;
+  // Prices plans for that machine, in place of the target's fixed figures.
+  std::optional<GpuSpeeds> speeds;
   // No column is stored in terms of another, unless a forced plan says so.
   bool independent = false;
   bool overwrite = false;

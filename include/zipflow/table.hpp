@@ -17,6 +17,7 @@
 namespace zipflow {
 
 class Batch;
+class Table;
 class Trace;
 
 namespace detail {
@@ -24,6 +25,7 @@ struct BatchState;
 struct ReaderState;
 class Source;
 Batch make_batch(BatchState state);
+const std::shared_ptr<const Source>& table_source(const Table& table);
 }  // namespace detail
 
 struct LoadOptions {
@@ -162,6 +164,7 @@ class Table {
   std::vector<KernelInfo> explain(std::size_t column, std::size_t row_group) const;
 
  private:
+  friend const std::shared_ptr<const detail::Source>& detail::table_source(const Table& table);
   explicit Table(std::shared_ptr<const detail::Source> source) : source_(std::move(source)) {}
   std::shared_ptr<const detail::Source> source_;
 };

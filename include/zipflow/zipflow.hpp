@@ -10,3 +10,4 @@
 #include "zipflow/table.hpp"
 #include "zipflow/trace.hpp"
 #include "zipflow/transfer.hpp"
+#include "zipflow/tune.hpp"

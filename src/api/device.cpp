@@ -1,7 +1,6 @@
 #include "zipflow/device.hpp"
 
 #include <charconv>
-#include <chrono>
 
 #include "base/error.hpp"
 #include "base/thread_pool.hpp"
@@ -9,6 +8,7 @@
 #include "device/cuda.hpp"
 #include "device/nvrtc.hpp"
 #include "runtime/loader.hpp"
+#include "runtime/tuner/full_pass.hpp"
 #include "simd/simd.hpp"
 
 namespace zipflow {
@@ -29,21 +29,6 @@ void run_test_kernel(Card& card) {
   card.gpu().launch(function, {1, 1, 1}, nullptr, reinterpret_cast<u32*>(status.get()), nullptr);
   card.gpu().finish_stream(nullptr);
   if (load_at<u32>(status.get()) != 1) fail(ErrorCode::device, "a test kernel did not run");
-}
-
-double measure_link(Card& card) {
-  constexpr u64 bytes = 128 * mebibyte;
-  const Memory host = card.allocate_pinned(bytes);
-  const Memory device = card.allocate(bytes, nullptr);
-  std::array<double, 5> speeds{};
-  for (double& speed : speeds) {
-    const auto start = std::chrono::steady_clock::now();
-    card.gpu().copy(device.get(), host.get(), bytes, nullptr);
-    card.gpu().finish_stream(nullptr);
-    speed = bytes / std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  }
-  std::ranges::sort(speeds);
-  return speeds[speeds.size() / 2];
 }
 
 // Keeps the first reason.
@@ -95,7 +80,7 @@ SystemInfo diagnose() {
     attempt(gpu.problem, [&] {
       const std::shared_ptr<Card> card = Card::open(gpu.index);
       run_test_kernel(*card);
-      gpu.link_bytes_per_second = measure_link(*card);
+      gpu.link_bytes_per_second = measure_link(*card, nullptr);
     });
   }
   if (system.problem.empty() && std::ranges::none_of(system.gpus, &std::string::empty, &GpuInfo::problem)) {

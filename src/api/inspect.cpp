@@ -94,11 +94,9 @@ std::vector<KernelInfo> Table::explain(std::size_t column, std::size_t row_group
   for (const Part& part : task->parts) {
     Graph graph;
     lower_part(part, graph);
-    const std::shared_ptr<const GeneratedProgram> program = generate(graph.shape(), {});
-    for (std::size_t i = 0; i < program->kernels.size(); ++i) {
-      kernels.push_back(
-          {describe_stages(program->kernels[i].shape, program->schedules[i]), program->sources[i]});
-    }
+    const std::shared_ptr<const GeneratedProgram> program = generate(graph.shape());
+    for (const auto& kernel : program->generic)
+      kernels.push_back({describe_stages(kernel->shape, kernel->schedule), kernel->source});
   }
   return kernels;
 }

@@ -8,13 +8,20 @@
 
 namespace zipflow::detail {
 
+struct ScheduledKernel {
+  Shape shape;
+  Schedule schedule;
+  std::string source;
+};
+
+std::shared_ptr<const ScheduledKernel> schedule_kernel(const Shape& shape, const Schedule& schedule);
+
 struct GeneratedProgram : Program {
-  // For each kernel.
-  std::vector<Schedule> schedules;
-  std::vector<std::string> sources;
+  // For each kernel, under the default limits. A card may know better: see device/schedule_book.hpp.
+  std::vector<std::shared_ptr<const ScheduledKernel>> generic;
 };
 
 // Remembers its results, so that a shape seen before costs a lookup.
-std::shared_ptr<const GeneratedProgram> generate(const Shape& shape, const Tuning& tuning);
+std::shared_ptr<const GeneratedProgram> generate(const Shape& shape, bool fuse = true);
 
 }  // namespace zipflow::detail

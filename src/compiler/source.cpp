@@ -4,6 +4,8 @@
 
 #include <set>
 
+#include "base/checksum.hpp"
+
 namespace zipflow::detail {
 namespace {
 
@@ -26,8 +28,8 @@ std::string emit_domain(const Domain& domain, std::size_t id) {
   const u32 first = domain.first_argument;
   if (domain.parent == no_id) {
     return fmt::format(
-        "  const Tile tile{0} = Block::whole_tile(block[{1}]);\n  if (tile{0}.count == 0) return;\n", id,
-        first);
+        "  const Tile tile{0} = Block::whole_tile(index, block[{1}]);\n  if (tile{0}.count == 0) return;\n",
+        id, first);
   }
   return fmt::format("  const Tile tile{} = block.group_tile(tile{}, block[{}], block[{}]);\n", id,
                      domain.parent, first, first + 1);
@@ -58,7 +60,8 @@ std::string emit_overlay(const Shape& kernel, StageId overlaid) {
 std::string emit_stage(const Stage& stage, std::size_t id, bool overlaid) {
   const std::string type = step_type(stage);
   std::string text;
-  std::string call = fmt::format("{}::make(block, tile{}", type, stage.domain);
+  std::string call =
+      fmt::format("{}::make{}(block, tile{}", type, stage.step->batches ? "<store_units>" : "", stage.domain);
   const auto pass_memory = [&](const std::string& name, u32 bound) {
     text += fmt::format("  static_assert(sizeof {} <= {});\n", name, bound);
     call += ", " + name;
@@ -79,19 +82,8 @@ std::string emit_stage(const Stage& stage, std::size_t id, bool overlaid) {
                                           : fmt::format("  const auto stage{} = {});\n", id, call));
 }
 
-}  // namespace
-
-std::string emit_source(const Shape& kernel, const Schedule& schedule) {
-  std::string text = fmt::format(
-      "namespace zf {{\nconstexpr unsigned block_threads = {};\nconstexpr unsigned scan_values = {};\n}}\n\n",
-      schedule.threads, schedule.scan_values);
-  std::set<std::string_view> headers;
-  for (const Stage& stage : kernel.stages) headers.insert(stage.step->header);
-  for (const std::string_view header : headers) text += fmt::format("#include \"{}\"\n", header);
-  text += fmt::format(
-      "\nusing namespace zf;\n\nZF_KERNEL void {}(const u64* arguments, u32* status) {{\n"
-      "  Block block(arguments, {}, status);\n",
-      kernel_name, kernel.argument_count);
+std::string emit_stages(const Shape& kernel) {
+  std::string text;
   for (std::size_t id = 0; id < kernel.domains.size(); ++id) text += emit_domain(kernel.domains[id], id);
   const StageId overlaid = overlaid_stage(kernel);
   text += emit_overlay(kernel, overlaid);
@@ -105,22 +97,61 @@ std::string emit_source(const Shape& kernel, const Schedule& schedule) {
     waits.push_back(after_barrier || evaluates_inputs(stage));
     (waits.back() ? later : text) += emit_stage(stage, waits.size() - 1, waits.size() - 1 == overlaid);
   }
-  return text + later + "  block.finish();\n}\n";
+  return text + later + "  block.finish();\n";
 }
 
+// The barrier keeps a tile's shared memory until all threads are done with it.
+std::string emit_tile_loop(const Shape& kernel, u32 tiles) {
+  if (tiles == 1)
+    return fmt::format("  decode_tile(Block(arguments, {}, status), block_column());\n",
+                       kernel.argument_count);
+  return fmt::format(
+      "  ZF_NO_UNROLL\n  for (u32 turn = 0; turn < {0}; ++turn) {{\n"
+      "    decode_tile(Block(arguments, {1}, status), block_column() * {0} + turn);\n{2}  }}\n",
+      tiles, kernel.argument_count, pattern_of(kernel) == Pattern::parallel ? "" : "    barrier();\n");
+}
+
+}  // namespace
+
+std::string emit_source(const Shape& kernel, const Schedule& schedule) {
+  std::string text = fmt::format(
+      "namespace zf {{\nconstexpr unsigned block_threads = {};\nconstexpr unsigned scan_values = {};\n"
+      "constexpr unsigned store_units = {};\n}}\n\n",
+      schedule.threads, schedule.scan_values, schedule.store_units);
+  std::set<std::string_view> headers;
+  for (const Stage& stage : kernel.stages) headers.insert(stage.step->header);
+  for (const std::string_view header : headers) text += fmt::format("#include \"{}\"\n", header);
+  const u32 blocks = least_blocks(schedule);
+  return text + fmt::format(
+                    "\nusing namespace zf;\n\nZF_INLINE void decode_tile(Block block, u32 index) {{\n{}}}\n\n"
+                    "ZF_KERNEL{} void {}(const u64* arguments, u32* status) {{\n{}}}\n",
+                    emit_stages(kernel), blocks == 0 ? "" : fmt::format("_OF({})", blocks), kernel_name,
+                    emit_tile_loop(kernel, schedule.tiles));
+}
+
+std::string_view name_of(Pattern pattern) { return pattern_names[static_cast<int>(pattern)]; }
+
 std::string describe_stages(const Shape& kernel, const Schedule& schedule) {
-  std::string text = fmt::format("{} threads a block, {} values a thread in scans\n", schedule.threads,
-                                 schedule.scan_values);
+  std::string text = describe_schedule(kernel, schedule) + "\n";
   for (std::size_t id = 0; id < kernel.stages.size(); ++id) {
     const Stage& stage = kernel.stages[id];
     std::string inputs;
     for (const StageId input : stage.inputs) {
       if (input != no_id) inputs += fmt::format("{}stage{}", inputs.empty() ? "" : ", ", input);
     }
-    text += fmt::format("stage{:<3}{:<10}{}({})\n", id, pattern_names[static_cast<int>(stage.step->pattern)],
-                        step_type(stage), inputs);
+    text +=
+        fmt::format("stage{:<3}{:<10}{}({})\n", id, name_of(stage.step->pattern), step_type(stage), inputs);
   }
   return text;
+}
+
+u64 headers_checksum() {
+  static const u64 sum = [] {
+    std::string all;
+    for (const DeviceHeader& header : device_headers()) all.append(header.name).append(header.text);
+    return checksum(all);
+  }();
+  return sum;
 }
 
 }  // namespace zipflow::detail

@@ -1,6 +1,7 @@
 // Writes a kernel as CUDA source. It is made of the steps' names and of small numbers: no text from a file.
 #pragma once
 
+#include <span>
 #include <string>
 
 #include "compiler/schedule.hpp"
@@ -9,9 +10,10 @@ namespace zipflow::detail {
 
 inline constexpr const char* kernel_name = "kernel";
 
-// The kernel takes `(const u64* arguments, u32* status)`. Block (x, y) decodes tile x of the chunk whose row
-// of arguments is y, and writes that row's tag to `status` if the chunk is damaged.
+// The kernel takes `(const u64* arguments, u32* status)`. Block (x, y) decodes the x-th few tiles of the
+// chunk whose row of arguments is y, and writes that row's tag to `status` if the chunk is damaged.
 std::string emit_source(const Shape& kernel, const Schedule& schedule);
+std::string_view name_of(Pattern pattern);
 // A line for each stage, for people.
 std::string describe_stages(const Shape& kernel, const Schedule& schedule);
 
@@ -22,5 +24,6 @@ struct DeviceHeader {
 
 // Every .cuh file, embedded by the build.
 std::span<const DeviceHeader> device_headers();
+u64 headers_checksum();
 
 }  // namespace zipflow::detail

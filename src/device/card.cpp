@@ -25,7 +25,9 @@ std::shared_ptr<Card> Card::open(int index) {
   OpenCards& open = OpenCards::get();
   const std::lock_guard lock(open.mutex);
   std::shared_ptr<Card>& card = open.cards[index];
-  if (!card) card = std::make_shared<Card>(open_cuda_gpu(index), default_cache_folder());
+  if (!card)
+    card =
+        std::make_shared<Card>(open_cuda_gpu(index), default_cache_folder(), default_cache_folder("tuning"));
   return card;
 }
 

@@ -1,9 +1,10 @@
-// A GPU with what the process keeps for it between loads: kernels, pinned memory and streams.
+// A GPU with what the process keeps for it between loads: kernels, what was tuned, pinned memory and streams.
 #pragma once
 
 #include <map>
 
 #include "device/kernel_cache.hpp"
+#include "device/schedule_book.hpp"
 
 namespace zipflow::detail {
 
@@ -16,8 +17,9 @@ struct PieceSizes {
 // Blocks of memory keep their card alive.
 class Card : public std::enable_shared_from_this<Card> {
  public:
-  Card(std::unique_ptr<Gpu> gpu, const std::filesystem::path& cache_folder)
-      : gpu_(std::move(gpu)), kernels_(*gpu_, cache_folder) {}
+  Card(std::unique_ptr<Gpu> gpu, const std::filesystem::path& kernel_folder,
+       const std::filesystem::path& tuning_folder)
+      : gpu_(std::move(gpu)), kernels_(*gpu_, kernel_folder), tuned_(*gpu_, tuning_folder) {}
 
   // Opens it once. Throws `no_device` if it cannot be used.
   static std::shared_ptr<Card> open(int index);
@@ -27,9 +29,15 @@ class Card : public std::enable_shared_from_this<Card> {
   static Residence locate(const void* address);
 
   Gpu& gpu() { return *gpu_; }
+  const CardLimits& limits() const { return limits_; }
   KernelCache& kernels() { return kernels_; }
+  TunedSettings& tuned() { return tuned_; }
+  ScheduleBook& schedules() { return schedules_; }
+  // Held while kernels are timed, since two passes at once would spoil each other's times.
+  std::mutex tuning;
   // Only to be changed while no load runs.
   PieceSizes piece_sizes;
+  u64 large_work_bytes = 1024 * mebibyte;  // a load that decodes as much earns a light pass of the tuner
 
   // Freed in the order of `stream`.
   Memory allocate(u64 bytes, Stream stream);
@@ -42,7 +50,10 @@ class Card : public std::enable_shared_from_this<Card> {
 
  private:
   std::unique_ptr<Gpu> gpu_;
+  CardLimits limits_ = gpu_->limits();
   KernelCache kernels_;
+  TunedSettings tuned_;
+  ScheduleBook schedules_{tuned_, limits_};
   std::mutex mutex_;
   std::multimap<u64, Memory> idle_pinned_;
   u64 idle_bytes_ = 0;

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <atomic>
+#include <filesystem>
 #include <mutex>
 
 #include "compiler/source.hpp"
@@ -51,6 +52,35 @@ bool driver_is_loaded() {
   return seen;
 }
 
+CardLimits limits_of(int device) {
+  const auto read = [&](int which) { return static_cast<u32>(attribute(device, which)); };
+  return {.processors = read(Driver::processors),
+          .threads = read(Driver::processor_threads),
+          .blocks = read(Driver::processor_blocks),
+          .registers = read(Driver::processor_registers),
+          .shared_bytes = read(Driver::processor_shared_bytes),
+          .block_threads = read(Driver::block_threads),
+          .block_shared_bytes = read(Driver::block_shared_bytes),
+          .reserved_shared_bytes = read(Driver::reserved_shared_bytes)};
+}
+
+// The library's real name ends in the driver's version, which no call gives.
+std::string driver_build() {
+  Dl_info library{};
+  dladdr(reinterpret_cast<void*>(Driver::get().init), &library);
+  std::error_code ignored;
+  return std::filesystem::canonical(library.dli_fname != nullptr ? library.dli_fname : "", ignored)
+      .filename();
+}
+
+std::string identity_of(const GpuInfo& gpu) {
+  const int device = device_at(gpu.index);
+  return fmt::format("sm_{}, {} processors, {} bytes on {} bits, {} of cache, host pages {}, CUDA {} {}",
+                     gpu.architecture, attribute(device, Driver::processors), gpu.memory_bytes,
+                     attribute(device, Driver::memory_bus_bits), attribute(device, Driver::l2_cache_bytes),
+                     attribute(device, Driver::uses_host_page_tables), cuda_version(), driver_build());
+}
+
 class CudaGpu final : public Gpu {
  public:
   explicit CudaGpu(GpuInfo info)
@@ -63,6 +93,8 @@ class CudaGpu final : public Gpu {
   }
 
   GpuInfo info() const override { return info_; }
+  CardLimits limits() const override { return limits_of(location_.device); }
+  std::string card_identity() const override { return identity_; }
   Residence locate(const void* address) noexcept override { return locate_in_driver(address); }
 
   MemoryTraits memory_traits() override {
@@ -186,11 +218,16 @@ class CudaGpu final : public Gpu {
     return nvrtc_.compile(source, info_.architecture);
   }
 
-  Function load(const std::string& image) override {
+  Function load(const std::string& image, u32 shared_percent) override {
     void* module = nullptr;
     Function function = nullptr;
     driver_.check(call(driver_.module_load, &module, image.data()), "cannot load a kernel");
     driver_.check(call(driver_.module_function, &function, module, kernel_name), "cannot load a kernel");
+    if (shared_percent != 0) {
+      driver_.check(call(driver_.function_set, function, Driver::function_shared_percent,
+                         static_cast<int>(shared_percent)),
+                    "cannot load a kernel");
+    }
     return function;
   }
 
@@ -231,6 +268,7 @@ class CudaGpu final : public Gpu {
 
   const Driver& driver_ = Driver::get();
   GpuInfo info_;
+  std::string identity_ = identity_of(info_);
   const Nvrtc& nvrtc_;
   bool has_pools_;
   bool can_register_;

@@ -27,13 +27,12 @@ bool make_private_folder(const fs::path& folder) {
 
 }  // namespace
 
-fs::path default_cache_folder() {
+fs::path default_cache_folder(const char* name) {
   if (const char* chosen = secure_getenv("ZIPFLOW_CACHE_DIR"))
-    return *chosen == 0 ? fs::path() : fs::path(chosen) / "kernels";
-  for (const auto& [variable, below] :
-       {std::pair{"XDG_CACHE_HOME", "zipflow/kernels"}, {"HOME", ".cache/zipflow/kernels"}}) {
+    return *chosen == 0 ? fs::path() : fs::path(chosen) / name;
+  for (const auto& [variable, below] : {std::pair{"XDG_CACHE_HOME", "zipflow"}, {"HOME", ".cache/zipflow"}}) {
     const char* root = secure_getenv(variable);
-    if (root != nullptr && *root == '/') return fs::path(root) / below;
+    if (root != nullptr && *root == '/') return fs::path(root) / below / name;
   }
   return {};
 }

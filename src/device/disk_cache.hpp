@@ -1,5 +1,5 @@
-// Compiled kernels kept between runs. An entry is code that the GPU will run, so the folder must be the
-// user's alone. Whatever goes wrong with it only costs a compile.
+// Compiled kernels and tuned settings, kept between runs. An entry may be code that the GPU will run, so the
+// folder must be the user's alone. Whatever goes wrong with it only costs time.
 #pragma once
 
 #include <filesystem>
@@ -8,9 +8,9 @@
 
 namespace zipflow::detail {
 
-// "kernels" under $ZIPFLOW_CACHE_DIR, $XDG_CACHE_HOME/zipflow or ~/.cache/zipflow. Empty if the first is set
-// to nothing.
-std::filesystem::path default_cache_folder();
+// `name` under $ZIPFLOW_CACHE_DIR, $XDG_CACHE_HOME/zipflow or ~/.cache/zipflow. Empty if the first is set to
+// nothing.
+std::filesystem::path default_cache_folder(const char* name = "kernels");
 
 class DiskCache {
  public:

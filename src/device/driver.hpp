@@ -13,12 +13,23 @@ struct Driver {
   void check(int result, const char* action) const;
 
   static constexpr int out_of_memory = 2;
+  static constexpr int block_threads = 1;
+  static constexpr int block_shared_bytes = 8;
+  static constexpr int processors = 16;
   static constexpr int integrated = 18;
+  static constexpr int memory_bus_bits = 37;
+  static constexpr int l2_cache_bytes = 38;
+  static constexpr int processor_threads = 39;
   static constexpr int compute_capability_major = 75;
   static constexpr int compute_capability_minor = 76;
+  static constexpr int processor_shared_bytes = 81;
+  static constexpr int processor_registers = 82;
   static constexpr int can_use_registered_host_pointer = 91;
   static constexpr int uses_host_page_tables = 100;
+  static constexpr int processor_blocks = 106;
+  static constexpr int reserved_shared_bytes = 111;
   static constexpr int memory_pools_supported = 115;
+  static constexpr int function_shared_percent = 9;
   static constexpr u32 host_portable_and_mapped = 3;
   static constexpr u32 stream_non_blocking = 1;
   static constexpr u32 event_without_timing = 2;
@@ -98,6 +109,7 @@ struct Driver {
 
   int (*module_load)(void**, const void*) = Symbol{library, "cuModuleLoadData"};
   int (*module_function)(void**, void*, const char*) = Symbol{library, "cuModuleGetFunction"};
+  int (*function_set)(void*, int, int) = Symbol{library, "cuFuncSetAttribute"};
   int (*launch)(void*, u32, u32, u32, u32, u32, u32, u32, void*, const void**, void**) = Symbol{
       library, "cuLaunchKernel"};
 };

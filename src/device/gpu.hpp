@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 
+#include "compiler/limits.hpp"
 #include "device/backend.hpp"
 
 namespace zipflow::detail {
@@ -26,6 +27,9 @@ struct Residence {
 class Gpu : public Backend {
  public:
   virtual GpuInfo info() const = 0;
+  virtual CardLimits limits() const = 0;
+  // The attributes and the driver's build that timings depend on. Cards of one kind have the same.
+  virtual std::string card_identity() const = 0;
   virtual Residence locate(const void* address) noexcept = 0;
 
   virtual void* allocate(u64 bytes, Stream stream) = 0;
@@ -41,7 +45,8 @@ class Gpu : public Backend {
   // source.
   virtual std::string compiler_identity() = 0;
   virtual std::string compile(const std::string& source) = 0;
-  virtual Function load(const std::string& image) = 0;
+  // The kernel asks for that much of a processor's shared memory; 0 leaves it to the driver.
+  virtual Function load(const std::string& image, u32 shared_percent) = 0;
   virtual void launch(Function function, Grid grid, const u64* arguments, u32* status, Stream stream) = 0;
   // For a kernel that takes one struct, which is copied before the call returns.
   virtual void launch(Function function, Grid grid, std::span<const std::byte> parameters, Stream stream) = 0;

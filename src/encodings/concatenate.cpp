@@ -6,9 +6,18 @@ namespace zipflow::detail {
 namespace {
 
 constexpr std::string_view header = "encodings/concatenate.cuh";
-constexpr Step with_ranges_step{"ConcatenateRows", header, Pattern::grouped, true,
-                                scan_shared_bytes + padded_tile_size * sizeof(u32)};
-constexpr Step bytes_only_step{"Concatenate", header, Pattern::grouped, true, scan_shared_bytes};
+constexpr Step with_ranges_step{.name = "ConcatenateRows",
+                                .header = header,
+                                .pattern = Pattern::grouped,
+                                .writes = true,
+                                .shared_bytes = scan_shared_bytes + padded_tile_size * sizeof(u32),
+                                .scans = true};
+constexpr Step bytes_only_step{.name = "Concatenate",
+                               .header = header,
+                               .pattern = Pattern::grouped,
+                               .writes = true,
+                               .shared_bytes = scan_shared_bytes,
+                               .scans = true};
 
 template <u32 Move, bool WithEnds>
 void join_tile(const StringTable& table, std::span<const u32> codes, Range range, RangeOutput out) {

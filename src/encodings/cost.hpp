@@ -2,11 +2,15 @@
 #pragma once
 
 #include "format/plan.hpp"
+#include "zipflow/pack.hpp"
 
 namespace zipflow::detail {
 
 // Of a GPU to its own memory, in bytes a picosecond.
 inline constexpr double write_speed = 3.25;
+inline constexpr double picoseconds_a_second = 1e12;
+// Of the machine that this and the encodings' times were measured on. The tuner measures the real one's.
+inline constexpr GpuSpeeds assumed_speeds{.link_bytes_per_second = 55e9, .decode_factor = 1};
 
 struct Effort {
   double bytes = 0;

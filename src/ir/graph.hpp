@@ -40,6 +40,9 @@ struct Step {
   u32 threads = 0;       // the block that a writer does best with, if it knows better than the compiler
   // Shared memory that it needs only until `make` returns, after a barrier. Later stages reuse it.
   u32 passing_bytes = 0;
+  // Which of a schedule's knobs it heeds.
+  bool scans = false;
+  bool batches = false;  // its `make` takes the units of a batch as a template parameter
 };
 
 // A block scans a tile in rounds of at most this many values.

@@ -45,6 +45,9 @@ struct Below {
   }
 };
 
+// Of units, where no schedule says otherwise.
+constexpr u32 usual_batch = 4;
+
 // A `Compact` one is for kernels that hold many.
 template <u32 Width, bool Compact = false>
 struct Store {
@@ -64,7 +67,7 @@ struct Store {
     return unit;
   }
 
-  template <class Input>
+  template <u32 Batch = usual_batch, class Input>
   ZF_INLINE static void make(Block&, Tile tile, Word* out, Input input) {
     Word* first = out + tile.start;
     if (tile.count < tile_size || misalignment(first, unit_bytes) != 0) {
@@ -73,14 +76,14 @@ struct Store {
         store(first + i, static_cast<Word>(input(i)));
       return;
     }
-    write_tile(reinterpret_cast<Unit*>(first), input);
+    write_tile<Batch>(reinterpret_cast<Unit*>(first), input);
   }
 
   // A thread computes several units before it stores one, so that their loads are in flight together.
-  template <class Input>
+  template <u32 Batch = usual_batch, class Input>
   ZF_INLINE static void write_tile(Unit* first, const Input& input) {
     constexpr u32 units = (tile_units + block_threads - 1) / block_threads;
-    constexpr u32 batch = units < 4 ? units : 4;
+    constexpr u32 batch = lesser(units, Batch);
     if (thread_index() >= tile_units) return;
     ZF_UNROLL_BY(Compact ? 1 : units)
     for (u32 done = 0; done < units; done += batch) {
@@ -138,9 +141,10 @@ template <u32 Width>
 struct StoreOffsets {
   using Word = typename WordOf<Width>::Type;
 
-  template <class Ranges>
+  template <u32 Batch = usual_batch, class Ranges>
   ZF_INLINE static void make(Block& block, Tile tile, Word* out, Word base, Ranges ranges) {
-    Store<Width>::make(block, tile, out, [=](u32 i) { return base + Range::of(ranges(i)).begin; });
+    Store<Width>::template make<Batch>(block, tile, out,
+                                       [=](u32 i) { return base + Range::of(ranges(i)).begin; });
     if (tile.last && thread_index() == 0) {
       store(out + tile.start + tile.count, static_cast<Word>(base + Range::of(ranges(tile.count - 1)).end));
     }

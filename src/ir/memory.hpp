@@ -9,10 +9,11 @@ inline constexpr std::string_view memory_header = "ir/memory.cuh";
 
 // The constant of these is a value's width in bytes.
 inline constexpr Step load_step{.name = "Load", .header = memory_header, .trivial = true};
-inline constexpr Step store_step{"Store", memory_header, Pattern::parallel, true};
+inline constexpr Step store_step{.name = "Store", .header = memory_header, .writes = true, .batches = true};
 inline constexpr Step store_extended_step{"StoreExtended", memory_header, Pattern::parallel, true};
 inline constexpr Step store_word_step{"StoreWord", memory_header, Pattern::parallel, true};
-inline constexpr Step store_offsets_step{"StoreOffsets", memory_header, Pattern::parallel, true};
+inline constexpr Step store_offsets_step{
+    .name = "StoreOffsets", .header = memory_header, .writes = true, .batches = true};
 
 inline constexpr Step store_bits_step{"StoreBits", memory_header, Pattern::parallel, true};
 inline constexpr Step store_views_step{"StoreViews", memory_header, Pattern::parallel, true};

@@ -5,7 +5,6 @@
 
 #include "encodings/lookup/key_map.hpp"
 #include "planner/forest.hpp"
-#include "planner/link.hpp"
 
 namespace zipflow::detail {
 namespace {
@@ -43,7 +42,7 @@ void charge_sources(const Request& request, TablePlan& plan) {
 TablePlanner::TablePlanner(std::vector<PlannedColumn> columns, const PackOptions& options)
     : columns_(std::move(columns)),
       roles_(columns_.size()),
-      target_(options.target),
+      route_(route_for(options)),
       independent_(options.independent),
       unreserved_(shared_bytes_cap),
       pool_(options.threads) {
@@ -117,7 +116,7 @@ bool TablePlanner::reserve_map(const Relation& relation) {
 }
 
 void TablePlanner::replan(const Survey& survey, bool relates) {
-  TablePlan plan{prices_for(target_, survey.effort(), survey.raw_bytes())};
+  TablePlan plan{prices_for(route_, survey.effort(), survey.raw_bytes())};
   std::vector<Relation> all;
   if (relates) all = candidates(survey, plan.prices);
   std::erase_if(all, [](const Relation& relation) { return relation.saved_bits <= 0; });

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "planner/candidates.hpp"
+#include "planner/link.hpp"
 #include "zipflow/pack.hpp"
 
 namespace zipflow::detail {
@@ -44,7 +45,7 @@ class TablePlanner {
   std::vector<PlannedColumn> columns_;
   std::vector<Family> families_;
   std::vector<Role> roles_;
-  Target target_;
+  Route route_;
   bool independent_;
 
   std::vector<Relation> relations_;

@@ -11,11 +11,16 @@ constexpr std::size_t head_start = 2;
 // What the link moves while the host prepares one task.
 constexpr u64 bytes_a_task = 48 * kibibyte;
 
-Pieces pieces_for(const Source& source, std::span<const Fetch> fetches, const Card& card, u64 memory_limit) {
+bool needs_copies(const Source& source, const Card& card, const Tuning& tuning) {
+  return !source.is_on(card) && !(tuning.read_host_directly && source.place() == Source::Place::pinned);
+}
+
+Pieces pieces_for(std::span<const Fetch> fetches, bool copies, const Card& card, const Tuning& tuning,
+                  u64 memory_limit) {
   // With nothing to copy, pieces only let kernels start before all is lowered.
   const u64 resident_piece = 2 * card.piece_sizes.largest;
-  return source.is_on(card) ? cut_pieces(fetches, 0, {resident_piece, resident_piece})
-                            : cut_pieces(fetches, memory_limit, card.piece_sizes);
+  return copies ? cut_pieces(fetches, memory_limit, tuning.pieces, tuning.speeds)
+                : cut_pieces(fetches, 0, {resident_piece, resident_piece});
 }
 
 // Launches from more than two streams slow a copy by about 8%, which only a short load can afford.
@@ -23,26 +28,23 @@ u32 tracks_for(const Pieces& pieces, bool copies) {
   return copies && pieces.ranges.size() > 2 * head_start ? 2 : most_tracks;
 }
 
-u64 workspace_bytes(const Launches& launches) {
-  return padded(launches.table_bytes()) + padded(launches.scratch_bytes());
-}
-
 }  // namespace
 
 GpuLoad::GpuLoad(const Source& source, std::span<const Fetch> fetches, Card& card, const OutputMemory& memory,
-                 const LoadOptions& options)
+                 const LoadOptions& options, const Tuning& tuning)
     : source_(source),
       fetches_(fetches),
       card_(card),
       memory_(memory),
       options_(options),
-      pieces_(pieces_for(source, fetches, card, options.memory_limit)) {
-  if (source.is_on(card)) return;
+      tuning_(tuning),
+      pieces_(pieces_for(fetches, needs_copies(source, card, tuning), card, tuning, options.memory_limit)) {
+  if (!needs_copies(source, card, tuning)) return;
   ring_ = memory.on_device(padded(pieces_.ring_bytes));
   in_span(Activity::allocate, [&] { feeder_.emplace(source, fetches, pieces_, card, ring_.get(), options); });
   Feeder& feeder = *feeder_;
   follow(card.gpu(), feeder.stream(), options.stream);
-  while (feeder.sent() < std::min(head_start, pieces_.ranges.size()) &&
+  while (feeder.sent() < std::min(tuning.overlap ? head_start : 1, pieces_.ranges.size()) &&
          feeder.sent_bytes() < bytes_a_task * fetches.size())
     feeder.send_next();
 }
@@ -67,12 +69,13 @@ void GpuLoad::run(Work& work) {
   for (std::size_t first = 0, end = 0; first < count; first = end) {
     const auto lower = [&] {
       const HostSpan span(Activity::lower);
-      return Launches(work, task_tracks, std::span(pieces_.ranges).subspan(first, end - first), {});
+      return Launches(work, task_tracks, std::span(pieces_.ranges).subspan(first, end - first), card_,
+                      tuning_);
     };
     end = end_of_stretch(first);
     std::optional<Launches> launches = lower();
     // Kernels compile in parallel, so if any is missing, all that are should be found at once.
-    if (!card_.kernels().has_loaded(launches->sources()) && std::exchange(end, count) != count)
+    if (!card_.kernels().has_loaded(launches->keys()) && std::exchange(end, count) != count)
       launches.emplace(lower());
     send_and_decode(prepare(work, std::move(*launches), tracks), tracks, first, end);
   }
@@ -86,16 +89,23 @@ void GpuLoad::run(Work& work) {
     stretch.launches.check([&](u32 task) { return fetches_[task].place; });
 }
 
+std::vector<KernelUse> GpuLoad::kernels() const {
+  std::vector<KernelUse> uses;
+  for (const Stretch& stretch : stretches_)
+    std::ranges::copy(stretch.launches.kernels(), std::back_inserter(uses));
+  return uses;
+}
+
 const Launches& GpuLoad::prepare(const Work& work, Launches lowered, const Tracks& tracks) {
   auto& [workspace, launches] = stretches_.emplace_back(Stretch{nullptr, std::move(lowered)});
-  workspace = memory_.on_device(workspace_bytes(launches));
+  workspace = memory_.on_device(launches.workspace_bytes());
   const Stream upload = feeder_ ? feeder_->stream() : options_.stream;
   follow(card_.gpu(), upload, options_.stream);
   const auto input = [&](u32 task) {
     return ring_ ? ring_.get() + pieces_.task_offsets[task] : source_.address(work.tasks[task].chunk());
   };
-  launches.prepare(card_, input, workspace.get(), workspace.get() + padded(launches.table_bytes()),
-                   options_.threads, upload);
+  launches.prepare(input, workspace.get(), workspace.get() + padded(launches.table_bytes()), options_.threads,
+                   upload);
   tracks.follow(upload);
   return launches;
 }
@@ -105,7 +115,8 @@ void GpuLoad::send_and_decode(const Launches& launches, const Tracks& tracks, st
   for (std::size_t piece = first; piece < end; ++piece) {
     throw_if_stopped(options_.stop);
     if (!feeder_) {
-      launches.launch(piece - first, tracks);
+      launches.launch(piece - first, tracks,
+                      source_.is_on(card_) ? Activity::gpu_decode : Activity::decode_over_link);
       continue;
     }
     if (const std::optional<std::size_t> replaced = pieces_.replaces[piece]) {
@@ -114,22 +125,18 @@ void GpuLoad::send_and_decode(const Launches& launches, const Tracks& tracks, st
     if (piece == feeder_->sent()) feeder_->send_next();
     tracks.wait(feeder_->copied(piece));
     launches.launch(piece - first, tracks);
+    if (!tuning_.overlap) tracks.lead(feeder_->stream());
     if (pieces_.wraps) decoded_.push_back(tracks.record());
   }
 }
 
-void queue_clears(const Work& work, Gpu& gpu, Stream stream) {
-  for (const std::span<u8> block : work.to_clear) {
-    if (!block.empty()) gpu.clear(block.data(), block.size(), stream);
-  }
-}
-
-u64 gpu_working_bytes(const Source& source, std::span<const Fetch> fetches, const Work& work,
-                      const Card& card, u64 memory_limit) {
-  const Pieces pieces = pieces_for(source, fetches, card, memory_limit);
-  return (source.is_on(card) ? 0 : padded(pieces.ring_bytes)) +
-         workspace_bytes(
-             Launches(work, assign_tracks(work, tracks_for(pieces, !source.is_on(card))), pieces.ranges, {}));
+u64 gpu_working_bytes(const Source& source, std::span<const Fetch> fetches, const Work& work, Card& card,
+                      const Tuning& tuning, u64 memory_limit) {
+  const bool copies = needs_copies(source, card, tuning);
+  const Pieces pieces = pieces_for(fetches, copies, card, tuning, memory_limit);
+  return (copies ? padded(pieces.ring_bytes) : 0) +
+         Launches(work, assign_tracks(work, tracks_for(pieces, copies)), pieces.ranges, card, tuning)
+             .workspace_bytes();
 }
 
 }  // namespace zipflow::detail

@@ -12,10 +12,12 @@ class GpuLoad {
  public:
   // Starts the first copies.
   GpuLoad(const Source& source, std::span<const Fetch> fetches, Card& card, const OutputMemory& memory,
-          const LoadOptions& options);
+          const LoadOptions& options, const Tuning& tuning);
 
   // Nothing that it queued is still running when it returns or throws. It uses up the work's tasks.
   void run(Work& work);
+  // Afterwards. One kernel may be listed several times.
+  std::vector<KernelUse> kernels() const;
 
  private:
   // Pieces that are lowered together.
@@ -33,6 +35,7 @@ class GpuLoad {
   Card& card_;
   const OutputMemory& memory_;
   const LoadOptions& options_;
+  const Tuning& tuning_;
   const Pieces pieces_;
   // The feeder's stream is drained before the memory above it goes.
   Memory ring_;
@@ -41,9 +44,8 @@ class GpuLoad {
   std::optional<Feeder> feeder_;
 };
 
-void queue_clears(const Work& work, Gpu& gpu, Stream stream);
 // What a load needs beside its output, under this memory limit.
-u64 gpu_working_bytes(const Source& source, std::span<const Fetch> fetches, const Work& work,
-                      const Card& card, u64 memory_limit);
+u64 gpu_working_bytes(const Source& source, std::span<const Fetch> fetches, const Work& work, Card& card,
+                      const Tuning& tuning, u64 memory_limit);
 
 }  // namespace zipflow::detail

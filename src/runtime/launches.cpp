@@ -38,7 +38,23 @@ void lower_range_part(const Part& part, Graph& graph) {
   }
 }
 
+KernelUse use_of(const std::shared_ptr<const ScheduledKernel>& generic, u32 task, Card& card,
+                 const Tuning& tuning) {
+  const Shape& shape = generic->shape;
+  if (tuning.forced != Schedule{})
+    return {generic, schedule_kernel(shape, pick_schedule(shape, card.limits(), tuning.forced)), Depth::none,
+            task};
+  const ScheduleBook::Entry entry = card.schedules().find(*generic);
+  return {generic, tuning.tuned_schedules ? entry.kernel : entry.untuned, entry.depth, task};
+}
+
 }  // namespace
+
+void queue_clears(const Work& work, Gpu& gpu, Stream stream) {
+  for (const std::span<u8> block : work.to_clear) {
+    if (!block.empty()) gpu.clear(block.data(), block.size(), stream);
+  }
+}
 
 void lower_part(const Part& part, Graph& graph) {
   if (part.form == Form::table) return lower_table(*part.plan, part.first, part.out, graph);
@@ -46,8 +62,8 @@ void lower_part(const Part& part, Graph& graph) {
 }
 
 Launches::Launches(const Work& work, std::span<const u8> task_tracks, std::span<const TaskRange> batches,
-                   const Tuning& tuning)
-    : work_(work), task_tracks_(task_tracks), end_levels_(work.tasks.size()) {
+                   Card& card, const Tuning& tuning)
+    : work_(work), card_(card), task_tracks_(task_tracks), end_levels_(work.tasks.size()) {
   Graph graph;
   for (const TaskRange& batch : batches) {
     const std::size_t first_row = rows_.size();
@@ -59,6 +75,14 @@ Launches::Launches(const Work& work, std::span<const u8> task_tracks, std::span<
     group_rows(first_row);
     std::fill(end_levels_.begin() + batch.first, end_levels_.begin() + batch.end, 0);
   }
+}
+
+std::vector<KernelKey> Launches::keys() const {
+  std::vector<KernelKey> keys(kernels_.size());
+  std::ranges::transform(kernels_, keys.begin(), [](const KernelUse& use) {
+    return KernelKey{use.scheduled->source, use.scheduled->schedule.shared_percent};
+  });
+  return keys;
 }
 
 u64 Launches::scratch_bytes() const { return std::reduce(track_scratch_.begin(), track_scratch_.end()); }
@@ -84,22 +108,23 @@ u32 Launches::level_for(const Argument& argument, u32 task) const {
   return writer == task ? 0 : end_levels_[writer];
 }
 
-const std::vector<u32>& Launches::kernels_of(const std::shared_ptr<const GeneratedProgram>& program) {
+const std::vector<u32>& Launches::kernels_of(const std::shared_ptr<const GeneratedProgram>& program, u32 task,
+                                             const Tuning& tuning) {
   const auto [entry, is_new] = programs_.try_emplace(program);
-  for (std::size_t i = 0; is_new && i < program->sources.size(); ++i) {
-    const std::size_t kernel = std::ranges::find(sources_, program->sources[i]) - sources_.begin();
-    if (kernel == sources_.size()) {
-      sources_.emplace_back(program->sources[i]);
-      block_threads_.push_back(program->schedules[i].threads);
-    }
+  for (std::size_t i = 0; is_new && i < program->generic.size(); ++i) {
+    const auto is_same = [&](const KernelUse& use) {
+      return use.generic->source == program->generic[i]->source;
+    };
+    const std::size_t kernel = std::ranges::find_if(kernels_, is_same) - kernels_.begin();
+    if (kernel == kernels_.size()) kernels_.push_back(use_of(program->generic[i], task, card_, tuning));
     entry->second.push_back(kernel);
   }
   return entry->second;
 }
 
 void Launches::add_rows(Graph& graph, u32 task, u64 scratch_offset, const Tuning& tuning) {
-  const std::shared_ptr<const GeneratedProgram> program = generate(graph.shape(), tuning);
-  const std::vector<u32>& kernels = kernels_of(program);
+  const std::shared_ptr<const GeneratedProgram> program = generate(graph.shape(), tuning.fuse);
+  const std::vector<u32>& kernels = kernels_of(program, task, tuning);
   const std::vector<Argument>& own = graph.arguments();
   std::vector<Argument> temporaries;
   for (const Temporary& temporary : program->temporaries) {
@@ -111,6 +136,8 @@ void Launches::add_rows(Graph& graph, u32 task, u64 scratch_offset, const Tuning
     const Kernel& kernel = program->kernels[i];
     const u32 tiles = tile_count(own[kernel.arguments[kernel.shape.domains[0].first_argument]].value);
     if (tiles == 0) continue;
+    ++kernels_[kernels[i]].chunks;
+    kernels_[kernels[i]].tiles += tiles;
     Row& row = rows_.emplace_back(Row{kernel.level + delay, task_tracks_[task], kernels[i], tiles, task,
                                       static_cast<u32>(arguments_.size()), kernel.shape.argument_count});
     for (const u32 index : kernel.arguments) {
@@ -132,23 +159,21 @@ void Launches::group_rows(std::size_t first_row) {
   std::ranges::stable_sort(rows, {}, key);
   std::vector<Launch>& launches = batches_.emplace_back();
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    if (i == 0 || key(rows[i]) != key(rows[i - 1]) || launches.back().grid.rows == max_grid_rows) {
-      launches.push_back(
-          {rows[i].track, rows[i].kernel, {0, 0, block_threads_[rows[i].kernel]}, table_words_});
-    }
-    Grid& grid = launches.back().grid;
-    grid.columns = std::max(grid.columns, rows[i].tiles);
-    ++grid.rows;
+    if (i == 0 || key(rows[i]) != key(rows[i - 1]) || launches.back().chunks == max_grid_rows)
+      launches.push_back({rows[i].track, rows[i].kernel, table_words_});
+    launches.back().tiles = std::max(launches.back().tiles, rows[i].tiles);
+    ++launches.back().chunks;
     table_words_ += 1 + rows[i].argument_count;
   }
 }
 
-void Launches::prepare(Card& card, const std::function<const u8*(u32)>& input, u8* table, u8* scratch,
-                       unsigned threads, Stream stream) {
-  card_ = &card;
-  functions_ = card.kernels().get(sources_, threads);
-  pinned_ = card.borrow_pinned(memory_alignment + table_bytes());
-  store_at(pinned_.get(), u32{0});
+void Launches::prepare(const std::function<const u8*(u32)>& input, u8* table, u8* scratch, unsigned threads,
+                       Stream stream) {
+  const std::vector<Function> functions = card_.kernels().get(keys(), threads);
+  for (std::size_t i = 0; i < functions.size(); ++i)
+    ready_.push_back({functions[i], kernels_[i].scheduled->schedule});
+  pinned_ = card_.borrow_pinned(memory_alignment + table_bytes());
+  forget_damage();
   table_ = reinterpret_cast<const u64*>(table);
 
   std::array<u64, most_tracks> scratch_starts{};
@@ -167,18 +192,24 @@ void Launches::prepare(Card& card, const std::function<const u8*(u32)>& input, u
       *word++ = reinterpret_cast<u64>(base) + argument.value;
     }
   }
-  if (!rows_.empty()) card.gpu().copy(table, pinned_.get() + memory_alignment, table_bytes(), stream);
+  if (!rows_.empty()) card_.gpu().copy(table, pinned_.get() + memory_alignment, table_bytes(), stream);
   rows_ = std::vector<Row>();
   arguments_ = std::vector<Argument>();
 }
 
-void Launches::launch(std::size_t batch, const Tracks& tracks) const {
+void Launches::launch(std::size_t batch, const Tracks& tracks, Activity activity) const {
   std::array<std::optional<StreamSpan>, most_tracks> spans;
-  for (const Launch& launch : batches_[batch]) {
-    if (!spans[launch.track]) spans[launch.track].emplace(*card_, tracks[launch.track], Activity::gpu_decode);
-    card_->gpu().launch(functions_[launch.kernel], launch.grid, table_ + launch.table_offset,
-                        reinterpret_cast<u32*>(pinned_.get()), tracks[launch.track]);
+  for (const Launch& one : batches_[batch]) {
+    if (!spans[one.track]) spans[one.track].emplace(card_, tracks[one.track], activity);
+    launch(one, ready_[one.kernel], tracks[one.track]);
   }
+}
+
+void Launches::launch(const Launch& launch, const ReadyKernel& kernel, Stream stream) const {
+  const Grid grid{static_cast<u32>(divide_up(launch.tiles, kernel.schedule.tiles)), launch.chunks,
+                  kernel.schedule.threads};
+  card_.gpu().launch(kernel.function, grid, table_ + launch.table_offset,
+                     reinterpret_cast<u32*>(pinned_.get()), stream);
 }
 
 void Launches::check(const std::function<ChunkPlace(u32)>& place_of_task) const {

@@ -51,25 +51,13 @@ OutputMemory output_memory(const std::shared_ptr<Card>& card, const LoadOptions&
   return memory;
 }
 
-BatchState copy_to_cpu(const BatchState& batch) {
-  const NvtxRange range("to_cpu");
-  const std::shared_ptr<Card> card = card_for(batch.device);
-  BatchState copy{batch.schema, batch.array, batch.stored_bytes, Device::cpu()};
-  StreamGuard copying(card->gpu(), batch.stream);
-  for_each_buffer(copy.array, [&](OutputBuffer& buffer) {
-    if (!buffer.memory) return;
-    const Memory original = std::exchange(buffer.memory, allocate_host(buffer.size));
-    if (buffer.size > 0) card->gpu().copy(buffer.memory.get(), original.get(), buffer.size, batch.stream);
-  });
-  copying.finish();
-  return copy;
-}
-
-Loader::Loader(std::shared_ptr<const Source> source, LoadOptions options)
+Loader::Loader(std::shared_ptr<const Source> source, LoadOptions options, const std::optional<Tuning>& tuning)
     : source_(std::move(source)),
       options_(std::move(options)),
       selection_(select(source_->footer(), options_)),
-      card_(card_for(options_.device)) {
+      card_(card_for(options_.device)),
+      tuning_(card_ && !tuning ? tuning_of(*card_) : tuning.value_or(Tuning{})) {
+  if (card_ && !tuning && may_tune(options_)) light_pass_.emplace();
   if (options_.device.kind == Device::Kind::automatic)
     options_.device = card_ ? Device::cuda() : Device::cpu();
 }
@@ -80,15 +68,16 @@ Selection Loader::narrowed_to(std::span<const u32> row_groups) const {
 
 std::vector<Fetch> Loader::fetches_for(const Selection& selection) const {
   std::vector<Fetch> fetches = list_fetches(source_->footer(), selection, tables_);
-  if (card_) send_ties_early(fetches, card_->piece_sizes);
+  if (card_) send_ties_early(fetches, tuning_.pieces);
   return fetches;
 }
 
 Loader::Sketch Loader::sketch(const Selection& selection) const {
   const std::vector<Fetch> fetches = fetches_for(selection);
   Work work = lay_out_work(source_->footer(), selection, fetches, tables_, no_memory());
-  const u64 working = card_ ? gpu_working_bytes(*source_, fetches, work, *card_, options_.memory_limit)
-                            : cpu_working_bytes(*source_, work, options_.threads);
+  const u64 working = card_
+                          ? gpu_working_bytes(*source_, fetches, work, *card_, tuning_, options_.memory_limit)
+                          : cpu_working_bytes(*source_, work, options_.threads);
   const u64 footprint = work.allocated_bytes + working;
   return {std::move(work), footprint};
 }
@@ -108,21 +97,18 @@ void Loader::refuse_load(const Sketch& planned, std::span<const u32> row_groups)
        options_.memory_limit, advice);
 }
 
-BatchState Loader::load(std::span<const u32> row_groups) {
-  const Recorder recorder("load", options_.trace);
-  throw_if_stopped(options_.stop);
+Work Loader::decode(const Selection& selection) {
   std::optional<HostSpan> laying_out(Activity::lay_out);
-  const Selection selection = narrowed_to(row_groups);
   if (options_.memory_limit != 0) {
     const Sketch planned = sketch(selection);
     std::erase_if(tables_, [&](const auto& table) { return !planned.work.tables.contains(table.first); });
-    if (planned.footprint > options_.memory_limit) refuse_load(planned, row_groups);
+    if (planned.footprint > options_.memory_limit) refuse_load(planned, selection.row_groups);
   }
 
   const OutputMemory memory = output_memory(card_, options_);
   const std::vector<Fetch> fetches = fetches_for(selection);
   std::optional<GpuLoad> on_gpu;
-  if (card_) on_gpu.emplace(*source_, fetches, *card_, memory, options_);
+  if (card_) on_gpu.emplace(*source_, fetches, *card_, memory, options_, tuning_);
   Work work = lay_out_work(source_->footer(), selection, fetches, tables_, memory);
   if (work.overflowing_column != nullptr) {
     fail(ErrorCode::unsupported,
@@ -131,7 +117,17 @@ BatchState Loader::load(std::span<const u32> row_groups) {
   }
   laying_out.reset();
   on_gpu ? on_gpu->run(work) : run_on_cpu(*source_, work, options_);
+  if (light_pass_) light_pass_->count(on_gpu->kernels());
+  return work;
+}
+
+// Tuning comes last, so that it cannot take memory that the load needs.
+BatchState Loader::load(std::span<const u32> row_groups) {
+  const Recorder recorder("load", options_.trace);
+  throw_if_stopped(options_.stop);
+  Work work = decode(narrowed_to(row_groups));
   tables_ = std::move(work.tables);
+  if (light_pass_) light_pass_->run_if_due(source_, selection_, *card_, options_, work.allocated_bytes);
   return {std::move(work.schema), std::move(work.output), work.stored_bytes, options_.device,
           options_.stream};
 }

@@ -1,7 +1,7 @@
 // One load's options made concrete: the device, its memory, and how many row groups fit the limit.
 #pragma once
 
-#include "runtime/work.hpp"
+#include "runtime/tuner/light_pass.hpp"
 
 namespace zipflow::detail {
 
@@ -16,11 +16,11 @@ struct BatchState {
 // Null for the CPU.
 std::shared_ptr<Card> card_for(Device device);
 OutputMemory output_memory(const std::shared_ptr<Card>& card, const LoadOptions& options);
-BatchState copy_to_cpu(const BatchState& batch);
 
 class Loader {
  public:
-  Loader(std::shared_ptr<const Source> source, LoadOptions options);
+  // With no tuning it takes the card's, and may add to that.
+  Loader(std::shared_ptr<const Source> source, LoadOptions options, const std::optional<Tuning>& tuning = {});
 
   const Source& source() const { return *source_; }
   const Selection& selection() const { return selection_; }
@@ -33,6 +33,7 @@ class Loader {
 
  private:
   Selection narrowed_to(std::span<const u32> row_groups) const;
+  Work decode(const Selection& selection);
   std::vector<Fetch> fetches_for(const Selection& selection) const;
   struct Sketch {
     Work work;
@@ -45,6 +46,8 @@ class Loader {
   LoadOptions options_;
   Selection selection_;
   std::shared_ptr<Card> card_;
+  Tuning tuning_;
+  std::optional<LightPass> light_pass_;
   DecodedTables tables_;
 };
 

@@ -6,8 +6,10 @@ namespace {
 constexpr u64 ring_slots = pieces_apart + 1;
 constexpr u64 least_pieces = 12;
 
-// About how much faster kernels write than the link reads.
-constexpr u64 decode_speed_over_link = 32;
+// About how much faster kernels write than the link reads. They reach half of the card's write speed.
+double decode_speed_over_link(const GpuSpeeds& speeds) {
+  return write_speed / 2 * picoseconds_a_second * speeds.decode_factor / speeds.link_bytes_per_second;
+}
 
 struct Piece {
   TaskRange tasks;
@@ -34,14 +36,14 @@ bool goes_before(const Piece& a, const Piece& b) {
 }
 
 // The shortest stretches of tasks that no reference leaves.
-std::vector<Piece> clusters_of(std::span<const Fetch> fetches) {
+std::vector<Piece> clusters_of(std::span<const Fetch> fetches, const GpuSpeeds& speeds) {
   std::vector<Piece> clusters;
   for (std::size_t task = 0; task < fetches.size(); ++task) {
     const Fetch& fetch = fetches[task];
     if (task == 0 || !fetches[task - 1].joins_next) clusters.push_back({{task, task}});
     clusters.back().append({{task, task + 1},
                             fetch.chunk().size,
-                            fetch.output_bytes / decode_speed_over_link,
+                            static_cast<u64>(fetch.output_bytes / decode_speed_over_link(speeds)),
                             fetch.is_table()});
   }
   return clusters;
@@ -86,7 +88,8 @@ void send_ties_early(std::span<Fetch> fetches, PieceSizes sizes) {
     std::stable_partition(&fetches[first], fetches.data() + fetches.size(), std::mem_fn(&Fetch::is_tied));
 }
 
-Pieces cut_pieces(std::span<const Fetch> fetches, u64 memory_limit, PieceSizes sizes) {
+Pieces cut_pieces(std::span<const Fetch> fetches, u64 memory_limit, PieceSizes sizes,
+                  const GpuSpeeds& speeds) {
   u64 total = 0;
   u64 columns = 0;
   for (const Fetch& fetch : fetches) {
@@ -102,7 +105,7 @@ Pieces cut_pieces(std::span<const Fetch> fetches, u64 memory_limit, PieceSizes s
   std::vector<Piece> pieces;
   u64 slot = 0;
   u64 left = total;
-  const std::vector<Piece> clusters = clusters_of(fetches);
+  const std::vector<Piece> clusters = clusters_of(fetches, speeds);
   for (std::size_t next = 0; next < clusters.size();) {
     const u64 target = std::min(cap, left < 2 * sizes.smallest ? left : left / 2);
     Piece piece = clusters[next++];

@@ -26,6 +26,7 @@ struct Pieces {
 void send_ties_early(std::span<Fetch> fetches, PieceSizes sizes);
 
 // `memory_limit` is the whole load's, or 0; the ring aims for a quarter of it at most.
-Pieces cut_pieces(std::span<const Fetch> fetches, u64 memory_limit, PieceSizes sizes = {});
+Pieces cut_pieces(std::span<const Fetch> fetches, u64 memory_limit, PieceSizes sizes = {},
+                  const GpuSpeeds& speeds = assumed_speeds);
 
 }  // namespace zipflow::detail

@@ -1,37 +1,56 @@
 #include "runtime/prepared_load.hpp"
 
-#include "runtime/gpu_executor.hpp"
+#include "base/stop.hpp"
 #include "runtime/loader.hpp"
 
 namespace zipflow::detail {
 
-PreparedLoad::PreparedLoad(std::span<const std::byte> packed, const LoadOptions& options,
-                           const Tuning& tuning)
-    : source_(Source::open({reinterpret_cast<const u8*>(packed.data()), packed.size()}, nullptr)),
+PreparedLoad::PreparedLoad(std::shared_ptr<const Source> source, const Selection& selection,
+                           const LoadOptions& options, const Tuning& tuning)
+    : source_(std::move(source)),
       card_(card_for(Device::cuda(options.device.index))),
       stream_(options.stream),
       memory_(output_memory(card_, options)),
-      work_(lay_out_work(source_->footer(), select(source_->footer(), options), memory_)),
+      work_(lay_out_work(source_->footer(), selection, memory_)),
       task_tracks_(assign_tracks(work_)),
-      launches_(work_, task_tracks_, std::array{TaskRange{0, work_.tasks.size()}}, tuning),
-      table_(memory_.on_device(launches_.table_bytes() + memory_alignment)),
-      scratch_(memory_.on_device(launches_.scratch_bytes() + memory_alignment)),
+      launches_(work_, task_tracks_, std::array{TaskRange{0, work_.tasks.size()}}, *card_, tuning),
+      table_(memory_.on_device(padded(launches_.table_bytes()))),
+      scratch_(memory_.on_device(padded(launches_.scratch_bytes()))),
       tracks_(*card_, stream_, track_count(task_tracks_)) {
-  const u64 size = work_.stored_bytes + memory_alignment;
-  const Memory pinned = tuning.read_host_directly ? card_->allocate_pinned(size) : card_->borrow_pinned(size);
-  input_ = tuning.read_host_directly ? pinned : memory_.on_device(size);
+  const std::vector<const u8*> inputs = place_chunks(tuning.read_host_directly, options.stop);
+  StreamGuard uploading(card_->gpu(), stream_);
+  launches_.prepare([&](u32 task) { return inputs[task]; }, table_.get(), scratch_.get(), options.threads,
+                    stream_);
+  uploading.finish();
+}
+
+u64 PreparedLoad::device_bytes(const Source& source, const Selection& selection, Card& card) {
+  const Work work = sketch_work(source.footer(), selection);
+  const Launches launches(work, assign_tracks(work), std::array{TaskRange{0, work.tasks.size()}}, card, {});
+  return work.allocated_bytes + launches.workspace_bytes() +
+         (source.is_on(card) ? 0 : padded(work.stored_bytes));
+}
+
+std::vector<const u8*> PreparedLoad::place_chunks(bool on_host, const std::stop_token& stop) {
   std::vector<const u8*> inputs;
+  if (source_->is_on(*card_)) {
+    for (const ChunkTask& task : work_.tasks) inputs.push_back(source_->address(task.chunk()));
+    return inputs;
+  }
+  const u64 size = padded(work_.stored_bytes);
+  const Memory pinned = card_->allocate_pinned(size);
+  input_ = on_host ? pinned : memory_.on_device(size);
   u64 offset = 0;
   for (const ChunkTask& task : work_.tasks) {
-    source_->read(task.chunk(), pinned.get() + offset);
+    throw_if_stopped(stop);
+    at_place(task.place, [&] { source_->read(task.chunk(), pinned.get() + offset); });
     inputs.push_back(input_.get() + offset);
     offset += task.chunk().size;
   }
   StreamGuard uploading(card_->gpu(), stream_);
-  if (input_ != pinned) card_->gpu().copy(input_.get(), pinned.get(), size, stream_);
-  launches_.prepare(
-      *card_, [&](u32 task) { return inputs[task]; }, table_.get(), scratch_.get(), options.threads, stream_);
+  if (!on_host) card_->gpu().copy(input_.get(), pinned.get(), size, stream_);
   uploading.finish();
+  return inputs;
 }
 
 void PreparedLoad::launch() {

@@ -3,8 +3,6 @@
 #include <numeric>
 #include <unordered_map>
 
-#include "encodings/cost.hpp"
-
 namespace zipflow::detail {
 namespace {
 
@@ -26,9 +24,7 @@ class Groups {
 // In picoseconds: a column's own decoding, its writes, and its share of its launches.
 double time_of(const ChunkTask& task) {
   constexpr double launches_time = 3e6;
-  double time = launches_time + static_cast<double>(task.output_bytes) / write_speed;
-  for (const Part& part : task.parts) time += effort(*part.plan).decode_time;
-  return time;
+  return launches_time + task.decode_time();
 }
 
 }  // namespace

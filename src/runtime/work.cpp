@@ -1,5 +1,6 @@
 #include "runtime/work.hpp"
 
+#include "encodings/cost.hpp"
 #include "encodings/registry.hpp"
 #include "encodings/tables.hpp"
 #include "ir/memory.hpp"
@@ -197,11 +198,7 @@ class WorkBuilder {
 
   void widen_offsets(Field& field) {
     work_.widened = true;
-    if (field.format == "+m") {
-      work_.overflowing_column = column_;
-    } else {
-      field.set_format(field.format == "+l" ? "+L" : field.format == "u" ? "U" : "Z");
-    }
+    if (!field.widen_offsets()) work_.overflowing_column = column_;
   }
 
   void join_offsets(OutputArray& out, Field& field, const Members& members) {
@@ -250,6 +247,12 @@ class WorkBuilder {
 };
 
 }  // namespace
+
+double ChunkTask::decode_time() const {
+  double time = static_cast<double>(output_bytes) / write_speed;
+  for (const Part& part : parts) time += effort(*part.plan).decode_time;
+  return time;
+}
 
 std::vector<u32> in_rounds(const Work& work, std::size_t first, std::size_t end) {
   std::vector<std::pair<u32, u32>> rounds;

@@ -52,6 +52,9 @@ struct ChunkTask {
   u32 round() const { return is_table() ? 0 : std::ranges::count(inputs, nullptr, &TaskInput::table); }
   bool is_table() const { return place.row_group == ChunkPlace::table; }
 
+  // In picoseconds at the assumed speeds, with its writes.
+  double decode_time() const;
+
   const Chunk& chunk() const { return *place.chunk; }
 };
 

@@ -1,4 +1,4 @@
-// A block of threads decodes one tile. This is what it knows: its arguments, its tiles, and whether the data
+// A block decodes a tile at a time. This is what it knows: its arguments, its tiles, and whether the data
 // has proved damaged.
 //
 // A step is a struct whose `make` returns a function from an index within the tile to a value. That function
@@ -71,11 +71,11 @@ class Block {
     return failed_;
   }
 
-  // Has no values if this block is past the end of its chunk.
-  ZF_INLINE static Tile whole_tile(u32 count) {
-    const u32 start = block_column() * tile_size;
+  // Has no values if it is past the end of its chunk.
+  ZF_INLINE static Tile whole_tile(u32 index, u32 count) {
+    const u32 start = index * tile_size;
     const u32 left = start < count ? count - start : 0;
-    return {block_column(), start, lesser(left, tile_size), left <= tile_size};
+    return {index, start, lesser(left, tile_size), left <= tile_size};
   }
 
   // The tile's share of [0, total), from a table of where each tile starts.

@@ -32,6 +32,7 @@ READERS = [["inspect"], ["load"], ["unpack", "-o", "out.parquet"]]
         "load t.zf --device tpu",
         "load t.zf --memory-limit lots",
         "load t.zf --row-groups 0,x",
+        "tune --device cpu",
         "doctor --verbose",
     ],
 )
@@ -188,3 +189,12 @@ def test_a_signal_leaves_nothing(lineitem, sent):
 
 def test_a_gpu_that_was_asked_for_must_exist(sales):
     assert "t.zf" in refuse("load", "t.zf", "--device", f"cuda:{len(report('doctor')['gpus'])}")
+
+
+def test_tuning_needs_a_gpu(sales):
+    absent = f"cuda:{len(report('doctor')['gpus'])}"
+    assert "tuning needs a GPU" in refuse("tune", "t.zf", "--device", absent)
+    assert refuse("tune", "absent.zf").startswith("zipflow: absent.zf: ")
+    if report("doctor")["problem"] is not None:
+        assert "needs a GPU" in refuse("tune")
+        assert "needs a GPU" in refuse("pack", "absent.csv", "-o", "measured.zf", "--target", "measured")

@@ -64,7 +64,7 @@ def test_targets_trade_size_for_decoding(orders):
         assert_same(unpack(), orders)
         sizes.append(Path("t.zf").stat().st_size)
     assert sizes[0] < sizes[1] < sizes[2]
-    assert "pcie, fast-link or resident" in refuse(
+    assert "pcie, fast-link, resident or measured" in refuse(
         "pack", "in.arrow", "-o", "u.zf", "--target", "usb", status=2
     )
 

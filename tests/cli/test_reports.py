@@ -8,7 +8,7 @@ import pytest
 from command import pack_table, refuse, report, succeed
 
 
-@pytest.mark.parametrize("command", [[], ["pack"], ["unpack"], ["inspect"], ["load"], ["doctor"]])
+@pytest.mark.parametrize("command", [[], ["pack"], ["unpack"], ["inspect"], ["load"], ["tune"], ["doctor"]])
 def test_help_has_examples(command):
     assert f"Examples:\n  zipflow {''.join(command)}" in succeed(*command, "--help").stdout
 

@@ -171,10 +171,16 @@ void FakeGpu::destroy_stream(Stream) noexcept {
   --counters.open_streams;
 }
 
+FakeGpu::Clock::time_point FakeGpu::now() const {
+  if (!costs) return Clock::now();
+  return Clock::time_point(
+      std::chrono::round<Clock::duration>(std::chrono::duration<double>(modelled_seconds_)));
+}
+
 Event FakeGpu::record(Stream stream) {
   const auto lock = enter();
   const Flag reached = std::make_shared<Flag::element_type>();
-  enqueue(stream, {[reached] { *reached = Clock::now(); }});
+  enqueue(stream, {[this, reached] { *reached = now(); }});
   ++counters.open_events;
   return new Flag(reached);
 }
@@ -192,6 +198,7 @@ bool FakeGpu::is_complete(Event event) noexcept {
 
 double FakeGpu::seconds_between(Event earlier, Event later) {
   const auto lock = enter();
+  ++counters.timings;
   const auto time = [](Event event) { return (*static_cast<Flag*>(event))->value(); };
   return std::chrono::duration<double>(time(later) - time(earlier)).count();
 }
@@ -223,7 +230,10 @@ void FakeGpu::copy(void* to, const void* from, u64 bytes, Stream stream) {
   if (to < static_cast<const u8*>(from) + bytes && from < static_cast<u8*>(to) + bytes)
     throw std::logic_error("a copy overlaps itself");
   counters.copied_bytes += bytes;
-  enqueue(stream, {[=] { std::memcpy(to, from, bytes); }});
+  enqueue(stream, {[=, this] {
+            std::memcpy(to, from, bytes);
+            if (costs) modelled_seconds_ += bytes / costs->link_bytes_per_second;
+          }});
 }
 
 void FakeGpu::clear(void* block, u64 bytes, Stream stream) {
@@ -238,12 +248,14 @@ std::string FakeGpu::compile(const std::string& source) {
     const auto lock = enter();
     ++counters.compiles;
   }
-  return compile_for_emulator(source);
+  if (on_compile) on_compile(source);
+  return costs && !costs->runs_kernels ? source : compile_for_emulator(source);
 }
 
-Function FakeGpu::load(const std::string& image) {
+Function FakeGpu::load(const std::string& image, u32 shared_percent) {
   const auto lock = enter();
-  return load_into_emulator(image);
+  if (!costs || costs->runs_kernels) return load_into_emulator(image);
+  return const_cast<std::pair<std::string, u32>*>(&*unrun_kernels_.emplace(image, shared_percent).first);
 }
 
 void FakeGpu::enqueue_kernel(Grid grid, Stream stream, std::function<void()> run) {
@@ -255,21 +267,34 @@ void FakeGpu::enqueue_kernel(Grid grid, Stream stream, std::function<void()> run
   enqueue(stream, {std::move(run)});
 }
 
+void FakeGpu::launch_emulated(Function function, Grid grid, Stream stream, std::function<void()> run) {
+  FakeLaunch launch{.grid = grid};
+  const bool is_emulated = !costs || costs->runs_kernels;
+  if (!is_emulated)
+    std::tie(launch.source, launch.shared_percent) = *static_cast<std::pair<std::string, u32>*>(function);
+  const bool runs = (!on_launch || on_launch(grid)) && is_emulated;
+  enqueue_kernel(grid, stream, [=, this, run = std::move(run)] {
+    if (runs) run();
+    if (costs) modelled_seconds_ += costs->kernel_seconds(launch);
+  });
+}
+
 void FakeGpu::launch(Function function, Grid grid, const u64* arguments, u32* status, Stream stream) {
-  enqueue_kernel(grid, stream, [=, this] { emulate(function, grid, arguments, status, random_); });
+  launch_emulated(function, grid, stream, [=, this] { emulate(function, grid, arguments, status, random_); });
 }
 
 // An emulated kernel takes its struct by reference.
 void FakeGpu::launch(Function function, Grid grid, std::span<const std::byte> parameters, Stream stream) {
   std::vector<u64> copy(divide_up(parameters.size(), sizeof(u64)));
   std::memcpy(copy.data(), parameters.data(), parameters.size());
-  enqueue_kernel(grid, stream, [=, this] { emulate(function, grid, copy.data(), nullptr, random_); });
+  launch_emulated(function, grid, stream,
+                  [=, this] { emulate(function, grid, copy.data(), nullptr, random_); });
 }
 
-FakeCard::FakeCard(u64 seed, const std::filesystem::path& cache) {
+FakeCard::FakeCard(u64 seed, const std::filesystem::path& cache, const std::filesystem::path& tuning) {
   auto gpu = std::make_unique<FakeGpu>(seed);
   gpu_ = gpu.get();
-  Card::substitute(0, std::make_shared<Card>(std::move(gpu), cache));
+  Card::substitute(0, std::make_shared<Card>(std::move(gpu), cache, tuning));
 }
 
 }  // namespace zipflow::testing

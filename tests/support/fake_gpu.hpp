@@ -28,9 +28,25 @@ struct FakeCounters {
   detail::u64 copied_bytes = 0;
   detail::u64 compiles = 0;
   detail::u64 launches = 0;
+  detail::u64 timings = 0;
   unsigned open_streams = 0;
   int open_events = 0;
   std::set<Stream> launch_streams;
+};
+
+// A launch, as a model of its time sees it.
+struct FakeLaunch {
+  std::string_view source;  // empty if kernels run
+  detail::u32 shared_percent;
+  detail::Grid grid;
+};
+
+// Times for a clock that only the fake GPU's work moves, one operation after another.
+struct FakeCosts {
+  std::function<double(const FakeLaunch&)> kernel_seconds;
+  double link_bytes_per_second = 50e9;
+  // Otherwise nothing is compiled or run, and so a whole search takes no time. The cache must be off.
+  bool runs_kernels = true;
 };
 
 class FakeGpu final : public detail::Gpu {
@@ -50,7 +66,17 @@ class FakeGpu final : public detail::Gpu {
   ErrorCode failure = ErrorCode::device;
   u64 failing_call = 0;  // the call that throws when `counters.calls` reaches it
 
+  // Called before each compile and each launch, which fail if they throw. A launch that gets false does
+  // nothing.
+  std::function<void(const std::string& source)> on_compile;
+  std::function<bool(detail::Grid grid)> on_launch;
+  std::optional<FakeCosts> costs;
+
+  std::string identity = "fake";
+
   GpuInfo info() const override { return {0, "fake", 90, memory_cap}; }
+  detail::CardLimits limits() const override { return {.processors = 1}; }
+  std::string card_identity() const override { return identity; }
   detail::Residence locate(const void* address) noexcept override;
   detail::MemoryTraits memory_traits() override;
   void* allocate(u64 bytes, Stream stream) override;
@@ -75,7 +101,7 @@ class FakeGpu final : public detail::Gpu {
   double seconds_between(detail::Event earlier, detail::Event later) override;
   std::string compiler_identity() override;
   std::string compile(const std::string& source) override;
-  detail::Function load(const std::string& image) override;
+  detail::Function load(const std::string& image, detail::u32 shared_percent) override;
   void launch(detail::Function function, detail::Grid grid, const u64* arguments, detail::u32* status,
               Stream stream) override;
   void launch(detail::Function function, detail::Grid grid, std::span<const std::byte> parameters,
@@ -99,6 +125,9 @@ class FakeGpu final : public detail::Gpu {
   void charge(u64 bytes);
   void enqueue(Stream stream, Operation operation);
   void enqueue_kernel(detail::Grid grid, Stream stream, std::function<void()> run);
+  void launch_emulated(detail::Function function, detail::Grid grid, Stream stream,
+                       std::function<void()> run);
+  Clock::time_point now() const;
   bool step();
   void run_until(const std::function<bool()>& done);
 
@@ -111,13 +140,16 @@ class FakeGpu final : public detail::Gpu {
   std::map<detail::Slab, u64> slab_sizes_;
   detail::Slab slabs_made_ = 0;
   u64 streams_made_ = 0;
+  double modelled_seconds_ = 0;
+  std::set<std::pair<std::string, detail::u32>> unrun_kernels_;  // sources and shared percents
 };
 
 // Makes a fake GPU device 0 while it lives. Emulated kernels are kept in the build folder unless `cache` says
-// otherwise.
+// otherwise, and what is tuned only in memory.
 class FakeCard {
  public:
-  explicit FakeCard(detail::u64 seed = 1, const std::filesystem::path& cache = ZIPFLOW_EMULATOR_CACHE);
+  explicit FakeCard(detail::u64 seed = 1, const std::filesystem::path& cache = ZIPFLOW_EMULATOR_CACHE,
+                    const std::filesystem::path& tuning = {});
   ~FakeCard() { detail::Card::substitute(0, nullptr); }
   FakeCard(const FakeCard&) = delete;
   FakeCard& operator=(const FakeCard&) = delete;

@@ -8,8 +8,11 @@
 namespace zipflow::detail {
 namespace {
 
-constexpr Step step{"Bins", "encodings/bins/bins.cuh", Pattern::grouped, false,
-                    scan_shared_bytes + padded_tile_size * sizeof(u32)};
+constexpr Step step{.name = "Bins",
+                    .header = "encodings/bins/bins.cuh",
+                    .pattern = Pattern::grouped,
+                    .shared_bytes = scan_shared_bytes + padded_tile_size * sizeof(u32),
+                    .scans = true};
 
 constexpr u64 most_bins = 16384;
 

@@ -3,8 +3,12 @@
 namespace zipflow::detail {
 namespace {
 
-constexpr Step step{"PrefixSum", "encodings/delta/delta.cuh", Pattern::grouped,
-                    false,       scan_shared_bytes,           padded_tile_size};
+constexpr Step step{.name = "PrefixSum",
+                    .header = "encodings/delta/delta.cuh",
+                    .pattern = Pattern::grouped,
+                    .shared_bytes = scan_shared_bytes,
+                    .shared_lanes = padded_tile_size,
+                    .scans = true};
 
 struct Delta {
   // Neighbours must be closer to each other than to the start of their tile.

@@ -3,8 +3,11 @@
 namespace zipflow::detail {
 namespace {
 
-constexpr Step step{"Lengths", "encodings/lengths/lengths.cuh", Pattern::grouped, false,
-                    scan_shared_bytes + padded_tile_size * sizeof(u32)};
+constexpr Step step{.name = "Lengths",
+                    .header = "encodings/lengths/lengths.cuh",
+                    .pattern = Pattern::grouped,
+                    .shared_bytes = scan_shared_bytes + padded_tile_size * sizeof(u32),
+                    .scans = true};
 
 struct Lengths {
   static std::optional<double> estimate(const Strings&) { return 0; }

@@ -5,7 +5,12 @@ namespace zipflow::detail {
 namespace {
 
 constexpr std::string_view header = "encodings/phrases/phrases.cuh";
-constexpr Step join_step{"JoinPhrases", header, Pattern::grouped, true, scan_shared_bytes};
+constexpr Step join_step{.name = "JoinPhrases",
+                         .header = header,
+                         .pattern = Pattern::grouped,
+                         .writes = true,
+                         .shared_bytes = scan_shared_bytes,
+                         .scans = true};
 constexpr Step rows_step{"RowsFromEnds", header};
 
 enum { slot_parameter, first_ending_parameter };  // then the starts of all sections but the first

@@ -5,8 +5,12 @@
 namespace zipflow::detail {
 namespace {
 
-constexpr Step step{"Prefix", "encodings/prefix/prefix.cuh", Pattern::grouped, true,
-                    scan_shared_bytes + 2 * sizeof(u32) * tile_size};
+constexpr Step step{.name = "Prefix",
+                    .header = "encodings/prefix/prefix.cuh",
+                    .pattern = Pattern::grouped,
+                    .writes = true,
+                    .shared_bytes = scan_shared_bytes + 2 * sizeof(u32) * tile_size,
+                    .scans = true};
 
 enum { kept_child, rests_child };
 

@@ -3,8 +3,12 @@
 namespace zipflow::detail {
 namespace {
 
-constexpr Step step{"Ramp", "encodings/ramp/ramp.cuh", Pattern::grouped,
-                    false,  marks_shared_bytes,        tile_size};
+constexpr Step step{.name = "Ramp",
+                    .header = "encodings/ramp/ramp.cuh",
+                    .pattern = Pattern::grouped,
+                    .shared_bytes = marks_shared_bytes,
+                    .shared_lanes = tile_size,
+                    .scans = true};
 
 enum { starts_child, strides_child, counts_child };
 

@@ -3,7 +3,11 @@
 namespace zipflow::detail {
 namespace {
 
-constexpr Step step{"Repeat", "encodings/rle/rle.cuh", Pattern::grouped, false, marks_shared_bytes};
+constexpr Step step{.name = "Repeat",
+                    .header = "encodings/rle/rle.cuh",
+                    .pattern = Pattern::grouped,
+                    .shared_bytes = marks_shared_bytes,
+                    .scans = true};
 
 enum { values_child, lengths_child };
 

@@ -1,0 +1,54 @@
+#include "zipflow/tune.hpp"
+
+#include "api/state.hpp"
+#include "device/recorder.hpp"
+#include "frames/arrays/passes.hpp"
+#include "frames/gpu_codec.hpp"
+#include "live/kernel.hpp"
+#include "runtime/tuner/full_pass.hpp"
+
+namespace zipflow {
+
+using namespace detail;
+
+namespace {
+
+// An automatic device must not fall back to the CPU, where there is nothing to tune.
+Device gpu_to_tune(Device device) {
+  if (device.kind == Device::Kind::cpu) fail(ErrorCode::invalid_argument, "only a GPU can be tuned");
+  return at_place([] { return "tuning needs a GPU"; }, [&] { return Device::cuda(device.index).resolve(); });
+}
+
+void warm_fixed_kernels(Card& card, unsigned threads) {
+  const std::vector<std::string> frames = frame_kernel_sources();
+  std::vector<std::string_view> sources(frames.begin(), frames.end());
+  sources.insert(sources.end(), {array_pass_source, live::decode_source, live::encode_source});
+  card.kernels().get(sources, threads);
+}
+
+}  // namespace
+
+TuneReport tune(std::span<const Table> tables, const LoadOptions& options) {
+  const NvtxRange range("tune");
+  const auto start = std::chrono::steady_clock::now();
+  LoadOptions on_gpu = options;
+  on_gpu.device = gpu_to_tune(options.device);
+  std::vector<std::shared_ptr<const Source>> sources;
+  sources.reserve(tables.size());
+  for (const Table& table : tables) sources.push_back(table_source(table));
+
+  TuneReport report = run_full_pass(sources, on_gpu);
+  warm_fixed_kernels(*card_for(on_gpu.device), options.threads);
+  report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  return report;
+}
+
+GpuSpeeds measured_speeds(Device device) {
+  const LoadOptions options{.device = gpu_to_tune(device)};
+  const std::optional<GpuSpeeds> kept = kept_speeds(*card_for(options.device));
+  return kept ? *kept : measure_speeds(make_sample_table({}, options), options);
+}
+
+const std::shared_ptr<const Source>& detail::table_source(const Table& table) { return table.source_; }
+
+}  // namespace zipflow
