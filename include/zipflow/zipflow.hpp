@@ -4,6 +4,7 @@
 #include "zipflow/compress.hpp"
 #include "zipflow/device.hpp"
 #include "zipflow/error.hpp"
+#include "zipflow/hand_off.hpp"
 #include "zipflow/output_file.hpp"
 #include "zipflow/pack.hpp"
 #include "zipflow/spill.hpp"

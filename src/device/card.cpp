@@ -74,6 +74,12 @@ OwnedStream Card::borrow_stream() {
           }};
 }
 
+Stream Card::freeing_stream() {
+  const std::lock_guard lock(mutex_);
+  if (!freeing_stream_) freeing_stream_ = make_stream(*gpu_);
+  return freeing_stream_.get();
+}
+
 Memory Card::borrow_pinned(u64 bytes) {
   const u64 size = std::bit_ceil(std::max(bytes, smallest_pinned));
   Memory block;

@@ -47,6 +47,8 @@ class Card : public std::enable_shared_from_this<Card> {
   Memory borrow_pinned(u64 bytes);
   // From a pool too.
   OwnedStream borrow_stream();
+  // One that does nothing but free blocks, so that it can wait for any work and delay none.
+  Stream freeing_stream();
 
  private:
   std::unique_ptr<Gpu> gpu_;
@@ -58,6 +60,7 @@ class Card : public std::enable_shared_from_this<Card> {
   std::multimap<u64, Memory> idle_pinned_;
   u64 idle_bytes_ = 0;
   std::vector<OwnedStream> idle_streams_;
+  OwnedStream freeing_stream_;
 };
 
 }  // namespace zipflow::detail

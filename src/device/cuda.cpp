@@ -199,6 +199,15 @@ class CudaGpu final : public Gpu {
   void wait(Stream stream, Event event) override {
     driver_.check(call(driver_.stream_wait, stream, event, 0U), "cannot order streams");
   }
+  void wait_for_all(Stream stream) noexcept override {
+    Event event = nullptr;
+    const bool is_queued = driver_.context_record != nullptr &&
+                           call(driver_.event_create, &event, Driver::event_without_timing) == 0 &&
+                           call(driver_.context_record, context_, event) == 0 &&
+                           call(driver_.stream_wait, stream, event, 0U) == 0;
+    if (event != nullptr) call(driver_.event_destroy, event);
+    if (!is_queued) call(driver_.context_synchronize);
+  }
   void finish_event(Event event) override {
     driver_.check(call(driver_.event_synchronize, event), "the GPU failed");
   }

@@ -71,6 +71,10 @@ struct Driver {
   int (*context_retain)(void**, int) = Symbol{library, "cuDevicePrimaryCtxRetain"};
   int (*context_push)(void*) = Symbol{library, "cuCtxPushCurrent_v2"};
   int (*context_pop)(void**) = Symbol{library, "cuCtxPopCurrent_v2"};
+  int (*context_synchronize)() = Symbol{library, "cuCtxSynchronize"};
+  // Null before CUDA 12.5.
+  int (*context_record)(void*,
+                        void*) = reinterpret_cast<int (*)(void*, void*)>(dlsym(library, "cuCtxRecordEvent"));
 
   int (*allocate)(void**, std::size_t) = Symbol{library, "cuMemAlloc_v2"};
   int (*free)(void*) = Symbol{library, "cuMemFree_v2"};

@@ -35,6 +35,8 @@ class Gpu : public Backend {
   virtual void* allocate(u64 bytes, Stream stream) = 0;
   virtual void deallocate(void* block, Stream stream) noexcept = 0;
   virtual void clear(void* block, u64 bytes, Stream stream) = 0;
+  // Makes the stream wait for the work that all streams have been given so far.
+  virtual void wait_for_all(Stream stream) noexcept = 0;
 
   // An event that also notes when the stream reaches it, on the card's clock.
   virtual OwnedEvent record_moment(Stream stream) = 0;

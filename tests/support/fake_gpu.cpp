@@ -208,6 +208,16 @@ void FakeGpu::wait(Stream stream, Event event) {
   enqueue(stream, {nullptr, *static_cast<Flag*>(event)});
 }
 
+void FakeGpu::wait_for_all(Stream stream) noexcept {
+  const std::lock_guard lock(mutex_);
+  std::vector<Flag> ends;
+  for (auto& [other, queue] : queues_) {
+    const Flag reached = ends.emplace_back(std::make_shared<Flag::element_type>());
+    queue.push_back({[reached] { *reached = Clock::now(); }});
+  }
+  for (const Flag& reached : ends) enqueue(stream, {nullptr, reached});
+}
+
 // As with CUDA, a wait that reports an error has still waited.
 void FakeGpu::finish_event(Event event) {
   {

@@ -93,6 +93,7 @@ class FakeGpu final : public detail::Gpu {
   void destroy_event(detail::Event event) noexcept override;
   bool is_complete(detail::Event event) noexcept override;
   void wait(Stream stream, detail::Event event) override;
+  void wait_for_all(Stream stream) noexcept override;
   void finish_event(detail::Event event) override;
   void finish_stream(Stream stream) override;
   void copy(void* to, const void* from, u64 bytes, Stream stream) override;
