@@ -1,0 +1,34 @@
+// The extension's entry point, and the translation of errors.
+#include "binding.hpp"
+
+namespace zipflow::python {
+namespace {
+
+void translate_error(const std::exception_ptr& thrown, void*) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    const nb::object exception =
+        nb::module_::import_("zipflow._errors")
+            .attr("from_library")(static_cast<int>(error.code()), nb::bytes(error.what()));
+    PyErr_SetObject(exception.type().ptr(), exception.ptr());
+  }
+}
+
+}  // namespace
+}  // namespace zipflow::python
+
+NB_MODULE(_core, module) {
+  using namespace zipflow::python;
+  // Objects that a daemon thread or another library holds at exit are no fault.
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator(translate_error);
+  bind_calls(module);
+  bind_memory(module);
+  bind_dlpack(module);
+  bind_arrow(module);
+  bind_feed(module);
+  bind_system(module);
+  bind_tables(module);
+  bind_arrays(module);
+}

@@ -1,0 +1,59 @@
+"""Compressed tables and arrays for GPUs. With no GPU, everything works on the CPU."""
+
+from . import _core
+from ._array import Array
+from ._batch import Batch, Column
+from ._compress import compress, compress_bound, decompress
+from ._errors import (
+    ArgumentError,
+    CancelledError,
+    CorruptError,
+    DeviceError,
+    Error,
+    InputOutputError,
+    NoDeviceError,
+    OutOfMemoryError,
+    TooSmallError,
+    UnsupportedError,
+)
+from ._pack import PackProgress, pack, pack_to_bytes
+from ._system import GpuInfo, SystemInfo, Trace, diagnose
+from ._table import BatchReader, ChunkInfo, KernelInfo, PartInfo, SharedTableInfo, Table, open
+from ._transfer import to_device, to_host
+
+__version__: str = _core.version
+
+__all__ = [
+    "ArgumentError",
+    "Array",
+    "Batch",
+    "BatchReader",
+    "CancelledError",
+    "ChunkInfo",
+    "Column",
+    "CorruptError",
+    "DeviceError",
+    "Error",
+    "GpuInfo",
+    "InputOutputError",
+    "KernelInfo",
+    "NoDeviceError",
+    "OutOfMemoryError",
+    "PackProgress",
+    "PartInfo",
+    "SharedTableInfo",
+    "SystemInfo",
+    "Table",
+    "TooSmallError",
+    "Trace",
+    "UnsupportedError",
+    "compress",
+    "compress_bound",
+    "decompress",
+    "diagnose",
+    "open",
+    "pack",
+    "pack_to_bytes",
+    "to_device",
+    "to_host",
+]

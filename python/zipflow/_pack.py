@@ -1,0 +1,101 @@
+"""Packing Arrow data or another format's file into a table."""
+
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Literal, NamedTuple, TypeAlias
+
+from . import _core
+from ._arguments import PathLike, count, file_path, text, thread_count, wrong_type
+from ._arrow import ArrowLike, host_feed_of, is_arrow
+from ._errors import ArgumentError
+
+Target: TypeAlias = Literal["pcie", "fast_link", "resident"]
+_TARGETS = ("pcie", "fast_link", "resident")
+
+
+class PackProgress(NamedTuple):
+    rows: int
+    stored_bytes: int
+
+
+def _input(source: object) -> _core.Feed:
+    if isinstance(source, str | os.PathLike):
+        from ._files import feed_of_file
+
+        return feed_of_file(file_path(source))
+    if not is_arrow(source):
+        expected = "a path, or Arrow data such as a table of pyarrow, pandas, Polars or DuckDB"
+        raise wrong_type("the input", expected, source)
+    return host_feed_of(source)
+
+
+def _options(
+    threads: int,
+    row_group_rows: int | None,
+    plans: Mapping[str, str] | None,
+    target: Target,
+    independent: bool,
+) -> _core.PackOptions:
+    if plans is not None and not isinstance(plans, Mapping):
+        raise wrong_type("plans", "a dict of column names and plans", plans)
+    if target not in _TARGETS:
+        raise ArgumentError(f"unknown target {target!r}; use {', '.join(_TARGETS)}")
+    return _core.pack_options(
+        thread_count(threads),
+        None if row_group_rows is None else count("row_group_rows", row_group_rows),
+        {text("a column", name): text("a plan", plan) for name, plan in (plans or {}).items()},
+        _TARGETS.index(target),
+        bool(independent),
+    )
+
+
+def _reporter(progress: Callable[[PackProgress], object] | None) -> Callable[[int, int], object]:
+    if progress is not None and not callable(progress):
+        raise wrong_type("progress", "a function", progress)
+    return lambda rows, stored_bytes: None if progress is None else progress(PackProgress(rows, stored_bytes))
+
+
+def pack(
+    arrow_data: ArrowLike | PathLike,
+    path: PathLike,
+    *,
+    overwrite: bool = True,
+    threads: int = 0,
+    row_group_rows: int | None = None,
+    plans: Mapping[str, str] | None = None,
+    target: Target = "pcie",
+    independent: bool = False,
+    progress: Callable[[PackProgress], object] | None = None,
+) -> PackProgress:
+    """Writes a .zf file, which appears whole or not at all. Memory does not grow with the number of rows.
+
+    arrow_data: anything with Arrow's PyCapsule interface, or the path of a Parquet, Arrow IPC, ORC or CSV file.
+    threads: 0 uses every core. The output is the same at any count.
+    row_group_rows: the most rows in a row group; 524,288 if None.
+    plans: forced plans by column name or dotted path, such as {"x": "rle(delta, bitpack)"}.
+    target: where loads will take the packed bytes from.
+    independent: no column is stored in terms of another.
+    progress: called after each row group. An exception from it cancels the pack.
+    """
+    name = file_path(path)
+    options, report = _options(threads, row_group_rows, plans, target, independent), _reporter(progress)
+    feed = _input(arrow_data)
+    if isinstance(arrow_data, str | os.PathLike) and Path(name).exists() and Path(name).samefile(arrow_data):
+        raise ArgumentError(f"{name!r} is the input, and cannot be the output too")
+    return PackProgress(*_core.pack(feed, name, bool(overwrite), options, report))
+
+
+def pack_to_bytes(
+    arrow_data: ArrowLike | PathLike,
+    *,
+    threads: int = 0,
+    row_group_rows: int | None = None,
+    plans: Mapping[str, str] | None = None,
+    target: Target = "pcie",
+    independent: bool = False,
+    progress: Callable[[PackProgress], object] | None = None,
+) -> bytes:
+    """The bytes that `pack` would write. `open` takes them."""
+    options, report = _options(threads, row_group_rows, plans, target, independent), _reporter(progress)
+    return _core.pack_to_bytes(_input(arrow_data), options, report)

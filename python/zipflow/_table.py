@@ -1,0 +1,297 @@
+"""Opening a packed table, and loading it whole or in batches."""
+
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from . import _core, _text
+from ._arguments import (
+    PathLike,
+    StreamLike,
+    count,
+    file_path,
+    listed,
+    resolve,
+    stream_handle,
+    text,
+    thread_count,
+)
+from ._array import host_bytes
+from ._arrow import StreamExporter
+from ._batch import Batch, column_index
+from ._borrow import borrow
+from ._errors import ArgumentError
+from ._system import Trace, core_trace
+
+if TYPE_CHECKING:
+    from typing_extensions import Buffer
+
+
+@dataclass(frozen=True)
+class PartInfo:
+    """One encoded sequence of a column."""
+
+    field: str  # a dotted path that starts with the column's name
+    role: str  # "values", "validity", "offsets" or "high words"
+    plan: str  # as `pack` takes it
+    values: int
+    stored_bytes: int
+
+
+@dataclass(frozen=True)
+class SharedTableInfo:
+    """A dictionary, vocabulary or map that many row groups use."""
+
+    index: int
+    column: int  # whose plan uses it
+    plan: str
+    entries: int
+    stored_bytes: int
+
+
+@dataclass(frozen=True)
+class ChunkInfo:
+    """A column within one row group."""
+
+    rows: int
+    nulls: int
+    raw_bytes: int
+    stored_bytes: int
+    parts: tuple[PartInfo, ...]
+    # What else a load of it fetches.
+    source_columns: tuple[int, ...]
+    shared_tables: tuple[SharedTableInfo, ...]
+
+
+@dataclass(frozen=True)
+class KernelInfo:
+    stages: str  # a line for each
+    source: str  # CUDA C++
+
+
+class BatchReader(StreamExporter):
+    """An iterator of batches, which is also an Arrow stream of those that are left."""
+
+    def __init__(self, feed: _core.Feed) -> None:
+        """Private: use `Table.batches`."""
+        self._batches = feed
+
+    def _feed(self) -> _core.Feed:
+        return self._batches
+
+    def __iter__(self) -> "BatchReader":
+        return self
+
+    def __next__(self) -> Batch:
+        data = self._batches.next()
+        if data is None:
+            raise StopIteration
+        return Batch(data)
+
+    def __arrow_c_schema__(self) -> object:
+        return self._batches.schema.capsule()
+
+
+def load_request(
+    columns: Iterable[str] | None,
+    device: str,
+    row_groups: Iterable[int] | None = None,
+    narrow_decimals: bool = False,
+    views_as_offsets: bool = False,
+    memory_limit: int | None = None,
+    threads: int = 0,
+    stream: StreamLike = None,
+    tune: bool = True,
+    trace: Trace | None = None,
+) -> _core.LoadRequest:
+    if memory_limit is not None and count("memory_limit", memory_limit) == 0:
+        raise ArgumentError("memory_limit is 0; None sets no limit")
+    return _core.load_request(
+        resolve(device),
+        None if columns is None else [text("a column", name) for name in listed("columns", columns)],
+        None if row_groups is None else [count("a row group", k) for k in listed("row_groups", row_groups)],
+        bool(narrow_decimals),
+        bool(views_as_offsets),
+        count("memory_limit", memory_limit or 0),
+        thread_count(threads),
+        stream_handle(stream),
+        bool(tune),
+        core_trace(trace),
+    )
+
+
+class Table(StreamExporter):
+    """An open packed table, which any number of threads may use at once. As an Arrow stream it decodes on the
+    CPU, a row group at a time. It pickles as its path, or else its bytes."""
+
+    def __init__(self, table: _core.Table, source: str | _core.Memory | None) -> None:
+        """Private: use `zipflow.open`."""
+        if not isinstance(table, _core.Table):
+            raise TypeError("a Table is not made directly; use zipflow.open()")
+        self._table: _core.Table | None = table
+        self._source = source
+
+    def _open(self) -> _core.Table:
+        table = self._table  # once, since another thread may close it
+        if table is None:
+            raise ArgumentError("the table is closed")
+        return table
+
+    def _feed(self) -> _core.Feed:
+        return self.batches(device="cpu")._feed()
+
+    @property
+    def rows(self) -> int:
+        return self._open().rows
+
+    @property
+    def row_groups(self) -> int:
+        """How many there are."""
+        return self._open().row_groups
+
+    @property
+    def row_group_rows(self) -> list[int]:
+        """The rows of each row group."""
+        table = self._open()
+        groups = range(table.row_groups)
+        if table.schema.children:
+            return [table.describe(0, group)[0] for group in groups]
+        return [self.load(device="cpu", row_groups=[group]).rows for group in groups]
+
+    @property
+    def column_names(self) -> list[str]:
+        """`pyarrow.schema(table)` has their types too, and decodes nothing."""
+        return [field.name for field in self._open().schema.children]
+
+    @property
+    def stored_bytes(self) -> int:
+        return self._open().stored_bytes
+
+    @property
+    def format_version(self) -> int:
+        return self._open().format_version
+
+    def load(
+        self,
+        columns: Iterable[str] | None = None,
+        device: str = "auto",
+        *,
+        row_groups: Iterable[int] | None = None,
+        narrow_decimals: bool = False,
+        views_as_offsets: bool = False,
+        memory_limit: int | None = None,
+        threads: int = 0,
+        stream: StreamLike = None,
+        tune: bool = True,
+        trace: Trace | None = None,
+    ) -> Batch:
+        """Decodes these columns of these row groups, in the order given, and returns when they are complete.
+
+        device: "cpu", "cuda" or "cuda:N"; "auto" is the first GPU if it can be used, and else the CPU.
+        narrow_decimals: wider decimals of at most 18 digits arrive as decimal64.
+        views_as_offsets: string and binary views arrive as offsets and bytes.
+        memory_limit: the most bytes that it may take on the device, working space included.
+        threads: for reading, checking, compiling and decoding on the CPU; 0 uses every core.
+        stream: the kernels run after the work that it holds.
+        tune: lets a large load time a few schedules for kernels that this card has not tuned yet.
+        """
+        table = self._open()
+        options = (row_groups, narrow_decimals, views_as_offsets, memory_limit, threads, stream, tune, trace)
+        return Batch(table.load(load_request(columns, device, *options)))
+
+    def batches(
+        self,
+        columns: Iterable[str] | None = None,
+        device: str = "auto",
+        *,
+        row_groups: Iterable[int] | None = None,
+        narrow_decimals: bool = False,
+        views_as_offsets: bool = False,
+        memory_limit: int | None = None,
+        threads: int = 0,
+        stream: StreamLike = None,
+        tune: bool = True,
+        trace: Trace | None = None,
+    ) -> BatchReader:
+        """As `load`, in batches of whole row groups that each fit `memory_limit`, or else of one each. Drop a
+        batch before asking for the next to stay within the limit."""
+        table = self._open()
+        options = (row_groups, narrow_decimals, views_as_offsets, memory_limit, threads, stream, tune, trace)
+        return BatchReader(table.batches(load_request(columns, device, *options), stream))
+
+    def pin(self, device: str = "auto") -> "Table":
+        """A checked copy of the packed bytes in host memory, pinned for a GPU: the fastest source to load."""
+        return Table(self._open().pin(resolve(device)), self._path())
+
+    def upload(self, device: str = "cuda") -> "Table":
+        """A checked copy of the packed bytes in a GPU's memory. Loads to that GPU then only decode."""
+        return Table(self._open().upload(resolve("cuda" if device == "auto" else device)), self._path())
+
+    def describe(self, column: str | int, row_group: int = 0) -> ChunkInfo:
+        """How a column is stored in a row group."""
+        chunk = self._open().describe(column_index(self.column_names, column), count("row_group", row_group))
+        parts = tuple(PartInfo(*part) for part in chunk[4])
+        return ChunkInfo(*chunk[:4], parts, tuple(chunk[5]), tuple(SharedTableInfo(*t) for t in chunk[6]))
+
+    def explain(self, column: str | int, row_group: int = 0) -> list[KernelInfo]:
+        """The kernels that decode it, in launch order. Needs no GPU."""
+        kernels = self._open().explain(column_index(self.column_names, column), count("row_group", row_group))
+        return [KernelInfo(*kernel) for kernel in kernels]
+
+    @property
+    def closed(self) -> bool:
+        return self._table is None
+
+    def close(self) -> None:
+        """Lets go of the file or the memory. Batches, readers and loads that have begun are not affected."""
+        self._table = self._source = None
+
+    def __enter__(self) -> "Table":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __arrow_c_schema__(self) -> object:
+        return self._open().schema.capsule()
+
+    def _path(self) -> str | None:
+        source = self._source
+        return source if isinstance(source, str) else None
+
+    def __reduce__(self) -> tuple[Callable[[Any], "Table"], tuple[str | bytes]]:
+        source = self._source
+        self._open()
+        if source is None:
+            raise TypeError("a pinned or uploaded copy of bytes cannot be pickled; pickle the first table")
+        return open, (source if isinstance(source, str) else host_bytes(source),)
+
+    def __sizeof__(self) -> int:
+        source = self._source
+        return object.__sizeof__(self) + (source.size if isinstance(source, _core.Memory) else 0)
+
+    def __repr__(self) -> str:
+        table, path = self._table, self._path()
+        if table is None:
+            return "<zipflow.Table, closed>"
+        fields = table.schema.children
+        counts = ((table.rows, "row"), (len(fields), "column"), (table.row_groups, "row group"))
+        facts = ", ".join([*(_text.plural(*each) for each in counts), _text.size(table.stored_bytes)])
+        return _text.with_columns(f"<zipflow.Table {repr(path) if path else 'in memory'}: {facts}>", fields)
+
+
+def open(path: "PathLike | Buffer") -> Table:
+    """Opens a .zf file, of which only the footer is read now, or packed bytes, which are all checked now. The
+    bytes are not copied, and must not change while the table is in use."""
+    if isinstance(path, str | os.PathLike):
+        name = file_path(path)
+        return Table(_core.open_file(name), str(Path(name).absolute()))
+    try:
+        memory = borrow(path, 0)._memory
+    except TypeError:
+        raise TypeError(f"open takes a path or packed bytes, not {type(path).__name__}") from None
+    if memory.device != "cpu":
+        raise ArgumentError(f"the packed bytes are on {memory.device}; open them on the host, and upload()")
+    return Table(_core.open_memory(memory), memory)
