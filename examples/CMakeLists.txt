@@ -6,3 +6,10 @@ target_link_libraries(spill-on-failure PRIVATE zipflow::zipflow)
 
 add_executable(transfer-array transfer_array.cpp)
 target_link_libraries(transfer-array PRIVATE zipflow::zipflow)
+
+# Strict C99, which also holds zipflow.h to that.
+enable_language(C)
+add_executable(c-tour tour.c)
+target_link_libraries(c-tour PRIVATE zipflow::zipflow)
+target_compile_options(c-tour PRIVATE -pedantic-errors -Wstrict-prototypes)
+set_target_properties(c-tour PROPERTIES C_STANDARD 99 C_STANDARD_REQUIRED ON C_EXTENSIONS OFF)

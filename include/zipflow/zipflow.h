@@ -1,0 +1,495 @@
+/* ZipFlow for C99, and for every language that can call C. These rules hold for all of it.
+ *
+ * Errors. A function that can fail returns a status, and takes a `zipflow_error` last. It sets every output,
+ * after a failure too: handles to null, numbers to zero, Arrow's structs to released. The contents of a
+ * caller's buffer are then unspecified.
+ *
+ * Pointers. One that is passed in is borrowed until the call returns, unless its comment says otherwise. Only
+ * `options`, `error`, a buffer of no bytes and what is marked optional may be null.
+ *
+ * Handles. The caller owns each that it gets, and gives it once to its `_release` function, which accepts
+ * null. Any order will do, since everything keeps alive what it needs, exported Arrow structs too. Any number
+ * of threads may use a handle at once, except for a reader.
+ *
+ * Structs with a `struct_size` may grow at their end in later releases. Zero one, and set that to its
+ * `sizeof`. A zero field asks for the default, and an option that this library does not know is refused.
+ * Where the library fills one in, it zeroes what it does not know, and lowers `struct_size` to what it does.
+ *
+ * Callbacks must return, and may be called on any thread unless their comment says otherwise. */
+#pragma once
+
+#include <stdint.h>
+
+#include "zipflow/arrow_c.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Errors and bytes ---- */
+
+/* The numbers never change. Later releases may add more. */
+typedef int32_t zipflow_status;
+enum {
+  ZIPFLOW_OK = 0,
+  ZIPFLOW_ERROR_INVALID_ARGUMENT = 1, /* a null pointer, an unknown column, a malformed plan or array */
+  ZIPFLOW_ERROR_UNSUPPORTED = 2,      /* a type, a size, a format or an option that this release lacks */
+  ZIPFLOW_ERROR_CORRUPT = 3,          /* damaged or cut bytes */
+  ZIPFLOW_ERROR_IO = 4,               /* the operating system or the input stream refused */
+  ZIPFLOW_ERROR_OUT_OF_MEMORY = 5,    /* an allocation failed, or the work does not fit the memory limit */
+  ZIPFLOW_ERROR_NO_DEVICE = 6,        /* a GPU was asked for and cannot be used */
+  ZIPFLOW_ERROR_DEVICE = 7,           /* the driver or the kernel compiler failed */
+  ZIPFLOW_ERROR_TOO_SMALL = 8,        /* the caller's output or scratch cannot hold what it must */
+  ZIPFLOW_ERROR_CANCELLED = 9,        /* the caller asked for a stop */
+  ZIPFLOW_ERROR_UNEXPECTED = 100      /* a callback threw a C++ exception, or ZipFlow has a fault */
+};
+
+/* One line of valid UTF-8 that names the file, the place and the cause, and ends in "..." if it was cut.
+ * Empty after a success. */
+typedef struct zipflow_error {
+  char message[1024];
+} zipflow_error;
+
+/* A handle whose contents can be read. If they are text, a NUL follows them, which `size` does not count. */
+typedef struct zipflow_bytes {
+  const char* data;
+  uint64_t size;
+} zipflow_bytes;
+
+void zipflow_bytes_release(const zipflow_bytes* bytes);
+
+/* The library's release, as "major.minor.patch". The text is static. */
+const char* zipflow_version(void);
+
+/* ---- Devices, streams and memory ---- */
+
+enum { ZIPFLOW_DEVICE_AUTOMATIC = 0, ZIPFLOW_DEVICE_CPU = 1, ZIPFLOW_DEVICE_CUDA = 2 };
+
+/* Automatic is the first GPU if it can be used, or else the CPU. */
+typedef struct zipflow_device {
+  int32_t kind;
+  int32_t index; /* of a CUDA device, and otherwise 0 */
+} zipflow_device;
+
+/* Accepts "auto", "cpu", "cuda" and "cuda:N". */
+zipflow_status zipflow_device_parse(const char* text, zipflow_device* device, zipflow_error* error);
+/* The device that a load would use, never automatic. For a GPU that cannot be used, the error says why. */
+zipflow_status zipflow_device_resolve(zipflow_device device, zipflow_device* resolved, zipflow_error* error);
+/* Looks for the driver, NVRTC and cards, runs a kernel on each card and measures its link. */
+zipflow_status zipflow_diagnose(const zipflow_bytes** json, zipflow_error* error);
+
+/* A cudaStream_t or CUstream of the device's primary context. Null is the legacy default stream. It stays the
+ * caller's. A result on a GPU is freed in its order, so it must outlive the result. */
+typedef void* zipflow_stream;
+
+/* Supplies memory on one device, in the order of `stream` on a GPU. Blocks are aligned to at least 16 bytes.
+ * Where options name none, memory comes from the driver's stream-ordered pool or from the heap. */
+typedef struct zipflow_allocator zipflow_allocator;
+/* Returns null to refuse. */
+typedef void* (*zipflow_allocate_callback)(void* context, uint64_t bytes, zipflow_stream stream);
+typedef void (*zipflow_deallocate_callback)(void* context, void* block, uint64_t bytes,
+                                            zipflow_stream stream);
+/* Called once, when the library needs `context` no longer. If the call that took it fails, that is at once.
+ */
+typedef void (*zipflow_release_callback)(void* context);
+
+/* `context` must last as long as the handle and all that was allocated. It and `release` are optional. */
+zipflow_status zipflow_allocator_create(zipflow_allocate_callback allocate,
+                                        zipflow_deallocate_callback deallocate,
+                                        zipflow_release_callback release, void* context,
+                                        zipflow_allocator** allocator, zipflow_error* error);
+/* The caller gives the block back, with the same size, before it releases the allocator. */
+zipflow_status zipflow_allocator_allocate(const zipflow_allocator* allocator, uint64_t bytes,
+                                          zipflow_stream stream, void** block, zipflow_error* error);
+/* Does nothing if the allocator or the block is null. */
+void zipflow_allocator_deallocate(const zipflow_allocator* allocator, void* block, uint64_t bytes,
+                                  zipflow_stream stream);
+void zipflow_allocator_release(zipflow_allocator* allocator);
+
+/* ---- Cancelling and tracing ---- */
+
+/* After a request, which cannot be taken back, every load and transfer that has it in its options fails with
+ * ZIPFLOW_ERROR_CANCELLED. */
+typedef struct zipflow_stop zipflow_stop;
+
+zipflow_status zipflow_stop_create(zipflow_stop** stop, zipflow_error* error);
+/* From any thread or callback, but not from a signal handler. */
+zipflow_status zipflow_stop_request(zipflow_stop* stop, zipflow_error* error);
+void zipflow_stop_release(zipflow_stop* stop);
+
+/* A timeline of the loads and transfers that have it in their options. A call shows once it has returned. */
+typedef struct zipflow_trace zipflow_trace;
+
+zipflow_status zipflow_trace_create(zipflow_trace** trace, zipflow_error* error);
+/* In the Chrome trace format, which Perfetto opens. */
+zipflow_status zipflow_trace_json(const zipflow_trace* trace, const zipflow_bytes** json,
+                                  zipflow_error* error);
+/* One line for people. */
+zipflow_status zipflow_trace_bottleneck(const zipflow_trace* trace, const zipflow_bytes** text,
+                                        zipflow_error* error);
+void zipflow_trace_release(zipflow_trace* trace);
+
+/* ---- Packing a table ---- */
+
+/* Where loads will take the packed bytes from. The faster that is, the fewer bytes a slow decoder may save.
+ */
+enum {
+  ZIPFLOW_TARGET_PCIE = 0,      /* host memory, over PCIe */
+  ZIPFLOW_TARGET_FAST_LINK = 1, /* host memory, over a link such as NVLink-C2C */
+  ZIPFLOW_TARGET_RESIDENT = 2   /* the GPU's own memory */
+};
+
+enum {
+  ZIPFLOW_PACK_OVERWRITE = 1,  /* replace a file that is there */
+  ZIPFLOW_PACK_INDEPENDENT = 2 /* store no column in terms of another, unless a forced plan says so */
+};
+
+/* Such as {"x", "rle(delta, bitpack)"}. The planner picks whatever children a plan leaves out. */
+typedef struct zipflow_forced_plan {
+  const char* column; /* a name, or a dotted path for a nested field */
+  const char* plan;
+} zipflow_forced_plan;
+
+typedef struct zipflow_pack_progress {
+  uint64_t struct_size;
+  uint64_t rows;
+  uint64_t stored_bytes;
+} zipflow_pack_progress;
+
+/* Called on the calling thread after each row group. Anything but 0 cancels the pack. */
+typedef int32_t (*zipflow_progress_callback)(void* context, const zipflow_pack_progress* progress);
+
+typedef struct zipflow_pack_options {
+  uint64_t struct_size;
+  uint32_t flags;          /* ZIPFLOW_PACK_... */
+  uint32_t threads;        /* every core by default; the output is the same at any count */
+  uint64_t row_group_rows; /* 524,288 by default; a row group ends earlier once it holds 128 MiB */
+  int64_t target;          /* ZIPFLOW_TARGET_... */
+  const zipflow_forced_plan* plans;
+  uint64_t plan_count;
+  zipflow_progress_callback progress;
+  void* progress_context;
+} zipflow_pack_options;
+
+/* Packs a stream of record batches into a .zf file, which appears whole or not at all. It releases `input`,
+ * after a failure too. `total` is optional. */
+zipflow_status zipflow_pack(struct ArrowArrayStream* input, const char* path,
+                            const zipflow_pack_options* options, zipflow_pack_progress* total,
+                            zipflow_error* error);
+/* The same bytes, in memory. */
+zipflow_status zipflow_pack_to_memory(struct ArrowArrayStream* input, const zipflow_pack_options* options,
+                                      const zipflow_bytes** packed, zipflow_error* error);
+
+/* ---- Opening a table ---- */
+
+typedef struct zipflow_table zipflow_table;
+
+typedef struct zipflow_table_info {
+  uint64_t struct_size;
+  uint64_t format_version;
+  uint64_t rows;
+  uint64_t columns;
+  uint64_t row_groups;
+  uint64_t stored_bytes;
+} zipflow_table_info;
+
+/* Reads the footer. Each load reads and checks the bytes that it needs. */
+zipflow_status zipflow_table_open(const char* path, zipflow_table** table, zipflow_error* error);
+/* Checks all of the bytes now. If `release` is null, they are copied. Otherwise they are used where they are,
+ * and must stay unchanged until it is called with `context`. */
+zipflow_status zipflow_table_open_bytes(const void* data, uint64_t bytes, zipflow_release_callback release,
+                                        void* context, zipflow_table** table, zipflow_error* error);
+/* A checked copy of the packed bytes in host memory, pinned if `device` is a GPU: the fastest to load from.
+ */
+zipflow_status zipflow_table_pin(const zipflow_table* table, zipflow_device device, zipflow_table** pinned,
+                                 zipflow_error* error);
+/* A checked copy of the packed bytes in a GPU's memory. Loads to that GPU then only decode. */
+zipflow_status zipflow_table_upload(const zipflow_table* table, zipflow_device device,
+                                    zipflow_table** uploaded, zipflow_error* error);
+zipflow_status zipflow_table_get_info(const zipflow_table* table, zipflow_table_info* info,
+                                      zipflow_error* error);
+/* A struct with a child for each column. The caller releases what any `_export_` function fills in. */
+zipflow_status zipflow_table_export_schema(const zipflow_table* table, struct ArrowSchema* schema,
+                                           zipflow_error* error);
+/* The plans and sizes of a column within one row group. */
+zipflow_status zipflow_table_describe(const zipflow_table* table, uint64_t column, uint64_t row_group,
+                                      const zipflow_bytes** json, zipflow_error* error);
+/* The kernels that decode it, in launch order. Needs no GPU. */
+zipflow_status zipflow_table_explain(const zipflow_table* table, uint64_t column, uint64_t row_group,
+                                     const zipflow_bytes** json, zipflow_error* error);
+void zipflow_table_release(zipflow_table* table);
+
+/* ---- Loading a table ---- */
+
+/* Loaded or transferred rows on one device. They are complete, so there is no event to wait for. */
+typedef struct zipflow_batch zipflow_batch;
+/* Loads a table piece by piece. Every batch has the same schema and holds whole row groups. */
+typedef struct zipflow_reader zipflow_reader;
+
+enum {
+  ZIPFLOW_LOAD_NARROW_DECIMALS = 1,  /* wider decimals of at most 18 digits arrive as decimal64 */
+  ZIPFLOW_LOAD_VIEWS_AS_OFFSETS = 2, /* string and binary views arrive as offsets and bytes */
+  ZIPFLOW_LOAD_NO_TUNING = 4         /* a large load times no schedules for kernels that are not tuned yet */
+};
+
+typedef struct zipflow_load_options {
+  uint64_t struct_size;
+  uint32_t flags;   /* ZIPFLOW_LOAD_... */
+  uint32_t threads; /* every core by default */
+  zipflow_device device;
+  zipflow_stream stream;
+  const zipflow_allocator* allocator; /* must suit the device, so resolve an automatic one first */
+  const zipflow_stop* stop;
+  zipflow_trace* trace;
+  const char* const* columns; /* in the order given; all of them if null */
+  uint64_t column_count;
+  const uint64_t* row_groups; /* likewise */
+  uint64_t row_group_count;
+  /* The most that one batch may take on its device, working space included. By default a load has no limit,
+   * and a reader gives a batch for each row group. */
+  uint64_t memory_limit;
+} zipflow_load_options;
+
+typedef struct zipflow_batch_info {
+  uint64_t struct_size;
+  zipflow_device device;
+  uint64_t rows;
+  uint64_t bytes;        /* of its Arrow buffers */
+  uint64_t stored_bytes; /* that it was decoded from, or that crossed the link in a transfer */
+} zipflow_batch_info;
+
+/* One array a column. Strings and lists whose offsets would overflow 32 bits arrive as their large types. */
+zipflow_status zipflow_table_load(const zipflow_table* table, const zipflow_load_options* options,
+                                  zipflow_batch** batch, zipflow_error* error);
+/* For tables larger than the device: batches that each fit the memory limit. */
+zipflow_status zipflow_table_batches(const zipflow_table* table, const zipflow_load_options* options,
+                                     zipflow_reader** reader, zipflow_error* error);
+
+zipflow_status zipflow_batch_get_info(const zipflow_batch* batch, zipflow_batch_info* info,
+                                      zipflow_error* error);
+/* A copy in host memory, or the same memory if it is there already. */
+zipflow_status zipflow_batch_to_cpu(const zipflow_batch* batch, zipflow_batch** copy, zipflow_error* error);
+/* A struct with a child for each column, or the type that a transfer was given. */
+zipflow_status zipflow_batch_export_schema(const zipflow_batch* batch, struct ArrowSchema* schema,
+                                           zipflow_error* error);
+/* Shares the batch's memory, and may be called any number of times. */
+zipflow_status zipflow_batch_export_device_array(const zipflow_batch* batch, struct ArrowDeviceArray* array,
+                                                 zipflow_error* error);
+/* The same, for a batch on the CPU only. */
+zipflow_status zipflow_batch_export_array(const zipflow_batch* batch, struct ArrowArray* array,
+                                          zipflow_error* error);
+void zipflow_batch_release(zipflow_batch* batch);
+
+/* Gives null at the end. Release a batch before asking for the next to stay within the memory limit. */
+zipflow_status zipflow_reader_next(zipflow_reader* reader, zipflow_batch** batch, zipflow_error* error);
+zipflow_status zipflow_reader_export_schema(const zipflow_reader* reader, struct ArrowSchema* schema,
+                                            zipflow_error* error);
+/* Hands the remaining batches to an Arrow stream. All that the reader is then good for is to be released. */
+zipflow_status zipflow_reader_export_device_stream(zipflow_reader* reader,
+                                                   struct ArrowDeviceArrayStream* batches,
+                                                   zipflow_error* error);
+/* The same, for a reader that loads on the CPU only. */
+zipflow_status zipflow_reader_export_stream(zipflow_reader* reader, struct ArrowArrayStream* batches,
+                                            zipflow_error* error);
+void zipflow_reader_release(zipflow_reader* reader);
+
+/* ---- Compressing a buffer or an array where it lies ----
+ *
+ * A GPU reads what the CPU wrote, and the other way round. Buffers may be at any address, and may not
+ * overlap. A call works in the order of its stream, and is done when it returns. */
+
+typedef struct zipflow_compress_options {
+  uint64_t struct_size;
+  uint32_t width;   /* of a buffer's elements: 1, 2, 4 or 8 bytes; guessed by default */
+  uint32_t threads; /* on the CPU; every core by default */
+  /* Must be able to address every buffer. Automatic: the GPU that holds one of them, or else the CPU. */
+  zipflow_device device;
+  zipflow_stream stream;
+  const zipflow_allocator* allocator; /* for the buffers of a decompressed array */
+  void* scratch;                      /* on the device, and aligned to 16 bytes; allocated if null */
+  uint64_t scratch_bytes;
+} zipflow_compress_options;
+
+/* An output of this size is never too small. */
+uint64_t zipflow_compress_bound(uint64_t input_bytes);
+/* The scratch that a call takes. The addresses are optional and not read: only their alignment matters. */
+uint64_t zipflow_compress_scratch_size(uint64_t input_bytes, const void* output);
+uint64_t zipflow_decompress_scratch_size(uint64_t compressed_bytes, const void* compressed);
+
+/* An output below the bound will do if the bytes fit. */
+zipflow_status zipflow_compress(const void* input, uint64_t input_bytes, void* output, uint64_t output_bytes,
+                                const zipflow_compress_options* options, uint64_t* compressed_bytes,
+                                zipflow_error* error);
+/* `compressed` is exactly the bytes that `zipflow_compress` wrote. Only their headers are checked. */
+zipflow_status zipflow_decompressed_size(const void* compressed, uint64_t compressed_bytes,
+                                         const zipflow_compress_options* options, uint64_t* bytes,
+                                         zipflow_error* error);
+/* Verifies the checksums. */
+zipflow_status zipflow_decompress(const void* compressed, uint64_t compressed_bytes, void* output,
+                                  uint64_t output_bytes, const zipflow_compress_options* options,
+                                  uint64_t* decompressed_bytes, zipflow_error* error);
+
+/* The same for a record batch, or an array of any type that can be packed. These wait for its `sync_event`,
+ * and release nothing. An automatic device is the array's. */
+zipflow_status zipflow_array_compress_bound(const struct ArrowSchema* schema,
+                                            const struct ArrowDeviceArray* array,
+                                            const zipflow_compress_options* options, uint64_t* bytes,
+                                            zipflow_error* error);
+/* `output` is optional and not read. */
+zipflow_status zipflow_array_compress_scratch_size(const struct ArrowSchema* schema,
+                                                   const struct ArrowDeviceArray* array, const void* output,
+                                                   const zipflow_compress_options* options, uint64_t* bytes,
+                                                   zipflow_error* error);
+zipflow_status zipflow_array_compress(const struct ArrowSchema* schema, const struct ArrowDeviceArray* array,
+                                      void* output, uint64_t output_bytes,
+                                      const zipflow_compress_options* options, uint64_t* compressed_bytes,
+                                      zipflow_error* error);
+/* The caller releases `schema` and `array`. */
+zipflow_status zipflow_array_decompress(const void* compressed, uint64_t compressed_bytes,
+                                        const zipflow_compress_options* options, struct ArrowSchema* schema,
+                                        struct ArrowDeviceArray* array, zipflow_error* error);
+
+/* ---- Moving data that was never packed ----
+ *
+ * It is encoded on one side of the link and decoded on the other, wherever that is faster than a copy. A call
+ * works in the order of its stream, and is done when it returns. The CPU stands in for a GPU by copying. */
+
+typedef struct zipflow_transfer_options {
+  uint64_t struct_size;
+  uint32_t width;   /* of a buffer's elements: 1, 2, 4 or 8 bytes; guessed by default */
+  uint32_t threads; /* every core by default */
+  /* The far end. Automatic: the one that holds the buffer or the array there, or else as for a load. */
+  zipflow_device device;
+  zipflow_stream stream;
+  const zipflow_allocator* allocator; /* for a batch's buffers, on the side where it arrives */
+  const zipflow_stop* stop;
+  zipflow_trace* trace;
+} zipflow_transfer_options;
+
+/* Host memory may be pageable or pinned. `link_bytes` is optional, and gets what crossed the link. */
+zipflow_status zipflow_to_device(const void* host, void* device, uint64_t bytes,
+                                 const zipflow_transfer_options* options, uint64_t* link_bytes,
+                                 zipflow_error* error);
+zipflow_status zipflow_to_host(const void* device, void* host, uint64_t bytes,
+                               const zipflow_transfer_options* options, uint64_t* link_bytes,
+                               zipflow_error* error);
+
+/* A record batch, or an array of any type that can be packed. These release nothing. */
+zipflow_status zipflow_array_to_device(const struct ArrowSchema* schema, const struct ArrowArray* array,
+                                       const zipflow_transfer_options* options, zipflow_batch** batch,
+                                       zipflow_error* error);
+/* Waits for the array's `sync_event`. */
+zipflow_status zipflow_array_to_host(const struct ArrowSchema* schema, const struct ArrowDeviceArray* array,
+                                     const zipflow_transfer_options* options, zipflow_batch** batch,
+                                     zipflow_error* error);
+/* All of an Arrow stream's batches as one. It releases `input`, after a failure too. */
+zipflow_status zipflow_batches_to_device(struct ArrowArrayStream* input,
+                                         const zipflow_transfer_options* options, zipflow_batch** batch,
+                                         zipflow_error* error);
+
+/* ---- Spilling ---- */
+
+/* Holds GPU memory, makes room by compressing buffers, and moves them only if that is not enough. */
+typedef struct zipflow_manager zipflow_manager;
+/* Memory of a manager's, which may be anywhere while it is not leased. */
+typedef struct zipflow_buffer zipflow_buffer;
+/* Keeps a buffer on the device and in its place. */
+typedef struct zipflow_lease zipflow_lease;
+
+/* Where a buffer is, nearest first. With no GPU the first two are host memory, and the next is the disk. */
+typedef int32_t zipflow_tier;
+enum {
+  ZIPFLOW_TIER_DEVICE = 0,
+  ZIPFLOW_TIER_COMPRESSED = 1,
+  ZIPFLOW_TIER_PINNED = 2,
+  ZIPFLOW_TIER_PAGEABLE = 3,
+  ZIPFLOW_TIER_DISK = 4,
+  ZIPFLOW_TIER_COUNT = 5
+};
+
+enum { ZIPFLOW_MANAGER_NO_COMPRESSION = 1 /* move buffers as they are */ };
+/* A budget of no bytes, since 0 asks for the default. */
+enum { ZIPFLOW_BUDGET_EMPTY = -1 };
+
+typedef struct zipflow_manager_options {
+  uint64_t struct_size;
+  uint64_t flags; /* ZIPFLOW_MANAGER_... */
+  zipflow_device device;
+  /* In bytes, by tier. The defaults follow from the machine. The device's includes the compressed tier's. */
+  int64_t budgets[ZIPFLOW_TIER_COUNT];
+  const char* folder; /* for the disk's tier; by default the system's folder for temporary files */
+} zipflow_manager_options;
+
+/* Counters of one moment. The arrays go by tier. */
+typedef struct zipflow_manager_info {
+  uint64_t struct_size;
+  zipflow_device device;
+  uint64_t pool_bytes; /* held from the driver */
+  uint64_t free_bytes; /* the part of those that one allocation can take */
+  uint64_t reserve_bytes;
+  uint64_t budgets[ZIPFLOW_TIER_COUNT];
+  uint64_t bytes[ZIPFLOW_TIER_COUNT]; /* taken now */
+  uint64_t peak_bytes[ZIPFLOW_TIER_COUNT];
+  uint64_t raw_bytes[ZIPFLOW_TIER_COUNT]; /* of the data in it now */
+  uint64_t arrivals[ZIPFLOW_TIER_COUNT];
+} zipflow_manager_info;
+
+typedef struct zipflow_buffer_options {
+  uint64_t struct_size;
+  uint32_t width;   /* of an element: 1, 2, 4 or 8 bytes; guessed by default */
+  int32_t priority; /* lower ones are spilled first */
+} zipflow_buffer_options;
+
+typedef struct zipflow_buffer_info {
+  uint64_t struct_size;
+  uint64_t bytes;
+  int64_t tier; /* the furthest that holds a part of it */
+} zipflow_buffer_info;
+
+zipflow_status zipflow_manager_create(const zipflow_manager_options* options, zipflow_manager** manager,
+                                      zipflow_error* error);
+zipflow_status zipflow_manager_get_info(const zipflow_manager* manager, zipflow_manager_info* info,
+                                        zipflow_error* error);
+/* An uninitialised buffer. Spills others to make room. */
+zipflow_status zipflow_manager_allocate(zipflow_manager* manager, uint64_t bytes,
+                                        const zipflow_buffer_options* options, zipflow_buffer** buffer,
+                                        zipflow_error* error);
+/* A buffer with a copy of `data`, which is on the device or the host. The copy is made in the order of
+ * `stream`, so device or pinned memory must stay unchanged until the stream has got that far. */
+zipflow_status zipflow_manager_copy(zipflow_manager* manager, const void* data, uint64_t bytes,
+                                    zipflow_stream stream, const zipflow_buffer_options* options,
+                                    zipflow_buffer** buffer, zipflow_error* error);
+/* For blocks that stay put. It spills buffers to make room. */
+zipflow_status zipflow_manager_allocator(zipflow_manager* manager, zipflow_allocator** allocator,
+                                         zipflow_error* error);
+/* Makes room in the pool: less than asked only if nothing more can be spilled. `freed_bytes` is optional. */
+zipflow_status zipflow_manager_try_free(zipflow_manager* manager, uint64_t bytes, uint64_t* freed_bytes,
+                                        zipflow_error* error);
+/* Gives up to about `bytes` of the pool's free memory back to the driver. Slow. `freed_bytes` is optional. */
+zipflow_status zipflow_manager_trim(zipflow_manager* manager, uint64_t bytes, uint64_t* freed_bytes,
+                                    zipflow_error* error);
+/* For another allocator that has just failed to get `bytes`: spills if need be, and trims. `retry` gets 1 if
+ * the driver got any memory back, and otherwise 0. */
+zipflow_status zipflow_manager_reclaim(zipflow_manager* manager, uint64_t bytes, int32_t* retry,
+                                       zipflow_error* error);
+void zipflow_manager_release(zipflow_manager* manager);
+
+zipflow_status zipflow_buffer_get_info(const zipflow_buffer* buffer, zipflow_buffer_info* info,
+                                       zipflow_error* error);
+zipflow_status zipflow_buffer_set_priority(zipflow_buffer* buffer, int32_t priority, zipflow_error* error);
+/* Restores it if need be. `stream` waits for that and for the work of every lease that has ended, and must
+ * outlive the lease. `data` is good until the lease ends, and may differ from one lease to the next. */
+zipflow_status zipflow_buffer_lease(zipflow_buffer* buffer, zipflow_stream stream, zipflow_lease** lease,
+                                    void** data, zipflow_error* error);
+/* Starts to restore it, and does not wait. */
+zipflow_status zipflow_buffer_prefetch(zipflow_buffer* buffer, zipflow_error* error);
+/* Sends it at least as far as `tier`, unless it is leased. What does not compress goes further. */
+zipflow_status zipflow_buffer_spill(zipflow_buffer* buffer, zipflow_tier tier, zipflow_error* error);
+void zipflow_buffer_release(zipflow_buffer* buffer);
+
+/* Work that uses the buffer must by now be queued on the lease's stream, or ordered before it. */
+void zipflow_lease_release(zipflow_lease* lease);
+
+#ifdef __cplusplus
+}
+#endif
