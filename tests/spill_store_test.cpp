@@ -96,6 +96,27 @@ TEST(SpillStore, PinnedMemoryThatIsNeededAgainIsKept) {
   EXPECT_EQ(pinnings_in_a_round(), 0);
 }
 
+TEST(SpillStore, AReadWaitsForAnyStreamThatALentLeaseWasUsedOn) {
+  SpillRig rig(4 * mebibyte);
+  const OwnedStream unknown = make_stream(*rig.gpu);
+  const OwnedStream last = make_stream(*rig.gpu);
+  rig.machine.stream_after_all = [&] {
+    rig.gpu->wait_for_all(last.get());
+    return last.get();
+  };
+  const SpillManager manager = rig.open();
+  const SpillHandle handle = manager.allocate(kibibyte);
+  for (u64 seed = 0; seed < 20; ++seed) {
+    const RawBytes bytes = sparse_bytes(kibibyte, 1, seed);
+    {
+      SpillLease lease = handle.lease();
+      lease.lend();
+      rig.gpu->copy(lease.data(), bytes.data(), bytes.size(), unknown.get());
+    }
+    ASSERT_TRUE(rig.user.read(handle) == bytes);
+  }
+}
+
 TEST(SpillStore, RefusesNullPointers) {
   const SpillManager manager({.device = Device::cpu(), .device_budget = mebibyte});
   EXPECT_TRUE(fails_with(ErrorCode::invalid_argument, "the data is null",

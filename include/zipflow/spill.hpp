@@ -67,6 +67,9 @@ class SpillLease {
 
   std::byte* data() const;
   std::size_t size() const;
+  // For code whose streams are not known: it will end after all the work that its GPU has been given by then,
+  // and no longer needs its stream.
+  void lend();
 
  private:
   friend class SpillHandle;

@@ -28,6 +28,7 @@ struct detail::LeaseState {
       : handle(std::move(leased)), stream(used), pin(handle->manager->pin(handle->buffer)) {}
   ~LeaseState() {
     Manager& manager = *handle->manager;
+    if (is_lent) stream = manager.stream_after_all();
     manager.ledger().unpin(handle->buffer, waited, fence_after(manager.backend(), stream));
   }
 
@@ -35,6 +36,7 @@ struct detail::LeaseState {
   Stream stream;
   Pin pin;
   Fences waited;
+  bool is_lent = false;
 };
 
 SpillLease::SpillLease(std::unique_ptr<LeaseState> state) : state_(std::move(state)) {}
@@ -46,6 +48,10 @@ std::byte* SpillLease::data() const {
   return state_ ? reinterpret_cast<std::byte*>(state_->pin.data) : nullptr;
 }
 std::size_t SpillLease::size() const { return state_ ? state_->handle->size : 0; }
+
+void SpillLease::lend() {
+  if (state_) state_->is_lent = true;
+}
 
 std::size_t SpillHandle::size() const { return state_->size; }
 Tier SpillHandle::tier() const { return state_->manager->ledger().tier(state_->buffer); }

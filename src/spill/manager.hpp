@@ -22,6 +22,7 @@ class Manager final : public Allocator {
   Ledger& ledger() { return ledger_; }
   SpillCounters counters() const;
 
+  Stream stream_after_all() const { return settings_.machine.stream_after_all(); }
   void require_reach(std::span<const u8> bytes, const char* name) const {
     settings_.machine.require_reach(device(), bytes, name);
   }

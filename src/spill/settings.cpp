@@ -30,7 +30,11 @@ SpillMachine SpillMachine::open(Device device) {
   return {.device = Device::cuda(device.kind == Device::Kind::cuda ? device.index : 0),
           .backend = {card, &card->gpu()},
           .codec = make_gpu_codec(card),
-          .require_reach = detail::require_reach};
+          .require_reach = detail::require_reach,
+          .stream_after_all = [card, stream = card->freeing_stream()] {
+            card->gpu().wait_for_all(stream);
+            return stream;
+          }};
 }
 
 SpillSettings::SpillSettings(const SpillOptions& options, SpillMachine parts)

@@ -18,6 +18,8 @@ struct SpillMachine {
 
   // Throws unless the device can address the caller's bytes.
   std::function<void(Device, std::span<const u8>, const char* name)> require_reach = [](auto...) {};
+  // Makes some stream wait for the work that all have been given, and cannot fail.
+  std::function<Stream()> stream_after_all = [] { return nullptr; };
 
   u64 largest_reserve = 64 * mebibyte;
   u64 chunk_bytes = 64 * mebibyte;  // of host memory
