@@ -84,5 +84,6 @@ void bind_feed(nb::module_& module);
 void bind_system(nb::module_& module);
 void bind_tables(nb::module_& module);
 void bind_arrays(nb::module_& module);
+void bind_spill(nb::module_& module);
 
 }  // namespace zipflow::python

@@ -31,4 +31,5 @@ NB_MODULE(_core, module) {
   bind_system(module);
   bind_tables(module);
   bind_arrays(module);
+  bind_spill(module);
 }

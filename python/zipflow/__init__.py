@@ -17,6 +17,7 @@ from ._errors import (
     UnsupportedError,
 )
 from ._pack import PackProgress, pack, pack_to_bytes
+from ._spill import SpillCounters, SpillHandle, SpillLease, SpillManager, TierCounters
 from ._system import GpuInfo, SystemInfo, Trace, diagnose
 from ._table import BatchReader, ChunkInfo, KernelInfo, PartInfo, SharedTableInfo, Table, open
 from ._transfer import to_device, to_host
@@ -42,8 +43,13 @@ __all__ = [
     "PackProgress",
     "PartInfo",
     "SharedTableInfo",
+    "SpillCounters",
+    "SpillHandle",
+    "SpillLease",
+    "SpillManager",
     "SystemInfo",
     "Table",
+    "TierCounters",
     "TooSmallError",
     "Trace",
     "UnsupportedError",

@@ -28,11 +28,8 @@ _LONGEST_LABEL = 1024
 
 
 def element_width(array: Array, width: int) -> int:
-    """The caller's, or else the type's. 0 makes the library guess, since bytes may hold anything."""
-    if count("width", width, bits=16):
-        return int(width)
-    size = array._dtype.size // 2 if array.dtype.startswith("complex") else array._dtype.size
-    return size if size in (2, 4, 8) else 0
+    """The caller's, or else the type's."""
+    return count("width", width, bits=16) or array._dtype.width
 
 
 def _label(array: Array) -> bytes:

@@ -13,6 +13,12 @@ class DataType(NamedTuple):
     typestr: str | None = None  # NumPy's and the CUDA array interface's
     buffer_format: str | None = None
 
+    @property
+    def width(self) -> int:
+        """For the codec. 0 makes it guess, since bytes may hold anything."""
+        size = self.size // 2 if self.name.startswith("complex") else self.size
+        return size if size in (2, 4, 8) else 0
+
 
 _FLOAT8 = ("e3m4", "e4m3", "e4m3b11fnuz", "e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz", "e8m0fnu")
 _NAMED = (
