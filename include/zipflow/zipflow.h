@@ -5,7 +5,8 @@
  * caller's buffer are then unspecified.
  *
  * Pointers. One that is passed in is borrowed until the call returns, unless its comment says otherwise. Only
- * `options`, `error`, a buffer of no bytes and what is marked optional may be null.
+ * `options` and its fields, `error`, a stream, an empty buffer or list and what is marked optional may be
+ * null.
  *
  * Handles. The caller owns each that it gets, and gives it once to its `_release` function, which accepts
  * null. Any order will do, since everything keeps alive what it needs, exported Arrow structs too. Any number
@@ -150,6 +151,13 @@ typedef struct zipflow_forced_plan {
   const char* plan;
 } zipflow_forced_plan;
 
+/* Of one machine, as `zipflow_measured_speeds` gives them. */
+typedef struct zipflow_speeds {
+  uint64_t struct_size;
+  double link_bytes_per_second; /* from pinned host memory */
+  double decode_factor;         /* how many times faster its GPU decodes than the fixed targets assume */
+} zipflow_speeds;
+
 typedef struct zipflow_pack_progress {
   uint64_t struct_size;
   uint64_t rows;
@@ -161,10 +169,11 @@ typedef int32_t (*zipflow_progress_callback)(void* context, const zipflow_pack_p
 
 typedef struct zipflow_pack_options {
   uint64_t struct_size;
-  uint32_t flags;          /* ZIPFLOW_PACK_... */
-  uint32_t threads;        /* every core by default; the output is the same at any count */
-  uint64_t row_group_rows; /* 524,288 by default; a row group ends earlier once it holds 128 MiB */
-  int64_t target;          /* ZIPFLOW_TARGET_... */
+  uint32_t flags;               /* ZIPFLOW_PACK_... */
+  uint32_t threads;             /* every core by default; the output is the same at any count */
+  uint64_t row_group_rows;      /* 524,288 by default; a row group ends earlier once it holds 128 MiB */
+  int64_t target;               /* ZIPFLOW_TARGET_... */
+  const zipflow_speeds* speeds; /* prices plans for that machine, in place of the target's figures */
   const zipflow_forced_plan* plans;
   uint64_t plan_count;
   zipflow_progress_callback progress;
@@ -292,6 +301,18 @@ zipflow_status zipflow_reader_export_device_stream(zipflow_reader* reader,
 zipflow_status zipflow_reader_export_stream(zipflow_reader* reader, struct ArrowArrayStream* batches,
                                             zipflow_error* error);
 void zipflow_reader_release(zipflow_reader* reader);
+
+/* ---- Tuning ----
+ *
+ * What is found is kept on disk, and changes only the speed of later loads and transfers. These need a GPU.
+ */
+
+/* Times the kernels that loading `tables` with `options` takes, or with no tables those of common plans. */
+zipflow_status zipflow_tune(zipflow_table* const* tables, uint64_t table_count,
+                            const zipflow_load_options* options, const zipflow_bytes** json,
+                            zipflow_error* error);
+/* As `zipflow_tune` found them, or else measured now. */
+zipflow_status zipflow_measured_speeds(zipflow_device device, zipflow_speeds* speeds, zipflow_error* error);
 
 /* ---- Compressing a buffer or an array where it lies ----
  *
@@ -459,6 +480,12 @@ zipflow_status zipflow_manager_allocate(zipflow_manager* manager, uint64_t bytes
 zipflow_status zipflow_manager_copy(zipflow_manager* manager, const void* data, uint64_t bytes,
                                     zipflow_stream stream, const zipflow_buffer_options* options,
                                     zipflow_buffer** buffer, zipflow_error* error);
+/* As a copy and then a spill, for data on the device. It is compressed on its way in, so the pool need not
+ * hold it raw. */
+zipflow_status zipflow_manager_store(zipflow_manager* manager, const void* data, uint64_t bytes,
+                                     zipflow_tier tier, zipflow_stream stream,
+                                     const zipflow_buffer_options* options, zipflow_buffer** buffer,
+                                     zipflow_error* error);
 /* For blocks that stay put. It spills buffers to make room. */
 zipflow_status zipflow_manager_allocator(zipflow_manager* manager, zipflow_allocator** allocator,
                                          zipflow_error* error);
@@ -481,6 +508,9 @@ zipflow_status zipflow_buffer_set_priority(zipflow_buffer* buffer, int32_t prior
  * outlive the lease. `data` is good until the lease ends, and may differ from one lease to the next. */
 zipflow_status zipflow_buffer_lease(zipflow_buffer* buffer, zipflow_stream stream, zipflow_lease** lease,
                                     void** data, zipflow_error* error);
+/* Copies all of it to the device's memory, in the order of `stream`, and leaves it in its tier. */
+zipflow_status zipflow_buffer_read(zipflow_buffer* buffer, void* output, uint64_t output_bytes,
+                                   zipflow_stream stream, zipflow_error* error);
 /* Starts to restore it, and does not wait. */
 zipflow_status zipflow_buffer_prefetch(zipflow_buffer* buffer, zipflow_error* error);
 /* Sends it at least as far as `tier`, unless it is leased. What does not compress goes further. */

@@ -31,6 +31,10 @@ PackOptions pack_options(const zipflow_pack_options* given) {
                      .independent = (options.flags & ZIPFLOW_PACK_INDEPENDENT) != 0,
                      .overwrite = (options.flags & ZIPFLOW_PACK_OVERWRITE) != 0};
   if (options.row_group_rows != 0) result.row_group_rows = options.row_group_rows;
+  if (options.speeds != nullptr) {
+    const zipflow_speeds speeds = read_struct(options.speeds);
+    result.speeds = {speeds.link_bytes_per_second, speeds.decode_factor};
+  }
   if (options.progress != nullptr) {
     result.progress = [options](const PackProgress& progress) {
       const zipflow_pack_progress so_far = progress_to_c(progress);

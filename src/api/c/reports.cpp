@@ -1,6 +1,6 @@
-// The C functions whose results are trees. They give JSON, with the names of the C++ structs' members.
+#include "api/c/reports.hpp"
+
 #include "api/c/handles.hpp"
-#include "api/c/text.hpp"
 
 using namespace zipflow;
 using namespace zipflow::detail::c;
@@ -56,12 +56,33 @@ Json kernel_json(const KernelInfo& kernel) {
   return Json::object({{"stages", kernel.stages}, {"source", kernel.source}});
 }
 
+Json setting_json(const TunedSetting& setting) {
+  return Json::object({{"kind", setting.kind},
+                       {"subject", setting.subject},
+                       {"before", setting.before},
+                       {"after", setting.after},
+                       {"seconds_before", setting.seconds_before},
+                       {"seconds_after", setting.seconds_after},
+                       {"candidates", setting.candidates},
+                       {"rejected", setting.rejected}});
+}
+
 template <class Make>
 zipflow_status produce_json(const zipflow_bytes** json, zipflow_error* error, const Make& make) {
   return produce(json, "json", error, [&] { return hand_over(make().text()); });
 }
 
 }  // namespace
+
+Json detail::c::tuning_json(const TuneReport& report) {
+  const Json speeds = Json::object({{"link_bytes_per_second", report.speeds.link_bytes_per_second},
+                                    {"decode_factor", report.speeds.decode_factor}});
+  return Json::object({{"device", report.device.name()},
+                       {"settings", Json::array(report.settings, setting_json)},
+                       {"speeds", speeds},
+                       {"folder", report.folder},
+                       {"seconds", report.seconds}});
+}
 
 zipflow_status zipflow_diagnose(const zipflow_bytes** json, zipflow_error* error) {
   return produce_json(json, error, [] { return system_json(diagnose()); });
@@ -78,5 +99,24 @@ zipflow_status zipflow_table_explain(const zipflow_table* table, uint64_t column
   return produce_json(json, error, [&] {
     return Json::object(
         {{"kernels", Json::array(held_by(table, "table").explain(column, row_group), kernel_json)}});
+  });
+}
+
+zipflow_status zipflow_tune(zipflow_table* const* tables, uint64_t table_count,
+                            const zipflow_load_options* options, const zipflow_bytes** json,
+                            zipflow_error* error) {
+  return produce_json(json, error, [&] {
+    std::vector<Table> held;
+    for (const zipflow_table* table : items_at(tables, table_count, "tables"))
+      held.push_back(held_by(table, "tables[]"));
+    return tuning_json(tune(held, from_c(options)));
+  });
+}
+
+zipflow_status zipflow_measured_speeds(zipflow_device device, zipflow_speeds* speeds, zipflow_error* error) {
+  return produce(speeds, "speeds", error, [&] {
+    const GpuSpeeds measured = measured_speeds(from_c(device));
+    return zipflow_speeds{.link_bytes_per_second = measured.link_bytes_per_second,
+                          .decode_factor = measured.decode_factor};
   });
 }

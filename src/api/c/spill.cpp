@@ -1,4 +1,6 @@
 // The C functions of the spill manager, its buffers and their leases.
+#include <array>
+
 #include "api/c/handles.hpp"
 
 using namespace zipflow;
@@ -10,6 +12,11 @@ std::optional<u64> budget_from(int64_t budget) {
   if (budget == 0) return std::nullopt;
   if (budget < ZIPFLOW_BUDGET_EMPTY) fail(ErrorCode::invalid_argument, "a budget cannot be {} bytes", budget);
   return budget == ZIPFLOW_BUDGET_EMPTY ? 0 : budget;
+}
+
+Tier tier_from(zipflow_tier tier) {
+  if (tier < 0 || tier >= ZIPFLOW_TIER_COUNT) fail(ErrorCode::invalid_argument, "there is no tier {}", tier);
+  return static_cast<Tier>(tier);
 }
 
 SpillOptions manager_options(const zipflow_manager_options* given) {
@@ -79,6 +86,17 @@ zipflow_status zipflow_manager_copy(zipflow_manager* manager, const void* data, 
   });
 }
 
+zipflow_status zipflow_manager_store(zipflow_manager* manager, const void* data, uint64_t bytes,
+                                     zipflow_tier tier, zipflow_stream stream,
+                                     const zipflow_buffer_options* options, zipflow_buffer** buffer,
+                                     zipflow_error* error) {
+  return produce(buffer, "buffer", error, [&] {
+    return new zipflow_buffer{held_by(manager, "manager")
+                                  .store(bytes_at(data, bytes, "data").data(), bytes, tier_from(tier),
+                                         buffer_options(options), stream)};
+  });
+}
+
 zipflow_status zipflow_manager_allocator(zipflow_manager* manager, zipflow_allocator** allocator,
                                          zipflow_error* error) {
   return produce(allocator, "allocator", error,
@@ -125,16 +143,22 @@ zipflow_status zipflow_buffer_lease(zipflow_buffer* buffer, zipflow_stream strea
   return guarded(error, work, lease, data);
 }
 
+zipflow_status zipflow_buffer_read(zipflow_buffer* buffer, void* output, uint64_t output_bytes,
+                                   zipflow_stream stream, zipflow_error* error) {
+  return guarded(error, [&] {
+    const SpillHandle& held = held_by(buffer, "buffer");
+    if (output_bytes < held.size())
+      fail(ErrorCode::too_small, "the output has {} bytes, and {} are needed", output_bytes, held.size());
+    held.read(bytes_at(output, output_bytes, "output").data(), stream);
+  });
+}
+
 zipflow_status zipflow_buffer_prefetch(zipflow_buffer* buffer, zipflow_error* error) {
   return guarded(error, [&] { held_by(buffer, "buffer").prefetch(); });
 }
 
 zipflow_status zipflow_buffer_spill(zipflow_buffer* buffer, zipflow_tier tier, zipflow_error* error) {
-  return guarded(error, [&] {
-    if (tier < 0 || tier >= ZIPFLOW_TIER_COUNT)
-      fail(ErrorCode::invalid_argument, "there is no tier {}", tier);
-    held_by(buffer, "buffer").spill(static_cast<Tier>(tier));
-  });
+  return guarded(error, [&] { held_by(buffer, "buffer").spill(tier_from(tier)); });
 }
 
 void zipflow_buffer_release(zipflow_buffer* buffer) { delete buffer; }

@@ -1,7 +1,7 @@
 // Text for callers in other languages, whose strings must be valid UTF-8 whatever a name or a path held.
 #pragma once
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <cmath>
 #include <initializer_list>
