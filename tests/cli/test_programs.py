@@ -37,6 +37,15 @@ def test_spill_example():
         assert re.findall(r"its sum is (\d+)", output) == list(map(str, sums))
 
 
+def test_c_example():
+    output = subprocess.run([BIN / "c-tour"], capture_output=True, text=True, check=True).stdout
+    assert f"their sum is {sum(range(2**20 + 1))}" in output
+    sizes = dict(re.findall(r"(\w+) 8388608 bytes into (\d+)", output))
+    assert list(sizes) == ["packed", "compressed", "spilled"]
+    assert all(0 < int(size) < 2**20 for size in sizes.values())
+    assert output.count("got them back") == 2
+
+
 def test_demo():
     result = run_script("demo.py", "--scale", "0.01", "--folder", "demo", "--zipflow", ZIPFLOW)
     assert result.returncode == 0, result.stderr

@@ -1,0 +1,168 @@
+// What programs that are already compiled rely on. A number here never changes; a struct only gains fields.
+#include <cstddef>
+
+#include "zipflow/zipflow.h"
+#include "zipflow/zipflow.hpp"
+
+namespace zipflow::testing::c_layout {
+
+template <class Enum>
+constexpr bool both_are(int number, int in_c, Enum in_cpp) {
+  return in_c == number && static_cast<int>(in_cpp) == number;
+}
+
+static_assert(ZIPFLOW_OK == 0 && ZIPFLOW_ERROR_UNEXPECTED == 100 && sizeof(zipflow_status) == 4);
+static_assert(both_are(1, ZIPFLOW_ERROR_INVALID_ARGUMENT, ErrorCode::invalid_argument));
+static_assert(both_are(2, ZIPFLOW_ERROR_UNSUPPORTED, ErrorCode::unsupported));
+static_assert(both_are(3, ZIPFLOW_ERROR_CORRUPT, ErrorCode::corrupt));
+static_assert(both_are(4, ZIPFLOW_ERROR_IO, ErrorCode::io));
+static_assert(both_are(5, ZIPFLOW_ERROR_OUT_OF_MEMORY, ErrorCode::out_of_memory));
+static_assert(both_are(6, ZIPFLOW_ERROR_NO_DEVICE, ErrorCode::no_device));
+static_assert(both_are(7, ZIPFLOW_ERROR_DEVICE, ErrorCode::device));
+static_assert(both_are(8, ZIPFLOW_ERROR_TOO_SMALL, ErrorCode::too_small));
+static_assert(both_are(9, ZIPFLOW_ERROR_CANCELLED, ErrorCode::cancelled));
+
+static_assert(both_are(0, ZIPFLOW_DEVICE_AUTOMATIC, Device::Kind::automatic));
+static_assert(both_are(1, ZIPFLOW_DEVICE_CPU, Device::Kind::cpu));
+static_assert(both_are(2, ZIPFLOW_DEVICE_CUDA, Device::Kind::cuda));
+
+static_assert(both_are(0, ZIPFLOW_TARGET_PCIE, Target::pcie));
+static_assert(both_are(1, ZIPFLOW_TARGET_FAST_LINK, Target::fast_link));
+static_assert(both_are(2, ZIPFLOW_TARGET_RESIDENT, Target::resident));
+
+static_assert(both_are(0, ZIPFLOW_TIER_DEVICE, Tier::device));
+static_assert(both_are(1, ZIPFLOW_TIER_COMPRESSED, Tier::compressed));
+static_assert(both_are(2, ZIPFLOW_TIER_PINNED, Tier::pinned));
+static_assert(both_are(3, ZIPFLOW_TIER_PAGEABLE, Tier::pageable));
+static_assert(both_are(4, ZIPFLOW_TIER_DISK, Tier::disk));
+static_assert(ZIPFLOW_TIER_COUNT == 5 && sizeof(zipflow_tier) == 4 && ZIPFLOW_BUDGET_EMPTY == -1);
+
+static_assert(ZIPFLOW_PACK_OVERWRITE == 1 && ZIPFLOW_PACK_INDEPENDENT == 2);
+static_assert(ZIPFLOW_LOAD_NARROW_DECIMALS == 1 && ZIPFLOW_LOAD_VIEWS_AS_OFFSETS == 2);
+static_assert(ZIPFLOW_LOAD_NO_TUNING == 4 && ZIPFLOW_MANAGER_NO_COMPRESSION == 1);
+
+// A field's first byte and its end. Each starts where the last one ends, so no struct has padding.
+#define ZIPFLOW_FIELD(Struct, field, first, end) \
+  static_assert(offsetof(Struct, field) == (first) && sizeof(Struct::field) == (end) - (first))
+
+// NOLINTBEGIN(bugprone-sizeof-expression): some fields are pointers
+ZIPFLOW_FIELD(zipflow_error, message, 0, 1024);
+static_assert(sizeof(zipflow_error) == 1024);
+
+ZIPFLOW_FIELD(zipflow_bytes, data, 0, 8);
+ZIPFLOW_FIELD(zipflow_bytes, size, 8, 16);
+static_assert(sizeof(zipflow_bytes) == 16);
+
+ZIPFLOW_FIELD(zipflow_device, kind, 0, 4);
+ZIPFLOW_FIELD(zipflow_device, index, 4, 8);
+static_assert(sizeof(zipflow_device) == 8);
+
+ZIPFLOW_FIELD(zipflow_forced_plan, column, 0, 8);
+ZIPFLOW_FIELD(zipflow_forced_plan, plan, 8, 16);
+static_assert(sizeof(zipflow_forced_plan) == 16);
+
+ZIPFLOW_FIELD(zipflow_speeds, struct_size, 0, 8);
+ZIPFLOW_FIELD(zipflow_speeds, link_bytes_per_second, 8, 16);
+ZIPFLOW_FIELD(zipflow_speeds, decode_factor, 16, 24);
+static_assert(sizeof(zipflow_speeds) == 24);
+
+ZIPFLOW_FIELD(zipflow_pack_progress, struct_size, 0, 8);
+ZIPFLOW_FIELD(zipflow_pack_progress, rows, 8, 16);
+ZIPFLOW_FIELD(zipflow_pack_progress, stored_bytes, 16, 24);
+static_assert(sizeof(zipflow_pack_progress) == 24);
+
+ZIPFLOW_FIELD(zipflow_pack_options, struct_size, 0, 8);
+ZIPFLOW_FIELD(zipflow_pack_options, flags, 8, 12);
+ZIPFLOW_FIELD(zipflow_pack_options, threads, 12, 16);
+ZIPFLOW_FIELD(zipflow_pack_options, row_group_rows, 16, 24);
+ZIPFLOW_FIELD(zipflow_pack_options, target, 24, 32);
+ZIPFLOW_FIELD(zipflow_pack_options, speeds, 32, 40);
+ZIPFLOW_FIELD(zipflow_pack_options, plans, 40, 48);
+ZIPFLOW_FIELD(zipflow_pack_options, plan_count, 48, 56);
+ZIPFLOW_FIELD(zipflow_pack_options, progress, 56, 64);
+ZIPFLOW_FIELD(zipflow_pack_options, progress_context, 64, 72);
+static_assert(sizeof(zipflow_pack_options) == 72);
+
+ZIPFLOW_FIELD(zipflow_table_info, struct_size, 0, 8);
+ZIPFLOW_FIELD(zipflow_table_info, format_version, 8, 16);
+ZIPFLOW_FIELD(zipflow_table_info, rows, 16, 24);
+ZIPFLOW_FIELD(zipflow_table_info, columns, 24, 32);
+ZIPFLOW_FIELD(zipflow_table_info, row_groups, 32, 40);
+ZIPFLOW_FIELD(zipflow_table_info, stored_bytes, 40, 48);
+static_assert(sizeof(zipflow_table_info) == 48);
+
+ZIPFLOW_FIELD(zipflow_load_options, struct_size, 0, 8);
+ZIPFLOW_FIELD(zipflow_load_options, flags, 8, 12);
+ZIPFLOW_FIELD(zipflow_load_options, threads, 12, 16);
+ZIPFLOW_FIELD(zipflow_load_options, device, 16, 24);
+ZIPFLOW_FIELD(zipflow_load_options, stream, 24, 32);
+ZIPFLOW_FIELD(zipflow_load_options, allocator, 32, 40);
+ZIPFLOW_FIELD(zipflow_load_options, stop, 40, 48);
+ZIPFLOW_FIELD(zipflow_load_options, trace, 48, 56);
+ZIPFLOW_FIELD(zipflow_load_options, columns, 56, 64);
+ZIPFLOW_FIELD(zipflow_load_options, column_count, 64, 72);
+ZIPFLOW_FIELD(zipflow_load_options, row_groups, 72, 80);
+ZIPFLOW_FIELD(zipflow_load_options, row_group_count, 80, 88);
+ZIPFLOW_FIELD(zipflow_load_options, memory_limit, 88, 96);
+static_assert(sizeof(zipflow_load_options) == 96);
+
+ZIPFLOW_FIELD(zipflow_batch_info, struct_size, 0, 8);
+ZIPFLOW_FIELD(zipflow_batch_info, device, 8, 16);
+ZIPFLOW_FIELD(zipflow_batch_info, rows, 16, 24);
+ZIPFLOW_FIELD(zipflow_batch_info, bytes, 24, 32);
+ZIPFLOW_FIELD(zipflow_batch_info, stored_bytes, 32, 40);
+static_assert(sizeof(zipflow_batch_info) == 40);
+
+ZIPFLOW_FIELD(zipflow_compress_options, struct_size, 0, 8);
+ZIPFLOW_FIELD(zipflow_compress_options, width, 8, 12);
+ZIPFLOW_FIELD(zipflow_compress_options, threads, 12, 16);
+ZIPFLOW_FIELD(zipflow_compress_options, device, 16, 24);
+ZIPFLOW_FIELD(zipflow_compress_options, stream, 24, 32);
+ZIPFLOW_FIELD(zipflow_compress_options, allocator, 32, 40);
+ZIPFLOW_FIELD(zipflow_compress_options, scratch, 40, 48);
+ZIPFLOW_FIELD(zipflow_compress_options, scratch_bytes, 48, 56);
+static_assert(sizeof(zipflow_compress_options) == 56);
+
+ZIPFLOW_FIELD(zipflow_transfer_options, struct_size, 0, 8);
+ZIPFLOW_FIELD(zipflow_transfer_options, width, 8, 12);
+ZIPFLOW_FIELD(zipflow_transfer_options, threads, 12, 16);
+ZIPFLOW_FIELD(zipflow_transfer_options, device, 16, 24);
+ZIPFLOW_FIELD(zipflow_transfer_options, stream, 24, 32);
+ZIPFLOW_FIELD(zipflow_transfer_options, allocator, 32, 40);
+ZIPFLOW_FIELD(zipflow_transfer_options, stop, 40, 48);
+ZIPFLOW_FIELD(zipflow_transfer_options, trace, 48, 56);
+static_assert(sizeof(zipflow_transfer_options) == 56);
+
+ZIPFLOW_FIELD(zipflow_manager_options, struct_size, 0, 8);
+ZIPFLOW_FIELD(zipflow_manager_options, flags, 8, 16);
+ZIPFLOW_FIELD(zipflow_manager_options, device, 16, 24);
+ZIPFLOW_FIELD(zipflow_manager_options, budgets, 24, 64);
+ZIPFLOW_FIELD(zipflow_manager_options, folder, 64, 72);
+static_assert(sizeof(zipflow_manager_options) == 72);
+
+ZIPFLOW_FIELD(zipflow_manager_info, struct_size, 0, 8);
+ZIPFLOW_FIELD(zipflow_manager_info, device, 8, 16);
+ZIPFLOW_FIELD(zipflow_manager_info, pool_bytes, 16, 24);
+ZIPFLOW_FIELD(zipflow_manager_info, free_bytes, 24, 32);
+ZIPFLOW_FIELD(zipflow_manager_info, reserve_bytes, 32, 40);
+ZIPFLOW_FIELD(zipflow_manager_info, budgets, 40, 80);
+ZIPFLOW_FIELD(zipflow_manager_info, bytes, 80, 120);
+ZIPFLOW_FIELD(zipflow_manager_info, peak_bytes, 120, 160);
+ZIPFLOW_FIELD(zipflow_manager_info, raw_bytes, 160, 200);
+ZIPFLOW_FIELD(zipflow_manager_info, arrivals, 200, 240);
+static_assert(sizeof(zipflow_manager_info) == 240);
+
+ZIPFLOW_FIELD(zipflow_buffer_options, struct_size, 0, 8);
+ZIPFLOW_FIELD(zipflow_buffer_options, width, 8, 12);
+ZIPFLOW_FIELD(zipflow_buffer_options, priority, 12, 16);
+static_assert(sizeof(zipflow_buffer_options) == 16);
+
+ZIPFLOW_FIELD(zipflow_buffer_info, struct_size, 0, 8);
+ZIPFLOW_FIELD(zipflow_buffer_info, bytes, 8, 16);
+ZIPFLOW_FIELD(zipflow_buffer_info, tier, 16, 24);
+static_assert(sizeof(zipflow_buffer_info) == 24);
+// NOLINTEND(bugprone-sizeof-expression)
+
+#undef ZIPFLOW_FIELD
+
+}  // namespace zipflow::testing::c_layout
