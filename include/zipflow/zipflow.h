@@ -5,8 +5,8 @@
  * caller's buffer are then unspecified.
  *
  * Pointers. One that is passed in is borrowed until the call returns, unless its comment says otherwise. Only
- * `options` and its fields, `error`, a stream, an empty buffer or list and what is marked optional may be
- * null.
+ * `options` and its fields, `error`, a stream, an empty buffer or list and what is called optional may be
+ * null. A list in options is copied, so a reader does not need it later.
  *
  * Handles. The caller owns each that it gets, and gives it once to its `_release` function, which accepts
  * null. Any order will do, since everything keeps alive what it needs, exported Arrow structs too. Any number
@@ -80,7 +80,7 @@ zipflow_status zipflow_device_resolve(zipflow_device device, zipflow_device* res
 zipflow_status zipflow_diagnose(const zipflow_bytes** json, zipflow_error* error);
 
 /* A cudaStream_t or CUstream of the device's primary context. Null is the legacy default stream. It stays the
- * caller's. A result on a GPU is freed in its order, so it must outlive the result. */
+ * caller's. A result on a GPU is freed in its order, so it must outlive the result, and a reader too. */
 typedef void* zipflow_stream;
 
 /* Supplies memory on one device, in the order of `stream` on a GPU. Blocks are aligned to at least 16 bytes.
@@ -90,8 +90,7 @@ typedef struct zipflow_allocator zipflow_allocator;
 typedef void* (*zipflow_allocate_callback)(void* context, uint64_t bytes, zipflow_stream stream);
 typedef void (*zipflow_deallocate_callback)(void* context, void* block, uint64_t bytes,
                                             zipflow_stream stream);
-/* Called once, when the library needs `context` no longer. If the call that took it fails, that is at once.
- */
+/* Called once, when the library needs `context` no longer: at once, if the call that took it fails. */
 typedef void (*zipflow_release_callback)(void* context);
 
 /* `context` must last as long as the handle and all that was allocated. It and `release` are optional. */
@@ -132,8 +131,7 @@ void zipflow_trace_release(zipflow_trace* trace);
 
 /* ---- Packing a table ---- */
 
-/* Where loads will take the packed bytes from. The faster that is, the fewer bytes a slow decoder may save.
- */
+/* Where loads will take the packed bytes from. The faster that is, the more decoding time counts. */
 enum {
   ZIPFLOW_TARGET_PCIE = 0,      /* host memory, over PCIe */
   ZIPFLOW_TARGET_FAST_LINK = 1, /* host memory, over a link such as NVLink-C2C */
@@ -208,8 +206,7 @@ zipflow_status zipflow_table_open(const char* path, zipflow_table** table, zipfl
  * and must stay unchanged until it is called with `context`. */
 zipflow_status zipflow_table_open_bytes(const void* data, uint64_t bytes, zipflow_release_callback release,
                                         void* context, zipflow_table** table, zipflow_error* error);
-/* A checked copy of the packed bytes in host memory, pinned if `device` is a GPU: the fastest to load from.
- */
+/* A checked copy of the packed bytes in host memory, pinned if `device` is a GPU: the fastest source. */
 zipflow_status zipflow_table_pin(const zipflow_table* table, zipflow_device device, zipflow_table** pinned,
                                  zipflow_error* error);
 /* A checked copy of the packed bytes in a GPU's memory. Loads to that GPU then only decode. */
@@ -304,8 +301,8 @@ void zipflow_reader_release(zipflow_reader* reader);
 
 /* ---- Tuning ----
  *
- * What is found is kept on disk, and changes only the speed of later loads and transfers. These need a GPU.
- */
+ * What is found is kept on disk, and changes only the speed of later loads and transfers.
+ * These need a GPU. */
 
 /* Times the kernels that loading `tables` with `options` takes, or with no tables those of common plans. */
 zipflow_status zipflow_tune(zipflow_table* const* tables, uint64_t table_count,
