@@ -50,7 +50,7 @@ def can_run(block):
 def run(command, blocks=()):
     """A GPU is in sight only for blocks that ask for one, since the preludes give host memory."""
     env = os.environ | {"PATH": f"{BIN}:{os.environ['PATH']}"}
-    env["PYTHONPATH"] = str(BIN.parent / "python")
+    env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(BIN.parent / "python"), env.get("PYTHONPATH")]))
     if not any("gpu" in block.needs and can_run(block) for block in blocks):
         env["CUDA_VISIBLE_DEVICES"] = ""
     result = subprocess.run(command, env=env, capture_output=True, text=True, timeout=300)
@@ -121,9 +121,6 @@ def test_python(blocks):
     runnable = list(filter(can_run, blocks))
     if not runnable:
         pytest.skip("only compiled: every block needs something that is not here")
-    # A page may start by writing the table that others find ready.
-    if re.search(r"""pack\(.*["']sales\.zf""", runnable[0].code):
-        Path("sales.zf").unlink()
     Path("example.py").write_text(python_script(runnable))
     run([sys.executable, "example.py"], runnable)
 

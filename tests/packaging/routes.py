@@ -4,13 +4,13 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 BUILD = Path(os.environ.get("ZIPFLOW_BIN", ROOT / "build/release/bin")).resolve().parent
 VERSION = re.search(r"project\(zipflow VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())[1]
-GOLDEN = ROOT / "tests/golden/version-1.zf"
 SYSTEM_LIBRARY = re.compile(r"(lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)|linux-vdso|ld-linux[\w-]*)\.so")
 
 # Nothing leads a program back to the checkout or its .venv.
@@ -52,9 +52,10 @@ def assert_self_contained(binary, folder):
             assert Path(path).resolve().is_relative_to(folder.resolve()), line
 
 
-def assert_no_paths(folder, *paths):
-    """No file under `folder` names a file in one of these, or in the checkout or its build."""
-    unwanted = [os.fsencode(f"{path}/") for path in {ROOT, BUILD, Path(sys.prefix).resolve(), *paths}]
+def assert_no_paths(folder):
+    """No file under `folder` holds a path of the checkout, its build, or a build by pip."""
+    unwanted = [os.fsencode(f"{path}/") for path in {ROOT, BUILD, Path(sys.prefix).resolve()}]
+    unwanted.append(os.fsencode(Path(tempfile.gettempdir(), "pip-")))
     for file in folder.rglob("*"):
         if file.is_file() and file.suffix != ".md":
             content = file.read_bytes()
