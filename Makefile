@@ -1,6 +1,7 @@
-# Every target first installs what it needs. `make build` leaves the programs in build/release/bin.
-.PHONY: build test check demo lint clean setup packages sanitize library-tests program-tests \
-  configure-release configure-sanitize
+# Every target first installs what it needs. `make build` leaves the programs in build/release/bin, and the
+# Python package importable in .venv.
+.PHONY: build test check demo wheel archive lint clean setup setup-test packages sanitize library-tests \
+  program-tests torch-tests configure-release configure-sanitize
 
 JOBS ?= $(shell nproc)
 CONFIGURE = cmake -S . -G Ninja --log-level=WARNING -DZIPFLOW_WERROR=$(if $(filter true,$(CI)),ON,OFF)
@@ -9,25 +10,38 @@ TOGETHER = --no-print-directory --keep-going --output-sync --jobs
 
 build: configure-release
 	cmake --build build/release -j $(JOBS)
+	@.venv/bin/python scripts/link_package.py build/release/python
+
+wheel: setup
+	.venv/bin/python -m pip wheel --no-deps --wheel-dir dist .
+
+archive: build
+	cpack --config build/release/CPackConfig.cmake -B build/archive
+	mkdir -p dist && mv build/archive/*.tar.gz dist
 
 test:
-	@$(MAKE) $(TOGETHER) library-tests program-tests
+	@$(MAKE) $(TOGETHER) library-tests program-tests torch-tests
 
 # The tests and the static checks.
 check:
-	@$(MAKE) $(TOGETHER) library-tests program-tests lint
+	@$(MAKE) $(TOGETHER) library-tests program-tests torch-tests lint
 
 library-tests: sanitize setup
 	ctest --test-dir build/sanitize --output-on-failure --no-tests=error -j $(JOBS)
 
-program-tests: build
-	.venv/bin/python -m pytest -q
+program-tests: build setup-test
+	.venv/bin/python -m pytest -q --numprocesses $(JOBS) --dist loadfile
+
+# Where scripts/setup gave PyTorch a Python of its own, that one borrows pytest and the package from here.
+torch-tests: build setup-test
+	[ ! -e .venv/torch/.installed ] || PYTHONPATH=$(CURDIR)/build/release/python:$$(echo $(CURDIR)/.venv/lib/*/site-packages) \
+	  .venv/torch/bin/python -m pytest -q tests/python/test_torch.py tests/docs -k 'torch or frameworks'
 
 demo: build
 	@.venv/bin/python scripts/demo.py
 
 # clang-tidy reads the compile commands and the generated sources of both builds.
-lint: configure-release configure-sanitize
+lint: configure-release configure-sanitize setup-test
 	@scripts/setup lint
 	nice scripts/lint
 
@@ -36,17 +50,20 @@ sanitize: configure-sanitize
 	cmake --build build/sanitize -j $(JOBS)
 
 configure-release: setup
-	$(CONFIGURE) -B build/release -DCMAKE_BUILD_TYPE=Release -DZIPFLOW_TESTS=OFF
+	$(CONFIGURE) -B build/release -DCMAKE_BUILD_TYPE=Release -DZIPFLOW_TESTS=OFF -DZIPFLOW_PYTHON_MODULE=ON
 
 configure-sanitize: packages
 	$(CONFIGURE) -B build/sanitize -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS=-Og -DZIPFLOW_SANITIZE=ON \
-	  -DZIPFLOW_TESTS=ON -DZIPFLOW_APPS=OFF -DZIPFLOW_BENCH=OFF -DZIPFLOW_EXAMPLES=OFF
+	  -DZIPFLOW_TESTS=ON -DZIPFLOW_APPS=OFF -DZIPFLOW_BENCH=OFF -DZIPFLOW_EXAMPLES=OFF -DZIPFLOW_INSTALL=OFF
 
 setup: packages
 	@scripts/setup
+
+setup-test: setup
+	@scripts/setup test
 
 packages:
 	@scripts/setup packages
 
 clean:
-	rm -rf build .mypy_cache .pytest_cache .ruff_cache
+	rm -rf build dist .mypy_cache .pytest_cache .ruff_cache

@@ -27,7 +27,7 @@ LAYERS = [
 ]
 RANKS = {folder: rank for rank, layer in enumerate(LAYERS) for folder in layer}
 PUBLIC_API_USERS = {"apps", "examples", "python", "llvm"}
-SUFFIXES = {".cpp", ".hpp", ".h", ".cu", ".cuh"}
+SUFFIXES = {".c", ".cpp", ".hpp", ".h", ".cu", ".cuh"}
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')
 CUDA_HEADER = re.compile(r"(cuda\w*|nvrtc|nvcomp)\.h(pp)?$|(cuda|cub|thrust|nvcomp|nvtx3)/")
 ARROW_HEADER = re.compile(r"(arrow|parquet)/")

@@ -23,6 +23,11 @@ def is_unity(source: Path) -> bool:
     return source.parent.name == "Unity"
 
 
+def is_ours(source: Path) -> bool:
+    """nanobind's own sources are compiled from .venv."""
+    return source.is_relative_to(ROOT) and source.relative_to(ROOT).parts[0] != ".venv"
+
+
 def find_sources(builds: list[Path]) -> dict[Path, str]:
     """Maps each source to the first command that compiles it. Generated sources are left out."""
     sources: dict[Path, tuple[Path, str]] = {}
@@ -31,7 +36,7 @@ def find_sources(builds: list[Path]) -> dict[Path, str]:
             source = Path(entry["file"]).resolve()
             if RECOMPILED in entry["command"]:
                 continue
-            if not source.is_relative_to(build):
+            if not source.is_relative_to(build) and is_ours(source):
                 sources.setdefault(source, (source, entry["command"]))
             elif is_unity(source):
                 sources.setdefault(source.relative_to(build), (source, entry["command"]))
@@ -53,7 +58,7 @@ def clang_flags(command: str) -> list[str]:
 def tidy(source: Path, compile_command: str) -> bool:
     command = [CLANG_TIDY, "--quiet", f"--config-file={ROOT / '.clang-tidy'}", str(source)]
     if is_unity(source):
-        ours = f"^{re.escape(str(ROOT))}/(include|src|apps|bench|tests|examples)/.*(pp|cuh)$"
+        ours = f"^{re.escape(str(ROOT))}/(include|src|apps|bench|tests|examples|python)/.*(pp|cuh)$"
         command += [f"--header-filter={ours}", "--checks=-bugprone-suspicious-include"]
     result = subprocess.run([*command, "--", *clang_flags(compile_command)], capture_output=True, text=True)
     if result.returncode != 0:
