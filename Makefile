@@ -32,9 +32,11 @@ library-tests: sanitize setup
 program-tests: build setup-test
 	.venv/bin/python -m pytest -q --numprocesses $(JOBS) --dist loadfile
 
-# Where scripts/setup gave PyTorch a Python of its own, that one borrows pytest and the package from here.
+# Where scripts/setup gave PyTorch a Python of its own, that one borrows pytest and the package from here. Its
+# C++ library is loaded first, or the package would bring in the system's, which is too old for it.
 torch-tests: build setup-test
-	[ ! -e .venv/torch/.installed ] || PYTHONPATH=$(CURDIR)/build/release/python:$$(echo $(CURDIR)/.venv/lib/*/site-packages) \
+	[ ! -e .venv/torch/.installed ] || LD_PRELOAD=$(CURDIR)/.venv/torch/lib/libstdc++.so.6 \
+	  PYTHONPATH=$(CURDIR)/build/release/python:$$(echo $(CURDIR)/.venv/lib/*/site-packages) \
 	  .venv/torch/bin/python -m pytest -q tests/python/test_torch.py tests/docs -k 'torch or frameworks'
 
 demo: build
