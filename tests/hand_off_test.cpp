@@ -220,6 +220,45 @@ TEST(Selecting, WhatIsNotThereIsNamed) {
       fails_with(ErrorCode::no_device, "cuda:999", [&] { table.load({.device = Device::cuda(999)}); }));
 }
 
+// The fake GPU runs streams in a random order, and really frees a block when its turn comes.
+TEST(Lending, ABlockOutlastsTheWorkOfEveryStream) {
+  constexpr std::size_t size = 4096;
+  constexpr int steps_before_the_read = 50;
+  const FakeCard card;
+  card->laziness = 1000;
+  const std::vector<std::byte> values(size, std::byte{7});
+  std::vector<std::byte> seen(size);
+  LendingAllocator allocator(Device::cuda());
+  const OwnedStream consumer = make_stream(*card.gpu());
+  std::byte* block = nullptr;
+  {
+    const OwnedStream producer = make_stream(*card.gpu());
+    block = static_cast<std::byte*>(allocator.allocate(size, producer.get()));
+    zipflow::copy(values, {block, size}, Device::cuda(), producer.get());
+    allocator.lend();
+  }
+  EXPECT_EQ(locate(block), Device::cuda());
+  for (int step = 0; step < steps_before_the_read; ++step) card->launch(consumer.get(), [] {});
+  card->copy(seen.data(), block, size, consumer.get());
+
+  allocator.deallocate(block, size, nullptr);
+  finish(Device::cuda(), Card::open(0)->freeing_stream());
+  EXPECT_EQ(seen, values);
+  EXPECT_EQ(card->counters.device_bytes, 0);
+}
+
+TEST(Lending, CopiesAreChecked) {
+  const FakeCard card;
+  const Memory block = Card::open(0)->allocate(2, nullptr);
+  const std::span on_gpu(reinterpret_cast<std::byte*>(block.get()), 2);
+  std::array<std::byte, 2> on_host{};
+  EXPECT_EQ(locate(on_host.data()), Device::cpu());
+  EXPECT_TRUE(fails_with(ErrorCode::invalid_argument, "have 1 and 2 bytes",
+                         [&] { zipflow::copy(on_gpu.first(1), on_host, Device::cuda()); }));
+  EXPECT_TRUE(fails_with(ErrorCode::invalid_argument, "is on cuda:0, not on cpu",
+                         [&] { zipflow::copy(on_gpu, on_host, Device::cpu()); }));
+}
+
 TEST(Selecting, DevicesByName) {
   for (const char* name : {"auto", "cpu", "cuda:0", "cuda:12"}) EXPECT_EQ(Device::parse(name).name(), name);
   for (const char* name : {"", "gpu", "cuda:", "cuda:-1", "cuda:1x", "cuda:99999999999"}) {

@@ -6,11 +6,13 @@ namespace zipflow::python {
 namespace {
 
 PackOptions make_pack_options(unsigned threads, std::optional<std::uint64_t> row_group_rows,
-                              std::map<std::string, std::string> plans, int target, bool independent) {
+                              std::map<std::string, std::string> plans, int target, bool measured,
+                              bool independent) {
   PackOptions options{.threads = threads,
                       .plans = std::move(plans),
                       .target = static_cast<Target>(target),
                       .independent = independent};
+  if (measured) options.speeds = without_gil([] { return measured_speeds(); });
   if (row_group_rows) options.row_group_rows = *row_group_rows;
   return options;
 }
@@ -95,6 +97,17 @@ Feed load_batches(const Table& table, const LoadRequest& request, nb::handle str
           request.stop};
 }
 
+nb::tuple tune_tables(const std::vector<Table>& tables, const LoadRequest& request) {
+  const TuneReport report = without_gil([&] { return tune(tables, request.options); }, request.stop);
+  nb::list settings;
+  for (const TunedSetting& each : report.settings) {
+    settings.append(nb::make_tuple(each.kind, each.subject, each.before, each.after, each.seconds_before,
+                                   each.seconds_after, each.candidates, each.rejected));
+  }
+  return nb::make_tuple(report.device, settings, report.speeds.link_bytes_per_second,
+                        report.speeds.decode_factor, report.folder, report.seconds);
+}
+
 nb::tuple describe_chunk(const Table& table, std::size_t column, std::size_t row_group) {
   const ChunkInfo chunk = without_gil([&] { return table.describe(column, row_group); });
   nb::list parts;
@@ -122,7 +135,7 @@ void bind_tables(nb::module_& module) {
   const auto or_none = nb::arg().none();
 
   const nb::class_<PackOptions> pack_options(module, "PackOptions");
-  module.def("pack_options", make_pack_options, any, or_none, any, any, any);
+  module.def("pack_options", make_pack_options, any, or_none, any, any, any, any);
   module.def("pack", pack_file);
   module.def("pack_to_bytes", pack_bytes);
 
@@ -146,6 +159,7 @@ void bind_tables(nb::module_& module) {
   module.def("open_file", [](const std::filesystem::path& path) {
     return without_gil([&] { return Table::open(path); });
   });
+  module.def("tune", tune_tables);
   module.def("open_memory", [](const Memory& memory) {
     return without_gil([&] { return Table::open(memory.bytes(), memory.owner); });
   });

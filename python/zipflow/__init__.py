@@ -21,6 +21,7 @@ from ._spill import SpillCounters, SpillHandle, SpillLease, SpillManager, TierCo
 from ._system import GpuInfo, SystemInfo, Trace, diagnose
 from ._table import BatchReader, ChunkInfo, KernelInfo, PartInfo, SharedTableInfo, Table, open
 from ._transfer import to_device, to_host
+from ._tune import TunedSetting, TuneReport, tune
 
 __version__: str = _core.version
 
@@ -52,6 +53,8 @@ __all__ = [
     "TierCounters",
     "TooSmallError",
     "Trace",
+    "TuneReport",
+    "TunedSetting",
     "UnsupportedError",
     "compress",
     "compress_bound",
@@ -62,4 +65,5 @@ __all__ = [
     "pack_to_bytes",
     "to_device",
     "to_host",
+    "tune",
 ]

@@ -111,7 +111,7 @@ def load_nvrtc_wheels() -> None:
 
 
 def resolve(device: object) -> str:
-    """ "cpu" or "cuda:N", for a name or a `torch.device`. Raises NoDeviceError for a GPU that cannot be used."""
+    """The device that a name or a `torch.device` means. Raises NoDeviceError for a GPU that is no use."""
     if type(device).__name__ == "device":
         device = str(device)
     if not isinstance(device, str):

@@ -36,11 +36,11 @@ def restore(compressed: bytes, was_on_gpu: bool) -> object:
 
 
 class Result:
-    """Memory on a device. It pickles compressed, and comes back on a GPU if it was on one and there is one."""
+    """Memory on a device. It pickles compressed, and comes back on a GPU if it was on one and can."""
 
     @property
     def device(self) -> str:
-        """ "cpu" or "cuda:N"."""
+        """Its name: "cpu" or "cuda:N"."""
         raise NotImplementedError
 
     def __reduce__(self) -> tuple[Callable[[bytes, bool], object], tuple[bytes, bool]]:

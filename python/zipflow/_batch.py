@@ -89,7 +89,8 @@ class Column(_ArrowResult, TensorExporter):
             shape.append(int(data.schema.format.removeprefix("+w:")))
             data = data.children()[0]
         code = data.schema.format
-        if data.schema.dictionary is not None or not (code in _NUMBER_FORMATS or code.startswith("t")):
+        is_plain = data.schema.dictionary is None and (code in _NUMBER_FORMATS or code.startswith("t"))
+        if not is_plain and not code.startswith("+w:"):
             raise self._no_tensor(f"it is of the type {self.type}")
         if data.null_count != 0:
             raise self._no_tensor(f"it has {_text.plural(data.null_count, 'null')}")

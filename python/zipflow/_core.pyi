@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 _Gpu: TypeAlias = tuple[str, str, int, int, float, str]
+_Setting: TypeAlias = tuple[str, str, str, str, float, float, int, int]
 _Part: TypeAlias = tuple[str, str, str, int, int]
 _SharedTable: TypeAlias = tuple[int, int, str, int, int]
 _Chunk: TypeAlias = tuple[int, int, int, int, list[_Part], list[int], list[_SharedTable]]
@@ -98,7 +99,13 @@ def feed_of_one(data: ArrowData, /) -> Feed: ...
 class PackOptions: ...
 
 def pack_options(
-    threads: int, row_group_rows: int | None, plans: dict[str, str], target: int, independent: bool, /
+    threads: int,
+    row_group_rows: int | None,
+    plans: dict[str, str],
+    target: int,
+    measured: bool,
+    independent: bool,
+    /,
 ) -> PackOptions: ...
 def pack(
     feed: Feed, path: str, overwrite: bool, options: PackOptions, progress: Callable[[int, int], object], /
@@ -141,6 +148,9 @@ class Table:
 
 def open_file(path: str, /) -> Table: ...
 def open_memory(memory: Memory, /) -> Table: ...
+def tune(
+    tables: list[Table], request: LoadRequest, /
+) -> tuple[str, list[_Setting], float, float, str, float]: ...
 
 class Request: ...
 

@@ -23,6 +23,10 @@ class CorruptError(Error, ValueError):
 class InputOutputError(Error, OSError):
     """The operating system or the input stream refused."""
 
+    def __reduce__(self) -> tuple[object, ...]:
+        # OSError keeps its number only as an argument, where it would change the message.
+        return type(self), self.args, {**vars(self), "errno": self.errno}
+
 
 class OutOfMemoryError(Error, MemoryError):
     """An allocation failed, or the work does not fit the memory limit."""

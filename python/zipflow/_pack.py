@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
 
 from . import _core
-from ._arguments import PathLike, count, file_path, text, thread_count, wrong_type
+from ._arguments import PathLike, count, file_path, resolve, text, thread_count, wrong_type
 from ._arrow import ArrowLike, host_feed_of, is_arrow
 from ._errors import ArgumentError
 
-Target: TypeAlias = Literal["pcie", "fast_link", "resident"]
-_TARGETS = ("pcie", "fast_link", "resident")
+Target: TypeAlias = Literal["pcie", "fast_link", "resident", "measured"]
+_TARGETS = ("pcie", "fast_link", "resident", "measured")  # the first three as C++ numbers them
 
 
 class PackProgress(NamedTuple):
@@ -41,11 +41,14 @@ def _options(
         raise wrong_type("plans", "a dict of column names and plans", plans)
     if target not in _TARGETS:
         raise ArgumentError(f"unknown target {target!r}; use {', '.join(_TARGETS)}")
+    if target == "measured":
+        resolve("cuda")
     return _core.pack_options(
         thread_count(threads),
         None if row_group_rows is None else count("row_group_rows", row_group_rows),
         {text("a column", name): text("a plan", plan) for name, plan in (plans or {}).items()},
-        _TARGETS.index(target),
+        0 if target == "measured" else _TARGETS.index(target),
+        target == "measured",
         bool(independent),
     )
 
@@ -70,11 +73,11 @@ def pack(
 ) -> PackProgress:
     """Writes a .zf file, which appears whole or not at all. Memory does not grow with the number of rows.
 
-    arrow_data: anything with Arrow's PyCapsule interface, or the path of a Parquet, Arrow IPC, ORC or CSV file.
+    arrow_data: anything with Arrow's PyCapsule interface, or a Parquet, Arrow IPC, ORC or CSV file.
     threads: 0 uses every core. The output is the same at any count.
     row_group_rows: the most rows in a row group; 524,288 if None.
     plans: forced plans by column name or dotted path, such as {"x": "rle(delta, bitpack)"}.
-    target: where loads will take the packed bytes from.
+    target: where loads will take the packed bytes from; "measured" prices plans for this machine's GPU.
     independent: no column is stored in terms of another.
     progress: called after each row group. An exception from it cancels the pack.
     """
