@@ -17,15 +17,10 @@ namespace {
 // For calls that cannot be stopped, such as one whose input stream never answers.
 constexpr std::chrono::seconds longest_wait_at_exit{2};
 
-// Before 3.14, Python ends a thread that wants the GIL during shutdown by unwinding it, which aborts the
-// process at the first `noexcept` frame. Such a thread sleeps instead, as it does in later versions.
-template <class Work>
-void sleep_if_ended(const Work& work) {
-  try {
-    work();
-  } catch (const abi::__forced_unwind&) {
-    while (true) pause();
-  }
+Error shutting_down() { return {ErrorCode::cancelled, "Python is shutting down"}; }
+
+[[noreturn]] void sleep_for_good() {
+  while (true) pause();
 }
 
 // The calls that are under way. Never destroyed, since they may outlast static objects.
@@ -42,33 +37,40 @@ struct Calls {
   }
 };
 
+// Made and destroyed without the GIL. Once Python exits, other threads never return to it: an exception would
+// run their clean-up just as Python ends them, which other extensions do not survive.
 class RunningCall {
  public:
   explicit RunningCall(const std::stop_source& stop) {
-    throw_if_exiting();
     const std::lock_guard lock(calls_.mutex);
+    is_admitted_ = !is_too_late();
     entry_ = calls_.running.insert(calls_.running.end(), stop);
+    ++depth;
   }
   RunningCall(const RunningCall&) = delete;
   RunningCall& operator=(const RunningCall&) = delete;
   ~RunningCall() {
-    const std::lock_guard lock(calls_.mutex);
+    std::unique_lock lock(calls_.mutex);
     calls_.running.erase(entry_);
     calls_.changed.notify_all();
+    if (--depth > 0 || !is_too_late()) return;
+    lock.unlock();
+    sleep_for_good();
   }
 
-  // SystemExit ends a thread with no message.
-  void throw_if_exiting() const {
-    std::unique_lock lock(calls_.mutex);
-    if (!calls_.exiting_thread || *calls_.exiting_thread == std::this_thread::get_id()) return;
-    lock.unlock();
-    PyErr_SetNone(PyExc_SystemExit);
-    throw nb::python_error();
-  }
+  bool is_admitted() const { return is_admitted_; }
 
  private:
+  bool is_too_late() const {
+    return calls_.exiting_thread && *calls_.exiting_thread != std::this_thread::get_id();
+  }
+
+  // A call's callback may make another.
+  static inline thread_local int depth = 0;
+
   Calls& calls_ = *Calls::get();
   std::list<std::stop_source>::iterator entry_;
+  bool is_admitted_ = false;
 };
 
 // Stops the calls of daemon threads, so that they remove their partial files and leave the driver before it
@@ -81,6 +83,8 @@ void end_calls() {
   for (std::stop_source& stop : calls.running) stop.request_stop();
   calls.changed.wait_for(lock, longest_wait_at_exit, [&] { return calls.running.empty(); });
 }
+
+nb::object main_thread() { return nb::module_::import_("threading").attr("main_thread")(); }
 
 // While it lives, SIGINT requests a stop before Python's own handler notes the signal. That costs two system
 // calls and no thread. The library registers no callback on its tokens, so a request only sets a flag.
@@ -146,8 +150,15 @@ void forget_other_threads() {
 
 }  // namespace
 
+void sleep_if_ended(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const abi::__forced_unwind&) {
+    sleep_for_good();
+  }
+}
+
 void run_without_gil(const std::function<void()>& work, const std::stop_source& stop) {
-  const RunningCall call(stop);
   std::optional<InterruptHook> hook;
   if (stop.stop_possible() && InterruptHook::is_wanted()) hook.emplace(stop);
   if (hook && PyErr_CheckSignals() != 0) throw nb::python_error();
@@ -155,6 +166,8 @@ void run_without_gil(const std::function<void()>& work, const std::stop_source& 
   std::exception_ptr failure;
   PyThreadState* thread = PyEval_SaveThread();
   try {
+    const RunningCall call(stop);
+    if (!call.is_admitted()) throw shutting_down();
     sleep_if_ended(work);
   } catch (...) {
     failure = std::current_exception();
@@ -162,7 +175,6 @@ void run_without_gil(const std::function<void()>& work, const std::stop_source& 
   sleep_if_ended([&] { PyEval_RestoreThread(thread); });
   if (!failure) return;
 
-  call.throw_if_exiting();
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
   if (hook && hook->has_fired()) {
     // Python code behind an input stream took the signal, and a C stream passes on only a message.
@@ -175,7 +187,7 @@ void run_without_gil(const std::function<void()>& work, const std::stop_source& 
 void with_gil(const std::function<void()>& work) {
   std::optional<nb::gil_scoped_acquire> gil;
   sleep_if_ended([&] {
-    if (!nb::is_alive() || !gil.emplace()) throw Error(ErrorCode::cancelled, "Python is shutting down");
+    if (!nb::is_alive() || !gil.emplace()) throw shutting_down();
     work();
   });
 }
@@ -195,15 +207,16 @@ std::shared_ptr<void> keep(nb::handle object) {
 }
 
 void bind_calls(nb::module_&) {
-  const auto main_thread = nb::module_::import_("threading").attr("main_thread")().attr("ident");
-  Calls::get()->main_thread = std::thread::id(nb::cast<pthread_t>(main_thread));
+  Calls::get()->main_thread = std::thread::id(nb::cast<pthread_t>(main_thread().attr("ident")));
   pthread_atfork(nullptr, nullptr, forget_other_threads);
 
   // `atexit` drops its arguments once all of its functions have run, and those may still need other threads.
-  // A child of `multiprocessing` drops them as it starts.
-  static const pid_t importer = getpid();
-  const nb::capsule last_of_all(&importer, [](void*) noexcept {
-    if (getpid() == importer) end_calls();
+  // It drops them too when it is cleared, as in a child of `multiprocessing`.
+  const nb::capsule last_of_all(Calls::get(), [](void*) noexcept {
+    try {
+      if (!nb::cast<bool>(main_thread().attr("is_alive")())) end_calls();
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the exit goes on without waiting
+    }
   });
   nb::module_::import_("atexit").attr("register")(nb::module_::import_("builtins").attr("id"), last_of_all);
 }

@@ -8,10 +8,13 @@
 
 namespace zipflow::python {
 
+// Before 3.14, Python ends a thread that wants the GIL during shutdown by unwinding it, which aborts the
+// process at the first `noexcept` frame. If that happens in `work`, the thread sleeps, as in later versions.
+void sleep_if_ended(const std::function<void()>& work);
+
 void run_without_gil(const std::function<void()>& work, const std::stop_source& stop);
 
-// Returns what `work` does, which may not touch Python. Ctrl-C and the interpreter's exit request a `stop`,
-// and then an error of the work becomes KeyboardInterrupt or SystemExit.
+// Returns what `work` does, which may not touch Python. Ctrl-C and the interpreter's exit request a `stop`.
 template <class Work>
 auto without_gil(const Work& work, const std::stop_source& stop = std::stop_source(std::nostopstate)) {
   if constexpr (std::is_void_v<decltype(work())>) {

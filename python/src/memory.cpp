@@ -43,7 +43,9 @@ struct BufferExporter {
   };
 
   static std::unique_ptr<Export> describe(nb::handle self, int flags) {
-    const nb::object parts = self.attr("_buffer")();
+    nb::object parts;
+    sleep_if_ended([&] { parts = nb::steal(PyObject_CallMethod(self.ptr(), "_buffer", nullptr)); });
+    if (!parts.is_valid()) throw nb::python_error();
     auto held = std::make_unique<Export>(
         nb::cast<Memory>(parts[0]), nb::cast<std::string>(parts[1]), nb::cast<Py_ssize_t>(parts[2]),
         nb::cast<std::vector<Py_ssize_t>>(parts[3]), nb::cast<std::vector<Py_ssize_t>>(parts[4]));

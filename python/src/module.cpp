@@ -1,5 +1,5 @@
 // The extension's entry point, and the translation of errors.
-#include "binding.hpp"
+#include "calls.hpp"
 
 namespace zipflow::python {
 namespace {
@@ -8,9 +8,11 @@ void translate_error(const std::exception_ptr& thrown, void*) {
   try {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
-    const nb::object exception =
-        nb::module_::import_("zipflow._errors")
-            .attr("from_library")(static_cast<int>(error.code()), nb::bytes(error.what()));
+    nb::object exception;
+    sleep_if_ended([&] {
+      exception = nb::module_::import_("zipflow._errors")
+                      .attr("from_library")(static_cast<int>(error.code()), nb::bytes(error.what()));
+    });
     PyErr_SetObject(exception.type().ptr(), exception.ptr());
   }
 }

@@ -53,4 +53,4 @@ class Trace:
 def core_trace(trace: object) -> _core.Trace | None:
     if trace is not None and not isinstance(trace, Trace):
         raise wrong_type("trace", "a zipflow.Trace", trace)
-    return trace and trace._trace
+    return None if trace is None else trace._trace

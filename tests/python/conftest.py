@@ -43,7 +43,9 @@ def run_script(tmp_path):
     """Runs code in a new interpreter, which must end well and in silence, and returns what it printed."""
 
     def run(code, *flags, **environment):
-        path = os.pathsep.join([str(Path(zipflow.__file__).parents[1]), environment.pop("PYTHONPATH", "")])
+        # With -S it sees no other package.
+        others = environment.pop("PYTHONPATH", "" if "-S" in flags else os.environ.get("PYTHONPATH", ""))
+        path = os.pathsep.join(filter(None, [str(Path(zipflow.__file__).parents[1]), others]))
         done = subprocess.run(
             [sys.executable, *flags, "-c", textwrap.dedent(code)],
             cwd=tmp_path,

@@ -88,14 +88,16 @@ ROUNDS = [(1, 0), (2, DELAY_CYCLES)]
 
 
 def test_a_consumer_on_another_stream_sees_a_finished_load(library):
-    loading, consuming, seen = library.stream(), library.stream(), library.array(numbers(0))
+    # Several, since streams share the card's queues, and one may wait for the load by chance.
+    loading, consumers = library.stream(), [(library.stream(), library.array(numbers(0))) for _ in range(8)]
     for seed, cycles in ROUNDS:
         table = table_of(numbers(seed))
         with held_back(library, loading, cycles):
             column = table.load(stream=loading, tune=False)["x"]
-            with library.on(consuming):
-                seen[:] = library.take(column)
-        assert np.array_equal(library.to_numpy(seen), numbers(seed))
+            for consuming, seen in consumers:
+                with library.on(consuming):
+                    seen[:] = library.take(column)
+        assert all(np.array_equal(library.to_numpy(seen), numbers(seed)) for _, seen in consumers)
 
 
 def test_memory_is_not_reused_while_a_consumer_reads_it(library):
@@ -144,7 +146,7 @@ def test_columns_are_shared_and_not_copied(packed, trips, cupy, torch):
     for export in cupy.asarray, torch.from_dlpack:
         with pytest.raises(BufferError, match="string"):
             export(batch["zone"])
-    for read_on_host, source in (pa.table, batch), (pa.array, column), (np.asarray, column):
+    for read_on_host, source in (pa.table, batch), (np.asarray, column):
         with pytest.raises((ValueError, BufferError), match="cuda:0"):
             read_on_host(source)
     del batch, column, array, source

@@ -143,7 +143,7 @@ def test_closing_does_not_disturb_a_load(wide):
 
 def test_a_forked_child_works(packed, run_script):
     script = """
-        import multiprocessing, threading, zipflow
+        import atexit, multiprocessing, threading, zipflow
         table = zipflow.open("trips.zf")
         def work(_=None):
             return zipflow.to_device(table.load(device="cpu"), "cpu")
@@ -154,6 +154,7 @@ def test_a_forked_child_works(packed, run_script):
             thread.join()
             return results[0]
         work()
+        atexit._clear()  # as newer versions of multiprocessing do
         with multiprocessing.get_context("fork").Pool(2) as pool:
             print(sum(batch.rows for batch in pool.map(work, range(2)) + pool.map(on_a_thread, range(2))))
     """

@@ -8,7 +8,6 @@ import sys
 from pathlib import Path
 
 import pytest
-
 from zipflow import _core
 
 PACKAGE = Path(_core.__file__).parent
