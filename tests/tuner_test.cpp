@@ -318,7 +318,9 @@ TEST_F(Tuner, ThePipelineAndTheSpeedsFollowTheLink) {
       const TunedCard card(folder.path());
       card->costs = {[](const FakeLaunch& launch) { return 1e-7 * launch.grid.rows; }, link, false};
       const TuneReport report = full_pass(table);
-      EXPECT_EQ(report.settings.back().after == "direct reads", is_slow);
+      EXPECT_EQ(std::ranges::find(report.settings, loads_over_the_link.key, &TunedSetting::subject)->after ==
+                    "direct reads",
+                is_slow);
       EXPECT_EQ(report.folder, folder.path());
     }
     const TunedCard later(folder.path());
@@ -332,12 +334,35 @@ TEST_F(Tuner, ThePipelineAndTheSpeedsFollowTheLink) {
   }
 }
 
+TEST_F(Tuner, AResidentLoadGetsThePiecesThatWon) {
+  const Table wide = open_packed(pack_sample(sample_to_tune({"bitpack", "for(bitpack)", "delta(bitpack)"})));
+  const TunedCard card;
+  card.card->piece_sizes = {kibibyte, 8 * kibibyte};
+  const auto launches = [&, uploaded = wide.upload()] {
+    card->counters.launches = 0;
+    uploaded.load({.tune = false});
+    return card->counters.launches;
+  };
+  const u64 before = launches();
+  // Every launch takes as long, so the fewest win.
+  EXPECT_EQ(full_pass(wide).settings.back().subject, resident_loads.key);
+  EXPECT_LT(launches(), before);
+}
+
+TEST_F(Tuner, TheFullPassKeepsToAMemoryLimit) {
+  const TunedCard card;
+  constexpr u64 limit = 700 * kibibyte;
+  EXPECT_LT(full_pass(table, {.memory_limit = limit}).settings[0].seconds_after, 1.1e-4);
+  EXPECT_LE(card->counters.peak_device_bytes, limit);
+}
+
 TEST_F(Tuner, EveryPipelineGivesTheSameRows) {
   const TunedCard card({}, true);
   std::vector<Tuning> tunings{{.overlap = false, .pieces = card.card->piece_sizes}};
-  for (const Choice& pipeline : pipeline_candidates(*card.card))
-    tunings.push_back(with_pipeline({}, pipeline));
-  for (const Table& source : {table, table.pin()}) {
+  for (const PipelineRace& race : {loads_over_the_link, resident_loads}) {
+    for (const Choice& choice : race.candidates(*card.card)) tunings.push_back(race.apply({}, choice));
+  }
+  for (const Table& source : {table, table.pin(), table.upload()}) {
     for (const Tuning& tuning : tunings) {
       Loader loader(table_source(source), {}, tuning);
       EXPECT_TRUE(
@@ -386,12 +411,14 @@ TEST_F(Tuner, ValuesThatNoTunerWroteAreIgnored) {
                                {2, 96, 1, 4, 1, 0, 0},
                                {2, 32, 1, 4, 1, 32, 0},
                                {2, 128, 1, 4, huge, 0, 0}}) {
-    for (const std::string& key : {generic().source, std::string(pipeline_key), std::string("speeds")})
+    for (const std::string& key : {generic().source, std::string(loads_over_the_link.key),
+                                   std::string(resident_loads.key), std::string("speeds")})
       TunedCard(folder.path()).card->tuned().keep(key, forged);
     const TunedCard card(folder.path());
     EXPECT_EQ(card.threads_for(table), usual_threads);
     const Tuning tuning = tuning_of(*card.card);
     EXPECT_TRUE(tuning.pieces.largest == card.card->piece_sizes.largest && !tuning.read_host_directly);
+    EXPECT_EQ(tuning.resident_tracks, Tuning().resident_tracks);
     EXPECT_EQ(tuning.speeds.decode_factor, 1);
   }
 }

@@ -29,16 +29,14 @@ void print_tuning_json(const TuneReport& report) {
 }
 
 std::vector<std::string> row_of(const TunedSetting& setting) {
-  return {setting.kind,
-          setting.subject,
-          fmt::format("{:.3f} ms", setting.seconds_before * 1e3),
+  return {fmt::format("{:.3f} ms", setting.seconds_before * 1e3),
           fmt::format("{:.3f} ms", setting.seconds_after * 1e3),
-          fmt::format("{:.2f}x", ratio(setting.seconds_before, setting.seconds_after)),
-          setting.after == setting.before ? "" : setting.after};
+          fmt::format("{:.2f}x", ratio(setting.seconds_before, setting.seconds_after)), setting.kind,
+          setting.subject + (setting.after == setting.before ? "" : " -> " + setting.after)};
 }
 
 void print_tuning(const TuneReport& report) {
-  std::vector<std::vector<std::string>> rows{{"kind", "subject", "before", "after", "gain", "changed to"}};
+  std::vector<std::vector<std::string>> rows{{"before", "after", "gain", "kind", "subject"}};
   TunedSetting kernels{.subject = "all kernels"};
   std::size_t candidates = 0;
   std::size_t rejected = 0;
@@ -51,7 +49,7 @@ void print_tuning(const TuneReport& report) {
     kernels.seconds_after += setting.seconds_after;
   }
   if (kernels.seconds_before > 0) rows.push_back(row_of(kernels));
-  fmt::print("{}\n", format_table(rows, "<<>>><"));
+  fmt::print("{}\n", format_table(rows, ">>><<"));
   if (kernels.seconds_before == 0)
     fmt::print("No kernel has enough work to fill the card, so they keep their defaults.\n");
   fmt::print("{}: tried {} in {:.1f} s, and rejected {}. Link {:.1f} GB/s, decode factor {:.2f}.\n",

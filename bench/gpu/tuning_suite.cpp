@@ -45,7 +45,9 @@ class Loads {
       return !subject.second.overlap || subject.second.read_host_directly;
     });
     add_calls("resident", uploaded_, subjects);
-    for (const auto& subject : subjects) {
+    // One at a time, since kernels that run side by side take now more and now less.
+    for (auto& subject : subjects) {
+      subject.second.resident_tracks = 1;
       report_.add({"tuning", "kernels", subject.first}, [&] {
         return measure_kernels(work_.gpu, work_.settings.runs, work_.packed(), raw_layout_options(work_.gpu),
                                subject.second, work_.data.buffers);

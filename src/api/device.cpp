@@ -80,7 +80,7 @@ SystemInfo diagnose() {
     attempt(gpu.problem, [&] {
       const std::shared_ptr<Card> card = Card::open(gpu.index);
       run_test_kernel(*card);
-      gpu.link_bytes_per_second = measure_link(*card, nullptr);
+      gpu.link_bytes_per_second = measure_link(*card);
     });
   }
   if (system.problem.empty() && std::ranges::none_of(system.gpus, &std::string::empty, &GpuInfo::problem)) {

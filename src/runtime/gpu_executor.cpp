@@ -15,17 +15,17 @@ bool needs_copies(const Source& source, const Card& card, const Tuning& tuning) 
   return !source.is_on(card) && !(tuning.read_host_directly && source.place() == Source::Place::pinned);
 }
 
-Pieces pieces_for(std::span<const Fetch> fetches, bool copies, const Card& card, const Tuning& tuning,
-                  u64 memory_limit) {
-  // With nothing to copy, pieces only let kernels start before all is lowered.
-  const u64 resident_piece = 2 * card.piece_sizes.largest;
+Pieces pieces_for(std::span<const Fetch> fetches, bool copies, const Tuning& tuning, u64 memory_limit) {
   return copies ? cut_pieces(fetches, memory_limit, tuning.pieces, tuning.speeds)
-                : cut_pieces(fetches, 0, {resident_piece, resident_piece});
+                : cut_pieces(fetches, 0, {tuning.resident_piece_bytes, tuning.resident_piece_bytes});
 }
 
 // Launches from more than two streams slow a copy by about 8%, which only a short load can afford.
-u32 tracks_for(const Pieces& pieces, bool copies) {
-  return copies && pieces.ranges.size() > 2 * head_start ? 2 : most_tracks;
+u32 tracks_for(const Source& source, const Work& work, const Pieces& pieces, const Card& card,
+               const Tuning& tuning) {
+  if (source.is_on(card))
+    return work.stored_bytes > 4 * card.piece_sizes.largest ? tuning.resident_tracks : most_tracks;
+  return needs_copies(source, card, tuning) && pieces.ranges.size() > 2 * head_start ? 2 : most_tracks;
 }
 
 }  // namespace
@@ -38,7 +38,7 @@ GpuLoad::GpuLoad(const Source& source, std::span<const Fetch> fetches, Card& car
       memory_(memory),
       options_(options),
       tuning_(tuning),
-      pieces_(pieces_for(fetches, needs_copies(source, card, tuning), card, tuning, options.memory_limit)) {
+      pieces_(pieces_for(fetches, needs_copies(source, card, tuning), tuning, options.memory_limit)) {
   if (!needs_copies(source, card, tuning)) return;
   ring_ = memory.on_device(padded(pieces_.ring_bytes));
   in_span(Activity::allocate, [&] { feeder_.emplace(source, fetches, pieces_, card, ring_.get(), options); });
@@ -60,7 +60,7 @@ std::size_t GpuLoad::end_of_stretch(std::size_t first) const {
 void GpuLoad::run(Work& work) {
   const HostSpan queueing(Activity::queue);
   const std::size_t count = pieces_.ranges.size();
-  const std::vector<u8> task_tracks = assign_tracks(work, tracks_for(pieces_, feeder_.has_value()));
+  const std::vector<u8> task_tracks = assign_tracks(work, tracks_for(source_, work, pieces_, card_, tuning_));
   // Memory is allocated in the order of the caller's stream, so later stretches need that stream idle.
   const Tracks tracks(card_, end_of_stretch(0) == count ? std::optional(options_.stream) : std::nullopt,
                       track_count(task_tracks));
@@ -133,9 +133,10 @@ void GpuLoad::send_and_decode(const Launches& launches, const Tracks& tracks, st
 u64 gpu_working_bytes(const Source& source, std::span<const Fetch> fetches, const Work& work, Card& card,
                       const Tuning& tuning, u64 memory_limit) {
   const bool copies = needs_copies(source, card, tuning);
-  const Pieces pieces = pieces_for(fetches, copies, card, tuning, memory_limit);
+  const Pieces pieces = pieces_for(fetches, copies, tuning, memory_limit);
   return (copies ? padded(pieces.ring_bytes) : 0) +
-         Launches(work, assign_tracks(work, tracks_for(pieces, copies)), pieces.ranges, card, tuning)
+         Launches(work, assign_tracks(work, tracks_for(source, work, pieces, card, tuning)), pieces.ranges,
+                  card, tuning)
              .workspace_bytes();
 }
 

@@ -12,7 +12,7 @@ PreparedLoad::PreparedLoad(std::shared_ptr<const Source> source, const Selection
       stream_(options.stream),
       memory_(output_memory(card_, options)),
       work_(lay_out_work(source_->footer(), selection, memory_)),
-      task_tracks_(assign_tracks(work_)),
+      task_tracks_(assign_tracks(work_, tuning.read_host_directly ? most_tracks : tuning.resident_tracks)),
       launches_(work_, task_tracks_, std::array{TaskRange{0, work_.tasks.size()}}, *card_, tuning),
       table_(memory_.on_device(padded(launches_.table_bytes()))),
       scratch_(memory_.on_device(padded(launches_.scratch_bytes()))),

@@ -29,11 +29,14 @@ LoadOptions for_whole_tables(LoadOptions options) {
   return options;
 }
 
-// As much of the selection as fits in `bytes`, the memory limit and half of what is free.
+u64 room_on(Card& card, u64 memory_limit) {
+  return std::min(card.gpu().memory_traits().free_bytes / 2, memory_limit == 0 ? ~u64{0} : memory_limit);
+}
+
+// As much of the selection as fits in `bytes`, and in the room.
 Selection part_that_fits(const Source& table, const Selection& selection, Card& card, u64 bytes,
                          u64 memory_limit) {
-  bytes =
-      std::min({bytes, card.gpu().memory_traits().free_bytes / 2, memory_limit == 0 ? bytes : memory_limit});
+  bytes = std::min(bytes, room_on(card, memory_limit));
   Selection part = sample_within(table, selection, card, bytes);
   if (part.row_groups.empty() && !selection.row_groups.empty())
     fail(ErrorCode::out_of_memory, "tuning may take {} bytes of the GPU's memory, too few for a row group",
@@ -81,13 +84,6 @@ class KernelTuner {
   std::set<std::string> seen_;
 };
 
-std::string describe_pipeline(const Choice& pipeline) {
-  const Tuning tuning = with_pipeline({}, pipeline);
-  if (tuning.read_host_directly) return "direct reads";
-  return fmt::format("DMA, pieces of {} to {} MiB", tuning.pieces.smallest / mebibyte,
-                     tuning.pieces.largest / mebibyte);
-}
-
 // One of the caller's tables says most about the caller's loads, if it has many pieces and is quick to pin.
 SharedSource table_to_race(std::span<const SharedSource> tables, const SharedSource& sample,
                            const Card& card) {
@@ -108,16 +104,16 @@ std::vector<u32> row_groups_to_race(const Source& table, Card& card, const LoadO
   return part_that_fits(table, selection, card, ~u64{0}, options.memory_limit).row_groups;
 }
 
-// Whole loads from pinned memory. A pool gives each the memory that the digest of the last one has poisoned.
-TunedSetting tune_pipeline(const Source& table, const std::shared_ptr<Card>& card, LoadOptions options) {
+// Whole loads. A pool gives each the memory that the digest of the last one has poisoned.
+TunedSetting tune_pipeline(const PipelineRace& race, const SharedSource& table,
+                           const std::shared_ptr<Card>& card, LoadOptions options) {
   constexpr unsigned rounds = 11;
-  const std::vector<u32> row_groups = row_groups_to_race(table, *card, options);
-  const SharedSource pinned = table.pin(card);
+  const std::vector<u32> row_groups = row_groups_to_race(*table, *card, options);
   options.memory_limit = 0;  // they fit, and a limit would cut the pieces down
 
   std::optional<u64> expected;
-  const auto trial = [&](const Choice& pipeline) {
-    Loader loader(pinned, options, with_pipeline(tuning_of(*card), pipeline));
+  const auto trial = [&](const Choice& choice) {
+    Loader loader(table, options, race.apply(tuning_of(*card), choice));
     BatchState batch;
     const double seconds = seconds_of(card->gpu(), options.stream, [&] { batch = loader.load(row_groups); });
     const Digest digest(*card, blocks_of(batch.array), output_memory(card, options), options.stream);
@@ -126,26 +122,34 @@ TunedSetting tune_pipeline(const Source& table, const std::shared_ptr<Card>& car
     if (digest.value() != *expected) fail(ErrorCode::device, "two loads of one table gave different bytes");
     return seconds;
   };
-  return run_race(*card, {pipeline_key, "loads from pinned memory", pipeline_candidates(*card),
-                          describe_pipeline, trial, rounds});
+  return run_race(*card, {race.key, race.key, race.candidates(*card), race.describe, trial, rounds});
+}
+
+void tune_pipelines(const Source& table, const std::shared_ptr<Card>& card, LoadOptions options,
+                    std::vector<TunedSetting>& settings) {
+  settings.push_back(tune_pipeline(loads_over_the_link, table.pin(card), card, options));
+  if (2 * table.size() > room_on(*card, options.memory_limit)) return;
+  if (options.memory_limit != 0) options.memory_limit -= table.size();
+  settings.push_back(tune_pipeline(resident_loads, table.upload(card), card, options));
 }
 
 }  // namespace
 
-double measure_link(Card& card, Stream stream) {
-  const u64 bytes = 2 * card.piece_sizes.largest;
+double measure_link(Card& card, const LoadOptions& options) {
+  const u64 bytes = std::min(2 * card.piece_sizes.largest, room_on(card, options.memory_limit));
+  const Stream stream = options.stream;
   const Memory host = card.allocate_pinned(bytes);
-  const Memory device = card.allocate(bytes, stream);
+  const Memory device = output_memory(card.shared_from_this(), options).on_device(bytes);
   return bytes /
          usual_seconds(card.gpu(), stream, [&] { card.gpu().copy(device.get(), host.get(), bytes, stream); });
 }
 
 GpuSpeeds measure_speeds(const SharedSource& sample, const LoadOptions& options) {
   const std::shared_ptr<Card> card = card_for(options.device);
-  const double link = measure_link(*card, options.stream);
+  const double link = measure_link(*card, options);
   const Selection part =
       part_that_fits(*sample, select(sample->footer(), {}), *card, ~u64{0}, options.memory_limit);
-  PreparedLoad load(sample, part, options, {});
+  PreparedLoad load(sample, part, options, {.resident_tracks = 1});
   const double seconds = usual_seconds(card->gpu(), options.stream, [&] { load.launch(); });
   load.check();
   double assumed = 0;
@@ -168,7 +172,7 @@ TuneReport run_full_pass(std::span<const SharedSource> tables, const LoadOptions
   const SharedSource sample = make_sample_table(sizes.sample, whole);
   if (tables.empty()) kernels.tune(sample, whole, report.settings);
   report.speeds = measure_speeds(sample, whole);
-  report.settings.push_back(tune_pipeline(*table_to_race(tables, sample, *card), card, whole));
+  tune_pipelines(*table_to_race(tables, sample, *card), card, whole, report.settings);
   return report;
 }
 

@@ -20,7 +20,7 @@ TuneReport run_full_pass(std::span<const std::shared_ptr<const Source>> tables, 
                          const PassSizes& sizes = {});
 
 // In bytes a second, from pinned memory.
-double measure_link(Card& card, Stream stream);
+double measure_link(Card& card, const LoadOptions& options = {});
 // Of the link and of decoding the sample table. The card keeps them.
 GpuSpeeds measure_speeds(const std::shared_ptr<const Source>& sample, const LoadOptions& options);
 

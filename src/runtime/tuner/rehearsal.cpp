@@ -8,7 +8,7 @@
 namespace zipflow::detail {
 namespace {
 
-constexpr Tuning with_default_schedules{.tuned_schedules = false};
+constexpr Tuning with_default_schedules{.tuned_schedules = false, .resident_tracks = 1};
 
 Blocks written_by(const Work& work, const Footer& footer) {
   Blocks blocks = blocks_of(work.output);
