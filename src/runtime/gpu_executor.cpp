@@ -12,7 +12,8 @@ constexpr std::size_t head_start = 2;
 constexpr u64 bytes_a_task = 48 * kibibyte;
 
 bool needs_copies(const Source& source, const Card& card, const Tuning& tuning) {
-  return !source.is_on(card) && !(tuning.read_host_directly && source.place() == Source::Place::pinned);
+  const bool reads_directly = tuning.read_host_directly && source.place() == Source::Place::pinned;
+  return !source.is_on(card) && !reads_directly;
 }
 
 Pieces pieces_for(std::span<const Fetch> fetches, bool copies, const Tuning& tuning, u64 memory_limit) {

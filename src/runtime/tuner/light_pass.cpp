@@ -57,8 +57,7 @@ void LightPass::run_if_due(const std::shared_ptr<const Source>& source, const Se
         card, options);
   } catch (const Error& error) {
     if (error.code() == ErrorCode::cancelled) throw;
-  } catch (
-      ...) {  // NOLINT(bugprone-empty-catch): the caller's allocator may throw anything, and the load is done
+  } catch (...) {  // NOLINT(bugprone-empty-catch): an allocator may throw anything, and the load is done
   }
   *this = {};
 }

@@ -109,7 +109,7 @@ std::shared_ptr<const Source> make_sample_table(SampleSize size, const LoadOptio
   RepeatedBatch rows{.batch = {.length = size.group_rows, .buffers = {{}}}, .left = size.row_groups};
   PackOptions packing{.threads = options.threads, .row_group_rows = size.group_rows, .independent = true};
   packing.progress = [&](const PackProgress&) { throw_if_stopped(options.stop); };
-  std::mt19937_64 random(golden_ratio);
+  std::mt19937_64 random(size.group_rows);  // the same table every time
   for (const SampleColumn& column : sample_columns) {
     const Type type = parse_type(column.format);
     const std::string name = fmt::format(
