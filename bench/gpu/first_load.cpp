@@ -89,7 +89,8 @@ void run_first_load(const std::filesystem::path& folder) {
   for (std::size_t size = 0; job >> size;) sizes.push_back(size);
 
   const Gpu gpu;
-  const LoadOptions options = raw_layout_options(gpu);
+  LoadOptions options = raw_layout_options(gpu);
+  options.tune = false;  // the `tuning` suite times the light pass
   const Table table = Table::open(folder / packed_file).pin(options.device);
   gpu.poison({gpu.arena().rest()});
   std::uint64_t digest = 0;
