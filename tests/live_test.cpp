@@ -4,6 +4,8 @@
 #include <thread>
 
 #include "live/agenda.hpp"
+#include "live/contention.hpp"
+#include "live/tuning.hpp"
 #include "runtime/loader.hpp"
 #include "support/compression.hpp"
 #include "support/live_data.hpp"
@@ -175,7 +177,7 @@ TEST_P(LiveOnGpus, SendsFewBytesOfWhatCompressesAndFindsTheWidth) {
   const ForcedSettings forced(small_settings());
   for (const u32 width : {2U, 4U, 8U}) {
     const Block bytes = ranged_elements(256 * kibibyte, width, width);
-    for (const u64 crossed : there_and_back(bytes, 0, false)) EXPECT_LT(crossed, bytes.size() / 7) << width;
+    for (const u64 crossed : there_and_back(bytes, 0, false)) EXPECT_LT(crossed, bytes.size() / 6) << width;
   }
 }
 
@@ -188,7 +190,7 @@ TEST_P(LiveOnGpus, PlansAgainWhenTheDataChanges) {
     bytes.insert(bytes.end(), next.begin(), next.end());
   // A look at noise is put off by at most three grains.
   const u64 late = 3 * small_settings().grain;
-  for (const u64 crossed : there_and_back(bytes, 0, false)) EXPECT_LT(crossed, part + late + 3 * part / 7);
+  for (const u64 crossed : there_and_back(bytes, 0, false)) EXPECT_LT(crossed, part + late + 3 * part / 6);
 }
 
 TEST_P(LiveOnGpus, CopiesPinnedNoiseAsItIs) {
@@ -205,6 +207,17 @@ TEST_P(LiveOnGpus, ServesManyThreadsAtOnce) {
       Random random(seed);
       there_and_back(mixed_bytes(by_backend(0, 200, 20'000) * kibibyte, random), 0, seed % 2 == 0);
     });
+  }
+}
+
+TEST_P(LiveOnGpus, TuningChecksEveryChoice) {
+  const std::vector<TunedSetting> found =
+      live::tune_transfers(card(), by_backend(0, 40, 8000) * kibibyte, {});
+  ASSERT_EQ(found.size(), 2);
+  for (const TunedSetting& setting : found) {
+    EXPECT_GE(setting.candidates, 4);
+    EXPECT_EQ(setting.rejected, 0);
+    EXPECT_LE(setting.seconds_after, setting.seconds_before);
   }
 }
 
@@ -258,10 +271,26 @@ TEST(LiveAdaptation, SendsMoreAsItIsWhenTheLinkIsFasterThanTheCpu) {
   }
 }
 
+TEST(LiveAdaptation, CopiesShortTransfersAfterAThreadHasLostItsCore) {
+  live::Settings settings = small_settings();
+  settings.heeds_contention = true;
+  const ForcedSettings forced(settings);
+  LiveRig rig;
+  rig.fake->laziness = 1'000'000;
+  // The finding lapses, so a run counts only if it still holds afterwards.
+  for (u64 crossed = 0; crossed == 0;) {
+    live::Contention().watch([] { std::this_thread::sleep_for(std::chrono::milliseconds(16)); });
+    crossed = rig.move(true, {});
+    if (!live::Contention::is_high()) crossed = 0;
+    EXPECT_TRUE(crossed == 0 || crossed == rig.bytes.size()) << crossed;
+  }
+  EXPECT_TRUE(rig.is_as_it_was());
+}
+
 TEST(LiveAgenda, GivesTheCpuWhatShrinksAndCopiesTheRest) {
   const std::vector<detail::Run> runs{{.bytes = 4096}};
   live::Agenda agenda(runs, 1024);
-  std::vector<Stretch> cells = agenda.take_cells();
+  std::vector<Stretch> cells = agenda.take_cells(32);
   ASSERT_EQ(cells.size(), 4);
   for (std::size_t i = 0; i < cells.size(); ++i) {
     cells[i].share = std::array{0.5F, 1.0F, 0.1F, 0.7F}[i];
@@ -280,7 +309,7 @@ TEST(LiveAgenda, GivesTheCpuWhatShrinksAndCopiesTheRest) {
 TEST(LiveAgenda, FeedsAHungryLinkWithWhatShrinksLeastIfNothingCanBeCopied) {
   const std::vector<detail::Run> runs{{.bytes = 2048}};
   live::Agenda agenda(runs, 1024);
-  std::vector<Stretch> cells = agenda.take_cells();
+  std::vector<Stretch> cells = agenda.take_cells(32);
   cells[0].share = 0.1F;
   agenda.add(cells);
   EXPECT_FALSE(agenda.take_to_copy(1024));
@@ -327,6 +356,16 @@ TEST(LiveFailures, AStopOrAnErrorMidwayEndsEveryThread) {
     EXPECT_LT(made, rig.bytes.size() * 2 / 3);
     EXPECT_TRUE(rig.is_as_it_was());
   }
+}
+
+TEST(LiveTuning, UsesWhatWasKeptOnlyIfItIsAChoice) {
+  const FakeCard fake;
+  Card& card = *Card::open(0);
+  card.tuned().keep("to_device", {4 * mebibyte, 0});
+  card.tuned().keep("to_host", {3, 1});
+  EXPECT_EQ(live::settings_for(card, true).piece_bytes, 4 * mebibyte);
+  EXPECT_FALSE(live::settings_for(card, true).reads_directly);
+  EXPECT_EQ(live::settings_for(card, false).piece_bytes, live::Settings{}.piece_bytes);
 }
 
 TEST(LiveOrder, WaitsForWhatTheStreamStillWrites) {

@@ -5,6 +5,7 @@
 #include "frames/arrays/passes.hpp"
 #include "frames/gpu_codec.hpp"
 #include "live/kernel.hpp"
+#include "live/tuning.hpp"
 #include "runtime/tuner/full_pass.hpp"
 
 namespace zipflow {
@@ -26,6 +27,17 @@ void warm_fixed_kernels(Card& card, unsigned threads) {
   card.kernels().get(sources, threads);
 }
 
+// The sample is several pieces for each thread, and leaves room for those on the GPU.
+std::vector<TunedSetting> tune_transfers(const std::shared_ptr<Card>& card, const LoadOptions& options) {
+  const u64 usual = 4 * card->piece_sizes.largest;
+  return live::tune_transfers(card,
+                              options.memory_limit == 0 ? usual : std::min(usual, options.memory_limit / 2),
+                              {.stream = options.stream,
+                               .threads = options.threads,
+                               .allocator = options.allocator,
+                               .stop = options.stop});
+}
+
 }  // namespace
 
 TuneReport tune(std::span<const Table> tables, const LoadOptions& options) {
@@ -38,7 +50,9 @@ TuneReport tune(std::span<const Table> tables, const LoadOptions& options) {
   for (const Table& table : tables) sources.push_back(table_source(table));
 
   TuneReport report = run_full_pass(sources, on_gpu);
-  warm_fixed_kernels(*card_for(on_gpu.device), options.threads);
+  const std::shared_ptr<Card> card = card_for(on_gpu.device);
+  warm_fixed_kernels(*card, options.threads);
+  std::ranges::move(tune_transfers(card, options), std::back_inserter(report.settings));
   report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   return report;
 }

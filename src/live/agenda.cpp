@@ -3,8 +3,6 @@
 namespace zipflow::detail::live {
 namespace {
 
-// Enough for a copy that fills the link, and few enough that the first one starts soon.
-constexpr std::size_t cells_a_survey = 32;
 constexpr float greatest_share_worth_coding = 0.9F;
 
 }  // namespace
@@ -28,11 +26,11 @@ Stretch Agenda::take_head(u64 bytes) {
   return take_unsurveyed(bytes);
 }
 
-std::vector<Stretch> Agenda::take_cells() {
+std::vector<Stretch> Agenda::take_cells(std::size_t most) {
   std::vector<Stretch> cells;
-  cells.reserve(cells_a_survey);
+  cells.reserve(most);
   const std::lock_guard lock(lock_);
-  while (!unsurveyed_.empty() && cells.size() < cells_a_survey) cells.push_back(take_unsurveyed(grain_));
+  while (!unsurveyed_.empty() && cells.size() < most) cells.push_back(take_unsurveyed(grain_));
   if (!cells.empty()) ++open_surveys_;
   return cells;
 }
@@ -46,7 +44,8 @@ void Agenda::add(std::span<const Stretch> stretches) {
 }
 
 bool Agenda::has_work_for_cpu() const {
-  return !for_cpu_.empty() || (!copyable_.empty() && copyable_.begin()->first < greatest_share_worth_coding);
+  return !for_cpu_.empty() ||
+         (!prefers_copies_ && !copyable_.empty() && copyable_.begin()->first < greatest_share_worth_coding);
 }
 
 std::optional<Stretch> Agenda::take_to_code(u64 most, bool link_is_hungry) {

@@ -17,7 +17,7 @@ class Agenda {
   // The start of the first run, with no survey. Only before any other call.
   Stretch take_head(u64 bytes);
   // Empty if all have been handed out. What a survey of them finds must be added.
-  std::vector<Stretch> take_cells();
+  std::vector<Stretch> take_cells(std::size_t most);
   void add(std::span<const Stretch> stretches);
 
   // Up to `most` bytes for the CPU: what saves the link the most, unless it is hungry.
@@ -29,6 +29,8 @@ class Agenda {
   bool has_parts_to_code();
   // The same, or a survey may yet find one.
   bool needs_cpu();
+  // From now on the CPU gets only what cannot be copied.
+  void leave_to_copies() { prefers_copies_ = true; }
   // Nothing more is handed out.
   void abandon();
   bool is_abandoned() const { return abandoned_; }
@@ -46,6 +48,7 @@ class Agenda {
   u64 surveyed_bytes_ = 0;  // of the first of those
   u32 open_surveys_ = 0;
   std::atomic<bool> abandoned_ = false;
+  std::atomic<bool> prefers_copies_ = false;
   ByShare copyable_;
   ByShare for_cpu_;
   std::atomic<u64> bytes_left_;

@@ -48,8 +48,10 @@ ZF_KERNEL void kernel(ZF_PARAMETERS(zf::wire::Job) job) {
   using namespace wire;
   ZF_SHARED Unit payload[tile_units];
   ZF_SHARED u64 sums[block_threads];
-  const wire::Tile tile = bring_tile(job);
-  bring_units(payload, job.payloads + tile.payload, tile.payload_rows() * row_units);
+  const Tiles& piece = job.pieces[block_row()];
+  if (block_column() >= piece.count) return;
+  const wire::Tile tile = bring_tile(piece);
+  bring_units(payload, piece.payloads + tile.payload, tile.payload_rows() * row_units);
   if (tile.plan.method == Method::plain && tile.base == 0 && lies_in_units(tile))
     return send_units(tile.place, payload, tile.bytes / unit_bytes);
   with_element(tile.plan.width, [&](auto zero) {

@@ -25,13 +25,13 @@ class Direction {
   virtual Samples read(std::span<const Stretch> samples) = 0;
   // The part fits the piece's room.
   virtual void add(Piece& piece, const Stretch& part) = 0;
-  // Pieces that are queued on one lane are always on one stream. Called by one thread at a time.
-  virtual void queue(const Piece& piece, u32 lane, Stream stream) = 0;
+  // Up to `wire::most_pieces`. A lane is always the same stream. Called by one thread at a time.
+  virtual void queue(std::span<Piece* const> pieces, u32 lane, Stream stream) = 0;
   // For a piece whose queued work is done. Returns the bytes that crossed for it.
   virtual u64 conclude(const Piece& piece) = 0;
 };
 
-// A piece's copy runs beside the kernel of the one before.
+// One launch starts while the one before it ends.
 inline constexpr u32 piece_lanes = 2;
 
 std::unique_ptr<Direction> make_upload(const std::shared_ptr<Card>& card, const Settings& settings,

@@ -26,7 +26,7 @@ class Download final : public Direction {
     }
     if (bytes == 0) return found;
     const OwnedStream stream = card_.borrow_stream();
-    queue(*piece, 0, stream.get());
+    queue(std::array{piece.get()}, 0, stream.get());
     card_.gpu().finish_stream(stream.get());
     return found;
   }
@@ -36,8 +36,8 @@ class Download final : public Direction {
     piece.link_bytes += static_cast<u64>(part.share * static_cast<float>(part.bytes));
   }
 
-  void queue(const Piece& piece, u32, Stream stream) override {
-    kernel_.launch(piece.tiles(), piece.payloads(), stream, Activity::encode_over_link, piece.link_bytes);
+  void queue(std::span<Piece* const> pieces, u32, Stream stream) override {
+    kernel_.launch(pieces, stream, Activity::encode_over_link);
   }
 
   u64 conclude(const Piece& piece) override {

@@ -84,7 +84,9 @@ ZF_KERNEL void kernel(ZF_PARAMETERS(zf::wire::Job) job) {
   ZF_SHARED Unit elements[tile_units];
   ZF_SHARED Unit payload[tile_units];
   ZF_SHARED u64 warps[3][block_threads / warp_size];
-  wire::Tile tile = bring_tile(job);
+  const Tiles& piece = job.pieces[block_row()];
+  if (block_column() >= piece.count) return;
+  wire::Tile tile = bring_tile(piece);
   with_element(tile.plan.width, [&](auto zero) {
     using T = decltype(zero);
     bring_elements<T>(elements, tile);
@@ -92,7 +94,7 @@ ZF_KERNEL void kernel(ZF_PARAMETERS(zf::wire::Job) job) {
     if (tile.plan.method != Method::plain) fit_tile(tile, coded, warps);
     if (tile.plan.method != Method::plain) pack_tile(tile, coded, reinterpret_cast<T*>(payload));
   });
-  send_units(job.payloads + tile.payload, tile.plan.method == Method::plain ? elements : payload,
+  send_units(piece.payloads + tile.payload, tile.plan.method == Method::plain ? elements : payload,
              tile.payload_rows() * row_units);
-  if (thread_index() == 0) job.tiles[block_column()] = tile;
+  if (thread_index() == 0) piece.first[block_column()] = tile;
 }

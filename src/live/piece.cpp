@@ -7,7 +7,7 @@ namespace zipflow::detail::live {
 u64 Piece::room() const {
   constexpr u64 odd_tiles = 3;
   const auto less = [](u64 have, u64 need) { return have - std::min(have, need); };
-  return std::min(less(size_ - line_ - used_, odd_tiles * wire::row_bytes),
+  return std::min(less(size_ - line_ - used_, odd_tiles * payload_alignment),
                   less(line_ / sizeof(wire::Tile) - count_, odd_tiles) * wire::tile_bytes);
 }
 

@@ -1,5 +1,5 @@
-// A block of the pinned ring, with the tiles of one launch. Tiles grow down from a line, and their payloads
-// up from it, so what is in use is always one range.
+// A block of the pinned ring, which one thread fills with tiles. Tiles grow down from a line, and their
+// payloads up from it, so what is in use is always one range.
 #pragma once
 
 #include "live/stretch.hpp"
@@ -25,7 +25,7 @@ class Piece {
     for (u64 done = 0; done < part.bytes;) {
       wire::Tile tile = first_tile(part.plan, on_gpu + done, on_host + done, part.bytes - done);
       tile.payload = used_;
-      used_ += add(tile, done, payloads() + used_) * wire::row_bytes;
+      used_ += align_up(add(tile, done, payloads() + used_) * wire::row_bytes, payload_alignment);
       done += tile.bytes;
       ++count_;
       tiles().front() = tile;
@@ -38,6 +38,9 @@ class Piece {
   std::vector<u8*> host_places;
 
  private:
+  // A GPU crosses the link in lines of this size.
+  static constexpr u64 payload_alignment = 128;
+
   static wire::Tile first_tile(wire::Plan plan, u8* on_gpu, const u8* on_host, u64 bytes);
 
   Memory memory_;

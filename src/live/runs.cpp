@@ -3,6 +3,7 @@
 #include "base/stop.hpp"
 #include "base/thread_pool.hpp"
 #include "live/transfer.hpp"
+#include "live/tuning.hpp"
 
 namespace zipflow::detail {
 namespace {
@@ -57,33 +58,26 @@ u64 copy_plainly(Card& card, std::span<const Run> runs, Stream stream) {
   return total_bytes(runs);
 }
 
-template <class MakeDirection>
-u64 move_runs(Card* card, std::vector<Run> runs, const TransferOptions& options,
-              const MakeDirection& direction) {
+u64 move_runs(const std::shared_ptr<Card>& card, bool leaves_host, std::vector<Run> runs,
+              const TransferOptions& options) {
   throw_if_stopped(options.stop);
   std::erase_if(runs, [](const Run& run) { return run.bytes == 0; });
-  if (card == nullptr) return copy_within_host(runs, options);
-  const Settings settings = ForcedSettings::current.value_or(Settings{});
+  if (!card) return copy_within_host(runs, options);
+  const Settings settings = settings_for(*card, leaves_host);
   if (runs.empty() || is_slight(runs, settings)) return copy_plainly(*card, runs, options.stream);
-  return transfer(*card, *direction(settings), runs, settings, options);
+  const std::unique_ptr<Direction> direction =
+      leaves_host ? make_upload(card, settings, options) : make_download(card);
+  return transfer(*card, *direction, runs, settings, options);
 }
 
 }  // namespace
 
-u64 total_bytes(std::span<const Run> runs) {
-  u64 bytes = 0;
-  for (const Run& run : runs) bytes += run.bytes;
-  return bytes;
-}
-
 u64 upload(const std::shared_ptr<Card>& card, std::vector<Run> runs, const TransferOptions& options) {
-  return move_runs(card.get(), std::move(runs), options,
-                   [&](const Settings& settings) { return make_upload(card, settings, options); });
+  return move_runs(card, true, std::move(runs), options);
 }
 
 u64 download(const std::shared_ptr<Card>& card, std::vector<Run> runs, const TransferOptions& options) {
-  return move_runs(card.get(), std::move(runs), options,
-                   [&](const Settings&) { return make_download(card); });
+  return move_runs(card, false, std::move(runs), options);
 }
 
 }  // namespace zipflow::detail

@@ -21,13 +21,17 @@ struct Run {
   // width. Added to each element, with wrapping. The width is 4 or 8.
   u64 addend = 0;
   // In place of `from`: writes the run's bytes from `offset` on. Many threads call it at once, for parts that
-  // start on a multiple of `made_alignment`. It may throw.
+  // start on a multiple of `made_alignment` and end on one or with the run. It may throw.
   std::function<void(u64 offset, std::span<u8> part)> make;
 };
 
 inline constexpr u64 made_alignment = 64;
 
-u64 total_bytes(std::span<const Run> runs);
+inline u64 total_bytes(std::span<const Run> runs) {
+  u64 bytes = 0;
+  for (const Run& run : runs) bytes += run.bytes;
+  return bytes;
+}
 
 // These use the options' stream, threads, stop and trace. Nothing that they queued is still running when they
 // return or throw. They return the bytes that crossed the link. With no card, both sides are the host.

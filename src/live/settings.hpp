@@ -8,7 +8,7 @@
 namespace zipflow::detail::live {
 
 struct Settings {
-  // What one launch takes, with its tiles. A power of two, of at least 64 KiB.
+  // What a thread fills at a time. A power of two, of at least 64 KiB.
   u64 piece_bytes = 2 * mebibyte;
   // Whether the decoding kernel reads a piece across the link, or a copy brings it first.
   bool reads_directly = true;
@@ -16,6 +16,8 @@ struct Settings {
   u64 grain = mebibyte;
   // If not, every byte goes through the CPU's coders, whatever that costs.
   bool adapts = true;
+  // Whether it leaves more to plain copies after its threads have lost their cores.
+  bool heeds_contention = true;
 };
 
 // Makes every transfer of the process use these settings while it lives, for tests and benchmarks. Make and

@@ -38,9 +38,9 @@ ZF_INLINE void bring_units(Unit* shared, const void* from, u32 count) {
   barrier();
 }
 
-ZF_INLINE Tile bring_tile(const Job& job) {
+ZF_INLINE Tile bring_tile(const Tiles& piece) {
   ZF_SHARED Tile tile;
-  bring_units(reinterpret_cast<Unit*>(&tile), job.tiles + block_column(), sizeof tile / unit_bytes);
+  bring_units(reinterpret_cast<Unit*>(&tile), piece.first + block_column(), sizeof tile / unit_bytes);
   return tile;
 }
 

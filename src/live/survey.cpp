@@ -81,7 +81,7 @@ class Surveyor {
   void begin(Stretch stretch) {
     copyable_bytes_ = settings_.adapts ? copyable_bytes(stretch, direction_, gpu_) : 0;
     stretch.copyable = copyable_bytes_ >= stretch.bytes;
-    gpu_bytes_left_.reset();
+    gpu_bytes_left_ = 0;
     unseen_ = unseen_left_ = 0;
     stretches_.push_back(stretch);
   }
@@ -97,8 +97,8 @@ class Surveyor {
         last.run->width != cell.run->width || last.bytes % last.plan.width != 0 ||
         last.to() + last.bytes != cell.to() || last.from() + last.bytes != cell.from())
       return false;
-    if (!gpu_bytes_left_) gpu_bytes_left_ = gpu_.locate(direction_.on_gpu(last)).bytes_left;
-    return joined <= *gpu_bytes_left_;
+    if (gpu_bytes_left_ == 0) gpu_bytes_left_ = gpu_.locate(direction_.on_gpu(last)).bytes_left;
+    return joined <= gpu_bytes_left_;
   }
 
   // A new run may be a new batch, so it always gets a look.
@@ -115,7 +115,7 @@ class Surveyor {
   std::vector<Stretch> stretches_;
   // Of the last stretch.
   u64 copyable_bytes_ = 0;
-  std::optional<u64> gpu_bytes_left_;
+  u64 gpu_bytes_left_ = 0;  // 0 until the driver is asked
   u32 unseen_ = 0;
   u32 unseen_left_ = 0;
 };

@@ -8,6 +8,7 @@ namespace {
 // In grains.
 constexpr u64 first_reserve = 8;
 constexpr u64 greatest_reserve = 1024;
+constexpr u64 full_launch = 2;
 // Beside the one that each thread holds.
 constexpr std::size_t spare_pieces = 8;
 // About as long as the first reserve lasts.
@@ -61,24 +62,39 @@ void Traffic::tend(bool waits) {
   if (!is_tender() && Clock::now() - tended_at_.load() < patience) return;
   const std::unique_lock lock(driver_lock_, std::try_to_lock);
   if (!lock) return;
-  launch_pieces();
-  if (waits && !pieces_.empty()) card_.gpu().finish_event(pieces_.front().arrival.get());
+  if (waits) launch_pieces();
+  if (waits && !launches_.empty()) card_.gpu().finish_event(launches_.front().arrival.get());
   const bool was_copying = !copies_.empty();
-  for (std::deque<Flight>* flights : {&pieces_, &copies_}) {
+  for (std::deque<Flight>* flights : {&launches_, &copies_}) {
     while (!flights->empty() && card_.gpu().is_complete(flights->front().arrival.get())) land_first(*flights);
   }
-  keep_reserve(was_copying);
+  const bool ran_dry = was_copying && launches_.empty() && copies_.empty();
+  launch_pieces();
+  keep_reserve(ran_dry);
   if (is_tender()) tended_at_ = Clock::now();
 }
 
+// A launch costs as much as the link takes for a MiB, so small pieces wait for company while it has work.
+Traffic::Flight Traffic::take_sent() {
+  const std::lock_guard lock(ring_lock_);
+  Flight flight;
+  const auto is_full = [&] {
+    return flight.bytes >= full_launch * settings_.grain || flight.pieces.size() == wire::most_pieces;
+  };
+  while (flight.pieces.size() < sent_.size() && !is_full())
+    flight.bytes += flight.pieces.emplace_back(sent_[flight.pieces.size()])->link_bytes;
+  if (launches_.size() > piece_lanes && !is_full()) return {};
+  sent_.erase(sent_.begin(), sent_.begin() + std::ssize(flight.pieces));
+  return flight;
+}
+
 void Traffic::launch_pieces() {
-  std::vector<Piece*> sent;
-  if (const std::lock_guard lock(ring_lock_); !sent_.empty()) sent.swap(sent_);
-  for (Piece* piece : sent) {
-    const u32 lane = launches_++ % piece_lanes;
+  for (Flight flight = take_sent(); !flight.pieces.empty(); flight = take_sent()) {
+    const u32 lane = launch_count_++ % piece_lanes;
     if (!lanes_[lane]) lanes_[lane] = card_.borrow_stream();
-    direction_.queue(*piece, lane, lanes_[lane].get());
-    pieces_.push_back({record_event(card_.gpu(), lanes_[lane].get()), piece->link_bytes, piece});
+    direction_.queue(flight.pieces, lane, lanes_[lane].get());
+    flight.arrival = record_event(card_.gpu(), lanes_[lane].get());
+    launches_.push_back(std::move(flight));
   }
 }
 
@@ -86,10 +102,9 @@ void Traffic::land_first(std::deque<Flight>& flights) {
   const Flight flight = std::move(flights.front());
   flights.pop_front();
   queued_bytes_ -= flight.bytes;
-  if (flight.piece == nullptr) return;
   const std::lock_guard lock(ring_lock_);
-  arrived_.push_back(flight.piece);
-  --away_;
+  arrived_.insert(arrived_.end(), flight.pieces.begin(), flight.pieces.end());
+  away_ -= flight.pieces.size();
 }
 
 // What is queued is lost to the CPU, so the reserve shrinks with what is left for it.
@@ -100,9 +115,8 @@ u64 Traffic::wanted_bytes() const {
 
 // A link that has run dry was left alone for longer than its reserve lasts, as happens when other programs
 // take the cores.
-void Traffic::keep_reserve(bool was_copying) {
-  if (was_copying && pieces_.empty() && copies_.empty())
-    reserve_ = std::min(2 * reserve_, greatest_reserve * settings_.grain);
+void Traffic::keep_reserve(bool ran_dry) {
+  if (ran_dry) reserve_ = std::min(2 * reserve_, greatest_reserve * settings_.grain);
   for (u64 wanted = wanted_bytes(); queued_bytes_ < wanted && queue_copy(wanted);) wanted = wanted_bytes();
 }
 

@@ -40,15 +40,16 @@ class Traffic {
   struct Flight {
     OwnedEvent arrival;
     u64 bytes = 0;
-    Piece* piece = nullptr;
+    std::vector<Piece*> pieces;
   };
 
   Piece* take(bool may_be_new);
   void tend(bool waits);
+  Flight take_sent();
   void launch_pieces();
   void land_first(std::deque<Flight>& flights);
   u64 wanted_bytes() const;
-  void keep_reserve(bool was_copying);
+  void keep_reserve(bool ran_dry);
   bool queue_copy(u64 most);
 
   Card& card_;
@@ -62,15 +63,15 @@ class Traffic {
 
   BriefLock ring_lock_;
   std::deque<std::optional<Piece>> ring_;
-  std::vector<Piece*> sent_;
+  std::deque<Piece*> sent_;
   std::deque<Piece*> arrived_;
   std::size_t away_ = 0;  // sent, and not yet arrived
 
   BriefLock driver_lock_;
   // Each in the order of its arrivals, or near enough.
-  std::deque<Flight> pieces_;
+  std::deque<Flight> launches_;
   std::deque<Flight> copies_;
-  u64 launches_ = 0;
+  u64 launch_count_ = 0;
   u64 copied_bytes_ = 0;
   // These drain before the ring goes.
   std::array<OwnedStream, piece_lanes> lanes_;

@@ -3,6 +3,7 @@
 
 #include "base/stop.hpp"
 #include "base/thread_pool.hpp"
+#include "live/contention.hpp"
 #include "live/crew.hpp"
 #include "live/survey.hpp"
 #include "live/traffic.hpp"
@@ -12,6 +13,13 @@ namespace {
 
 // Host memory is the limit long before, and each takes a piece of the ring.
 constexpr u64 most_threads = 64;
+
+// Enough for a copy that fills the link, and few enough that the first one starts soon. Samples on the GPU
+// cost a launch, so more of them are fetched at once.
+constexpr std::size_t cells_a_survey = 32;
+
+// In grains: what the link moves in a time slice or two.
+constexpr u64 contended_tail = 256;
 
 class Transfer {
  public:
@@ -29,6 +37,7 @@ class Transfer {
   // No thread is woken for noise.
   u64 run(const Run& first) {
     if (settings_.adapts) copy_head(first);
+    heed_contention();
     while (!agenda_.has_parts_to_code() && survey_next()) traffic_.tend();
     if (agenda_.needs_cpu()) work_together();
     const u64 copied = traffic_.finish_copies();
@@ -42,6 +51,12 @@ class Transfer {
     const Stretch head{&first, 0, first.bytes <= 4 * settings_.grain ? first.bytes : 2 * settings_.grain};
     if (copyable_bytes(head, direction_, card_.gpu()) >= head.bytes)
       traffic_.copy(agenda_.take_head(head.bytes));
+  }
+
+  void heed_contention() {
+    if (settings_.heeds_contention && agenda_.bytes_left() <= contended_tail * settings_.grain &&
+        Contention::is_high())
+      agenda_.leave_to_copies();
   }
 
   void work_together() {
@@ -82,22 +97,25 @@ class Transfer {
 
   bool survey_next() {
     throw_if_stopped(options_.stop);
-    const std::vector<Stretch> cells = agenda_.take_cells();
+    const std::vector<Stretch> cells =
+        agenda_.take_cells(direction_.leaves_host() ? cells_a_survey : 4 * cells_a_survey);
     if (cells.empty()) return false;
     const HostSpan span(Activity::survey, 0, recorder_);
     agenda_.add(survey(cells, direction_, card_.gpu(), settings_));
     return true;
   }
 
-  // Parts and pieces shrink towards the end, so that the threads and the link finish together.
-  u64 fair_share() const { return agenda_.bytes_left() / threads_; }
+  // What a piece should cover. Pieces shrink towards the end, so that the threads and the link finish
+  // together.
+  u64 piece_goal() const { return std::max(agenda_.bytes_left() / threads_, settings_.grain / 2); }
 
   std::optional<Stretch> next_part(u64 room) {
     throw_if_stopped(options_.stop);
+    heed_contention();
     traffic_.tend();
     // The more threads wait for their pieces to be launched, the sooner the tender must be back.
     const u64 longest = traffic_.is_tender() ? settings_.grain / threads_ : settings_.grain;
-    const u64 wanted = std::max(std::min(fair_share() / 2, longest), settings_.grain / 8);
+    const u64 wanted = std::max(std::min(piece_goal() / 2, longest), settings_.grain / 8);
     return agenda_.take_to_code(std::min(wanted, room), traffic_.is_hungry());
   }
 
@@ -114,16 +132,15 @@ class Transfer {
   void fill(Piece& piece, const Stretch& first) {
     u64 covered = 0;
     for (std::optional part = first; part; part = next_part(piece.room())) {
-      direction_.add(piece, *part);
+      contention_.watch([&] { direction_.add(piece, *part); });
       covered += part->bytes;
-      if (piece.room() < settings_.piece_bytes / 8 || covered >= std::max(fair_share(), settings_.grain / 2))
-        return;
+      if (piece.room() < settings_.piece_bytes / 8 || covered >= piece_goal()) return;
     }
   }
 
   void conclude(Piece& piece) {
     if (piece.tiles().empty()) return;
-    crossed_ += direction_.conclude(piece);
+    contention_.watch([&] { crossed_ += direction_.conclude(piece); });
     piece.clear();
   }
 
@@ -141,6 +158,7 @@ class Transfer {
   Recorder* const recorder_ = Recorder::current();
   Agenda agenda_;
   const unsigned threads_;
+  Contention contention_;
   std::atomic<u64> crossed_ = 0;
   std::atomic<bool> failed_ = false;
   std::exception_ptr error_;

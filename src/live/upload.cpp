@@ -40,24 +40,25 @@ class Upload final : public Direction {
     encode(piece, part, made.get());
   }
 
-  void queue(const Piece& piece, u32 lane, Stream stream) override {
-    const std::span<const u8> bytes = piece.in_use();
-    if (!landing_)
-      return kernel_.launch(piece.tiles(), piece.payloads(), stream, Activity::decode_over_link,
-                            bytes.size());
-    // The payloads keep their alignment, since the tiles before them are whole units.
-    u8* landing = landing_.get() + lane * piece_bytes_;
-    {
-      const StreamSpan span(card_, stream, Activity::copy_encoded, bytes.size(), recorder_);
-      card_.gpu().copy(landing, bytes.data(), bytes.size(), stream);
-    }
-    kernel_.launch({reinterpret_cast<wire::Tile*>(landing), piece.tiles().size()},
-                   landing + piece.tiles().size_bytes(), stream, Activity::gpu_decode, bytes.size());
+  void queue(std::span<Piece* const> pieces, u32 lane, Stream stream) override {
+    if (!landing_) return kernel_.launch(pieces, stream, Activity::decode_over_link);
+    for (const Piece* piece : pieces) copy_and_decode(*piece, landing_.get() + lane * piece_bytes_, stream);
   }
 
   u64 conclude(const Piece& piece) override { return piece.in_use().size(); }
 
  private:
+  // The payloads stay aligned, since the tiles before them are whole units.
+  void copy_and_decode(const Piece& piece, u8* landing, Stream stream) {
+    {
+      const StreamSpan span(card_, stream, Activity::copy_encoded, piece.link_bytes, recorder_);
+      card_.gpu().copy(landing, piece.in_use().data(), piece.in_use().size(), stream);
+    }
+    const wire::Tiles tiles{reinterpret_cast<wire::Tile*>(landing), landing + piece.tiles().size_bytes(),
+                            static_cast<u32>(piece.tiles().size())};
+    kernel_.launch({{tiles}}, 1, stream, Activity::gpu_decode, piece.link_bytes);
+  }
+
   static void encode(Piece& piece, const Stretch& part, const u8* elements) {
     piece.add_tiles(part, part.to(), elements, [&](wire::Tile& tile, u64 offset, u8* payload) {
       encode_tile(elements + offset, part.run->addend, tile, payload);

@@ -57,10 +57,16 @@ struct alignas(unit_bytes) Tile {
   }
 };
 
-// A block takes each tile.
-struct Job {
-  Tile* tiles;
+struct Tiles {
+  Tile* first;
   u8* payloads;
+  u32 count;
+};
+
+// A row of the grid takes each piece, and a block each tile.
+constexpr u32 most_pieces = 16;
+struct Job {
+  Tiles pieces[most_pieces];
 };
 
 // Calls `visit` with a zero of the elements' type.

@@ -11,6 +11,7 @@ namespace zipflow::testing {
 inline live::Settings small_settings(live::Settings settings = {}) {
   settings.piece_bytes = 64 * kibibyte;
   settings.grain = 16 * kibibyte;
+  settings.heeds_contention = false;  // or what crosses would depend on the machine's load
   return settings;
 }
 

@@ -1,25 +1,29 @@
-# The spill manager's threaded tests again, under ThreadSanitizer. It cannot share objects with the other
+# The threads of the spill manager and of live transfers, under ThreadSanitizer. It cannot share objects with the other
 # sanitizers, so only what these tests reach is compiled, and the linker drops the functions that want more.
 add_executable(zipflow-thread-tests)
 function(add_unit name)
   file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  list(FILTER sources EXCLUDE REGEX "/(cuda|nvrtc).cpp$")
   target_sources(zipflow-thread-tests PRIVATE ${sources})
   set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${name})
 endfunction()
 
 set(library ${PROJECT_SOURCE_DIR}/src)
 add_unit(base ${library}/base/*.cpp)
-add_unit(host ${library}/device/host.cpp ${library}/device/nvtx.cpp)
+add_unit(device ${library}/device/*.cpp)
+add_unit(live ${library}/live/agenda.cpp ${library}/live/crew.cpp ${library}/live/piece.cpp
+  ${library}/live/survey.cpp ${library}/live/traffic.cpp ${library}/live/transfer.cpp)
+add_unit(rows ${library}/live/rows.cpp)
 add_unit(spill ${library}/spill/*.cpp)
 add_unit(api ${library}/api/spill.cpp)
 add_unit(support ../support/emulator.cpp ../support/fake_gpu.cpp ../support/spill_*.cpp)
-add_unit(tests ../spill_threads_test.cpp)
+add_unit(tests ../spill_threads_test.cpp live_threads_test.cpp)
 
 set_target_properties(zipflow-thread-tests PROPERTIES SANITIZERS thread UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 target_include_directories(zipflow-thread-tests PRIVATE
   .. ${library} ${PROJECT_SOURCE_DIR}/include ${XXHASH_INCLUDE_DIR})
 target_compile_definitions(zipflow-thread-tests PRIVATE
-  $<TARGET_PROPERTY:zipflow-test-support,INTERFACE_COMPILE_DEFINITIONS>)
+  $<TARGET_PROPERTY:zipflow-test-support,INTERFACE_COMPILE_DEFINITIONS> HWY_COMPILE_ONLY_SCALAR)
 target_compile_options(zipflow-thread-tests PRIVATE -ffunction-sections -fdata-sections)
 target_link_options(zipflow-thread-tests PRIVATE LINKER:--gc-sections)
 target_link_libraries(zipflow-thread-tests PRIVATE fmt::fmt GTest::gtest_main ${BOOST_CONTEXT} ${CMAKE_DL_LIBS})
