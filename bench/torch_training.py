@@ -14,11 +14,13 @@ import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from typing import Literal
 
 import torch
 import zipflow
 from torch import nn
 from torch.autograd.graph import save_on_cpu, saved_tensors_hooks
+from torch.multiprocessing.reductions import StorageWeakRef
 from torch.nn import functional
 from zipflow.torch import spill_saved
 
@@ -30,7 +32,7 @@ MEGABYTE = 1e6
 Saving = Callable[[], AbstractContextManager[object]]
 
 
-class Block(nn.Module):
+class Block(nn.Module):  # type: ignore[misc, unused-ignore]
     def __init__(self, width: int) -> None:
         super().__init__()
         self.before_attention = nn.LayerNorm(width)
@@ -48,7 +50,7 @@ class Block(nn.Module):
         return x + self.feed_forward(x)
 
 
-class Transformer(nn.Module):
+class Transformer(nn.Module):  # type: ignore[misc, unused-ignore]
     def __init__(self, layers: int, width: int, length: int) -> None:
         super().__init__()
         self.words = nn.Embedding(VOCABULARY, width)
@@ -106,49 +108,60 @@ def train(options: argparse.Namespace, saving: Saving, manager: zipflow.SpillMan
     return Result(seconds[WARM_STEPS:], reserved, manager_bytes, total - free, digest.hexdigest())
 
 
-def train_in_zipflow(options: argparse.Namespace, tier: str) -> Result:
+def train_in_zipflow(options: argparse.Namespace, tier: Literal["compressed", "pinned"]) -> Result:
     manager = zipflow.SpillManager(device="cuda")
     return train(options, lambda: spill_saved(manager, tier), manager)
 
 
-def save_some_on_cpu(most_bytes: float) -> AbstractContextManager[object]:
+@dataclass
+class Moved:
+    on_host: object
+    readers: int = 0
+    on_gpu: torch.Tensor | None = None
+
+
+Packed = tuple[Moved, torch.Size, tuple[int, ...], int] | torch.Tensor
+
+
+class SomeOnCpu:
     """`save_on_cpu` at its best: for the first activations alone, and once for each storage."""
-    peer = save_on_cpu(pin_memory=True)
-    moved: dict[object, object] = {}
-    room = most_bytes
 
-    def pack(tensor: torch.Tensor) -> object:
-        nonlocal room
+    def __init__(self, most_bytes: int) -> None:
+        self.peer = save_on_cpu(pin_memory=True)
+        self.moved: dict[StorageWeakRef, Moved] = {}
+        self.room = most_bytes
+
+    def pack(self, tensor: torch.Tensor) -> Packed:
         base = tensor if tensor._base is None else tensor._base
-        if isinstance(base, nn.Parameter) or tensor.nbytes < MEGABYTE:
-            return tensor.detach()
-        # The whole of a dense base is one plain copy, where its views would each be gathered first.
         storage = tensor.untyped_storage()
-        key = torch.multiprocessing.reductions.StorageWeakRef(storage)
-        if key not in moved:
-            if room <= 0:
+        key = StorageWeakRef(storage)
+        if key not in self.moved:
+            if isinstance(base, nn.Parameter) or tensor.nbytes < MEGABYTE or self.room <= 0:
                 return tensor.detach()
-            room -= storage.nbytes()
-            moved[key] = [peer.pack_hook(tensor.new_empty(0).set_(storage)), 0, None]
-        moved[key][1] += 1
-        return moved[key], tensor.shape, tensor.stride(), tensor.storage_offset()
+            self.room -= storage.nbytes()
+            # A whole storage is one plain copy, where its views would each be gathered first.
+            self.moved[key] = Moved(self.peer.pack_hook(tensor.new_empty(0).set_(storage)))
+        self.moved[key].readers += 1
+        return self.moved[key], tensor.shape, tensor.stride(), tensor.storage_offset()
 
-    def unpack(packed: object) -> torch.Tensor:
-        if isinstance(packed, torch.Tensor):
+    def unpack(self, packed: Packed) -> torch.Tensor:
+        if not isinstance(packed, tuple):
             return packed
-        entry, *place = packed
-        on_host, readers, on_gpu = entry
-        if on_gpu is None:
-            on_gpu = peer.unpack_hook(on_host)
-        entry[1:] = readers - 1, on_gpu if readers > 1 else None
-        return on_gpu.as_strided(*place)
-
-    return saved_tensors_hooks(pack, unpack)
+        moved, *place = packed
+        whole = self.peer.unpack_hook(moved.on_host) if moved.on_gpu is None else moved.on_gpu
+        moved.readers -= 1
+        moved.on_gpu = whole if moved.readers else None
+        return whole.as_strided(*place)
 
 
 def train_with_peer_at(options: argparse.Namespace, plain: Result, peak_bytes: int) -> Result:
     """Moves only as many bytes as that peak saves, which is the fewest that could reach it."""
-    return train(options, lambda: save_some_on_cpu(plain.peak_bytes - peak_bytes))
+
+    def saving() -> saved_tensors_hooks:
+        hooks = SomeOnCpu(plain.peak_bytes - peak_bytes)
+        return saved_tensors_hooks(hooks.pack, hooks.unpack)
+
+    return train(options, saving)
 
 
 def parse_options() -> argparse.Namespace:
