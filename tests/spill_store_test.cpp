@@ -13,6 +13,7 @@ TEST(SpillStore, EverySizeAndShareIsReadFromEveryTierAndStaysThere) {
       const RawBytes bytes = sparse_bytes(size, share);
       for (const Tier tier : {Tier::device, Tier::compressed, Tier::pinned, Tier::pageable, Tier::disk}) {
         const SpillHandle handle = rig.user.store(manager, bytes, tier);
+        EXPECT_TRUE(rig.user.read(rig.user.store(manager, bytes, tier, true)) == bytes) << size;
         const Tier reached = handle.tier();
         EXPECT_GE(reached, size == 0 ? Tier::device : tier);
         EXPECT_TRUE(rig.user.read(handle) == bytes) << size;
@@ -78,6 +79,51 @@ TEST(SpillStore, ManyBuffersPassThroughOneSmallRing) {
     rig.gpu->finish_stream(stream.get());
     EXPECT_TRUE(found == contents);
     EXPECT_LE(manager.counters().pool_bytes, 3 * manager.counters().reserve_bytes);
+  }
+}
+
+TEST(SpillStore, StartingOneWaitsForNothingAndEveryUseWaitsForIt) {
+  SpillRig rig(4 * mebibyte);
+  const auto file = std::make_shared<WatchedFile>("");
+  std::promise<void> go;
+  file->hook = [ready = go.get_future().share()] { std::shared_future(ready).wait(); };
+  rig.machine.file = file;
+  const SpillManager manager = rig.open();
+  const RawBytes bytes = sparse_bytes(mebibyte, 0.5);
+  const SpillHandle first = manager.start_store(bytes.data(), bytes.size(), Tier::disk);
+  // Dropped while it is queued behind that one, with its data.
+  manager.start_store(RawBytes(mebibyte).data(), mebibyte, Tier::pinned);
+  const SpillHandle last = manager.start_store(bytes.data(), bytes.size(), Tier::compressed);
+  go.set_value();
+  EXPECT_EQ(last.tier(), Tier::compressed);
+  EXPECT_EQ(manager.counters().pinned.arrivals, 0);
+  EXPECT_TRUE(rig.user.finds(first, bytes));
+}
+
+TEST(SpillStore, AFailureInTheBackgroundIsReportedByEveryUse) {
+  SpillRig rig(mebibyte);
+  const SpillManager manager = rig.open();
+  RawBytes bytes(2 * mebibyte);
+  {
+    const SpillHandle handle = manager.start_store(bytes.data(), bytes.size(), Tier::compressed);
+    for (const auto& use : std::initializer_list<std::function<void()>>{
+             [&] { handle.wait(); }, [&] { handle.lease(); }, [&] { handle.read(bytes.data()); },
+             [&] { handle.spill(Tier::disk); }, [&] { handle.prefetch(); }})
+      EXPECT_TRUE(fails_with(ErrorCode::out_of_memory, "do not fit the device budget", use));
+  }
+  EXPECT_TRUE(is_empty_again(manager));
+}
+
+TEST(SpillStore, AnEarlierPrefetchDoesNotUndoASpill) {
+  SpillRig rig(mebibyte);
+  const SpillManager manager = rig.open();
+  const RawBytes bytes = sparse_bytes(8 * kibibyte, 0.5);
+  const SpillHandle handle = rig.user.store(manager, bytes, Tier::pinned);
+  for (int round = 0; round < 20; ++round) {
+    handle.prefetch();
+    handle.spill(Tier::pinned);
+    rig.user.store(manager, bytes, Tier::device, true);  // which follows any prefetch
+    ASSERT_EQ(handle.tier(), Tier::pinned);
   }
 }
 

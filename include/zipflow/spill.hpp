@@ -94,6 +94,9 @@ class SpillHandle {
   void prefetch() const;
   // Sends it at least as far as `tier`, unless it is leased. What does not compress goes further.
   void spill(Tier tier) const;
+  // For `start_store`: waits until the data has been read, and throws if that failed. So does every other
+  // call but `size`.
+  void wait() const;
 
  private:
   friend class SpillManager;
@@ -118,6 +121,10 @@ class SpillManager {
   // hold it raw. This may wait for `stream`, but not for a move to pinned memory.
   SpillHandle store(const void* data, std::size_t bytes, Tier tier, const BufferOptions& options = {},
                     Stream stream = nullptr) const;
+  // The same on a background thread, once the stream's work so far is done. The data must stay as it is until
+  // the handle's `wait` has returned, or the handle is gone.
+  SpillHandle start_store(const void* data, std::size_t bytes, Tier tier, const BufferOptions& options = {},
+                          Stream stream = nullptr) const;
   // For blocks that stay put, and live no longer than the manager. It spills handles to make room.
   std::shared_ptr<Allocator> allocator() const;
 

@@ -59,6 +59,15 @@ Memory lease_memory(const BoundHandle& handle, Device device, std::uintptr_t str
 }
 
 template <auto call>
+BoundHandle store_memory(const BoundManager& manager, const Memory& data, int tier, int priority,
+                         unsigned width, std::uintptr_t stream) {
+  return without_gil([&] {
+    return BoundHandle((manager.get().*call)(data.data, data.size, static_cast<Tier>(tier), {priority, width},
+                                             as_stream(stream)));
+  });
+}
+
+template <auto call>
 auto free_memory(const BoundManager& manager, std::size_t size) {
   return without_gil([&] { return (manager.get().*call)(size); });
 }
@@ -78,14 +87,8 @@ void bind_spill_manager(nb::module_& module) {
               return BoundHandle(self.get().copy(data.data, data.size, {priority, width}, as_stream(stream)));
             });
           })
-      .def("store",
-           [](const BoundManager& self, const Memory& data, int tier, int priority, unsigned width,
-              std::uintptr_t stream) {
-             return without_gil([&] {
-               return BoundHandle(self.get().store(data.data, data.size, static_cast<Tier>(tier),
-                                                   {priority, width}, as_stream(stream)));
-             });
-           })
+      .def("store", store_memory<&SpillManager::store>)
+      .def("start_store", store_memory<&SpillManager::start_store>)
       .def("try_free", free_memory<&SpillManager::try_free>)
       .def("trim", free_memory<&SpillManager::trim>)
       .def("reclaim", free_memory<&SpillManager::reclaim>)
@@ -96,6 +99,7 @@ void bind_spill_handle(nb::module_& module) {
   nb::class_<BoundHandle>(module, "SpillHandle")
       .def("tier", [](const BoundHandle& self) { return static_cast<int>(self.get().tier()); })
       .def("set_priority", [](const BoundHandle& self, int priority) { self.get().set_priority(priority); })
+      .def("wait", [](const BoundHandle& self) { without_gil([&] { self.get().wait(); }); })
       .def("prefetch", [](const BoundHandle& self) { self.get().prefetch(); })
       .def("spill", [](const BoundHandle& self,
                        int tier) { without_gil([&] { self.get().spill(static_cast<Tier>(tier)); }); })

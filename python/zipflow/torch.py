@@ -22,6 +22,8 @@ _ALIGNMENT = 256
 _SPARSEST_VIEW = 8
 # Neighbouring operations often save one storage, so the last few that were read back are kept.
 _KEPT_READS = 2
+# How many tensors the forward pass may be ahead of the manager, which keeps a GPU busy while it waits.
+_LEAD_ON_GPU = 2
 _WIDEST_ELEMENT = 8
 
 
@@ -37,8 +39,11 @@ def spill_saved(
     if not isinstance(manager, SpillManager):
         raise wrong_type("manager", "a SpillManager", manager)
     keeper = _Keeper(manager, tier, max(count("min_bytes", min_bytes), 1))
-    with torch.autograd.graph.saved_tensors_hooks(keeper.pack, keeper.unpack):
-        yield
+    try:
+        with torch.autograd.graph.saved_tensors_hooks(keeper.pack, keeper.unpack):
+            yield
+    finally:
+        keeper.finish_stores(leaving=0)
 
 
 class _Copy:
@@ -85,6 +90,9 @@ class _Keeper:
         # By storage, version and span. A weak reference keeps a storage's identity from being reused.
         self.copies: weakref.WeakValueDictionary[object, _Copy] = weakref.WeakValueDictionary()
         self.recent: deque[weakref.ref[_Copy]] = deque()
+        self.storing: deque[tuple[_core.SpillHandle, _core.Memory]] = deque()
+        # The GPU's encoders read each byte once, so a change meanwhile spoils only a copy that is never read.
+        self.lead = _LEAD_ON_GPU if self.device.type == "cuda" else 0
 
     def pack(self, tensor: torch.Tensor) -> _Saved:
         return _Saved(tensor, self.copy_of(tensor) if self.takes(tensor) else None)
@@ -114,9 +122,21 @@ class _Keeper:
         copy = self.copies.get(key)
         if copy is None and self.min_bytes <= len(span) <= _SPARSEST_VIEW * tensor.nbytes:
             width = min(tensor.element_size() // (2 if tensor.is_complex() else 1), _WIDEST_ELEMENT)
-            handle = self.manager.store(_memory_of(storage, span), self.tier, 0, width, self.stream())
+            source = _memory_of(storage, span)
+            handle = self.manager.start_store(source, self.tier, 0, width, self.stream())
+            self.storing.append((handle, source))
+            self.finish_stores(leaving=self.lead)
             copy = self.copies[key] = _Copy(handle, span)
         return copy
+
+    def finish_stores(self, leaving: int) -> None:
+        while len(self.storing) > leaving:
+            handle, _source = self.storing.popleft()
+            try:
+                handle.wait()
+            except BaseException:
+                self.finish_stores(leaving=0)  # before their sources are let go
+                raise
 
     def read(self, copy: _Copy) -> torch.Tensor:
         stream = self.stream()

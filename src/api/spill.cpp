@@ -21,6 +21,7 @@ struct detail::HandleState {
   const std::shared_ptr<Manager> manager;
   const u64 size;
   ManagedBuffer buffer;
+  std::shared_future<void> stored;  // only after `start_store`
 };
 
 struct detail::LeaseState {
@@ -54,14 +55,34 @@ void SpillLease::lend() {
 }
 
 std::size_t SpillHandle::size() const { return state_->size; }
-Tier SpillHandle::tier() const { return state_->manager->ledger().tier(state_->buffer); }
+
+void SpillHandle::wait() const {
+  // Threads may share its state, but not one future.
+  if (const std::shared_future<void> stored = state_->stored; stored.valid()) stored.get();
+}
+
+Tier SpillHandle::tier() const {
+  wait();
+  return state_->manager->ledger().tier(state_->buffer);
+}
+
 void SpillHandle::set_priority(int priority) const {
+  wait();
   state_->manager->ledger().set_priority(state_->buffer, priority);
 }
-void SpillHandle::prefetch() const { state_->manager->prefetch(state_->buffer); }
-void SpillHandle::spill(Tier tier) const { state_->manager->spill(state_->buffer, tier); }
+
+void SpillHandle::prefetch() const {
+  wait();
+  state_->manager->prefetch(state_->buffer);
+}
+
+void SpillHandle::spill(Tier tier) const {
+  wait();
+  state_->manager->spill(state_->buffer, tier);
+}
 
 SpillLease SpillHandle::lease(Stream stream) const {
+  wait();
   auto lease = std::make_unique<LeaseState>(state_, stream);
   wait_for(state_->manager->backend(), lease->pin.fences, stream);
   lease->waited = std::move(lease->pin.fences);
@@ -69,6 +90,7 @@ SpillLease SpillHandle::lease(Stream stream) const {
 }
 
 void SpillHandle::read(void* to, Stream stream) const {
+  wait();
   Manager& manager = *state_->manager;
   const std::span<u8> raw(static_cast<u8*>(to), size());
   manager.require_reach(raw, "the output");
@@ -103,6 +125,16 @@ SpillHandle SpillManager::store(const void* data, std::size_t bytes, Tier tier, 
   if (tier == Tier::device || bytes == 0) return copy(data, bytes, options, stream);
   auto state = std::make_shared<HandleState>(manager_, bytes, options.width);
   manager_->store(state->buffer, options.priority, {raw, stream}, tier);
+  return SpillHandle(std::move(state));
+}
+
+SpillHandle SpillManager::start_store(const void* data, std::size_t bytes, Tier tier,
+                                      const BufferOptions& options, Stream stream) const {
+  if (bytes == 0) return allocate(0, options);
+  const std::span<const u8> raw(static_cast<const u8*>(data), bytes);
+  manager_->require_reach(raw, "the data");
+  auto state = std::make_shared<HandleState>(manager_, bytes, options.width);
+  state->stored = manager_->start_store(state->buffer, options.priority, {raw, stream}, tier);
   return SpillHandle(std::move(state));
 }
 

@@ -51,7 +51,8 @@ bool Spiller::compress_from(OutsideBytes source, ManagedBuffer& buffer, Tier tie
 
 void Spiller::store(ManagedBuffer& claimed, OutsideBytes source, Tier tier, const RoomMaker& room_maker) {
   const NvtxRange range("store");
-  if (compress_from(source, claimed, tier, room_maker)) return send_on(claimed, true, tier, Sending::queued);
+  if (tier != Tier::device && compress_from(source, claimed, tier, room_maker))
+    return send_on(claimed, true, tier, Sending::queued);
   const u64 size = source.bytes.size();
   Block& block = claimed.contents.block;
   block = take_for(tier, size);
@@ -60,7 +61,7 @@ void Spiller::store(ManagedBuffer& claimed, OutsideBytes source, Tier tier, cons
     const FencedUse writing(workspace_.backend(), block.fences, source.stream);
     workspace_.backend().copy(block.data(), source.bytes.data(), size, source.stream);
   }
-  send_on(claimed, compress(claimed, tier == Tier::disk), tier, Sending::queued);
+  if (tier != Tier::device) send_on(claimed, compress(claimed, tier == Tier::disk), tier, Sending::queued);
 }
 
 void Spiller::read(Contents& claimed, std::span<u8> to, Stream stream, const RoomMaker& room_maker) {

@@ -6,10 +6,7 @@ Manager::Manager(const SpillOptions& options, SpillMachine machine)
     : settings_(options, std::move(machine)),
       pool_(backend(), settings_.device_budget, settings_.slab_bytes),
       spiller_(settings_, pool_, ledger_),
-      prefetcher_([this](ManagedBuffer& buffer) {
-        const std::lock_guard turn(turn_);
-        restore(buffer);
-      }) {}
+      errand_stream_(make_stream(backend())) {}
 
 SpillManager Manager::open(const SpillOptions& options, SpillMachine machine) {
   return SpillManager(std::make_shared<Manager>(options, std::move(machine)));
@@ -68,8 +65,17 @@ void Manager::store(ManagedBuffer& buffer, int priority, OutsideBytes source, Ti
   spiller_.store(buffer, source, tier, room_maker());
 }
 
+std::future<void> Manager::start_store(ManagedBuffer& buffer, int priority, OutsideBytes source, Tier tier) {
+  return errands_.add(buffer, [=, this, &buffer, written = fence_after(backend(), source.stream)] {
+    finish(backend(), written);  // without the turn
+    StreamGuard reading(backend(), errand_stream_.get());
+    store(buffer, priority, {source.bytes, errand_stream_.get()}, tier);
+    reading.finish();
+  });
+}
+
 void Manager::remove(ManagedBuffer& buffer) noexcept {
-  prefetcher_.forget(buffer);
+  errands_.forget(buffer);
   ledger_.remove(buffer);
 }
 
@@ -106,6 +112,7 @@ void Manager::restore(ManagedBuffer& buffer) {
 
 Pin Manager::pin(ManagedBuffer& buffer) {
   if (std::optional<Pin> pin = ledger_.pin(buffer)) return std::move(*pin);
+  errands_.forget(buffer);
   const std::lock_guard turn(turn_);
   restore(buffer);
   return ledger_.pin(buffer).value();
@@ -123,10 +130,16 @@ bool Manager::read_spilled(ManagedBuffer& buffer, std::span<u8> to, Stream strea
 
 void Manager::prefetch(ManagedBuffer& buffer) {
   ledger_.touch(buffer);
-  if (ledger_.tier(buffer) != Tier::device) prefetcher_.add(buffer);
+  if (ledger_.tier(buffer) == Tier::device) return;
+  // If it fails, the lease will try again, and report.
+  errands_.add(buffer, [this, &buffer] {
+    const std::lock_guard turn(turn_);
+    restore(buffer);
+  });
 }
 
 void Manager::spill(ManagedBuffer& buffer, Tier tier) {
+  errands_.forget(buffer);
   const std::lock_guard turn(turn_);
   if (const Ledger::Claim claim = ledger_.claim(buffer)) spiller_.spill(buffer, tier);
 }

@@ -7,7 +7,7 @@
 #include <shared_mutex>
 #include <unordered_map>
 
-#include "spill/prefetcher.hpp"
+#include "spill/errands.hpp"
 #include "spill/spiller.hpp"
 
 namespace zipflow::detail {
@@ -31,6 +31,8 @@ class Manager final : public Allocator {
   void add(ManagedBuffer& buffer, int priority);
   // In place of `add`.
   void store(ManagedBuffer& buffer, int priority, OutsideBytes source, Tier tier);
+  // The buffer is not to be used until that is done, but it may be removed.
+  std::future<void> start_store(ManagedBuffer& buffer, int priority, OutsideBytes source, Tier tier);
   // The buffer need not have been added.
   void remove(ManagedBuffer& buffer) noexcept;
   // For blocks that stay put.
@@ -63,7 +65,8 @@ class Manager final : public Allocator {
   std::shared_mutex admission_;
   std::mutex fixed_mutex_;
   std::unordered_map<void*, Block> fixed_;  // the allocator's blocks
-  Prefetcher prefetcher_;
+  OwnedStream errand_stream_;
+  Errands errands_;
 };
 
 }  // namespace zipflow::detail

@@ -287,6 +287,13 @@ def test_a_small_budget_spills_further(manager):
     assert all(torch.equal(*pair) for pair in zip(result.grad_fn.saved_tensors, originals, strict=True))
 
 
+def test_running_out_of_room_is_an_error_in_the_forward_pass(manager):
+    budgets = {"pinned_budget": 0, "pageable_budget": 0, "disk_budget": 0}
+    small = zipflow.SpillManager(manager.device, device_budget=2 << 20, **budgets)
+    with pytest.raises(zipflow.OutOfMemoryError, match="no room"):
+        keep(small, *(torch.randn(1 << 18) for _ in range(8)))
+
+
 def test_wrong_arguments(manager):
     with pytest.raises(TypeError, match="SpillManager"), spill_saved("cuda"):
         pass

@@ -147,12 +147,15 @@ void BufferUser::write(const SpillHandle& handle, const RawBytes& bytes) const {
   backend.copy(handle.lease(stream).data(), bytes.data(), bytes.size(), stream);
 }
 
-SpillHandle BufferUser::store(const SpillManager& manager, const RawBytes& bytes, Tier tier) const {
+SpillHandle BufferUser::store(const SpillManager& manager, const RawBytes& bytes, Tier tier,
+                              bool in_background) const {
   const RawBytes junk(bytes.size(), 0xee);
   const Memory source = landing ? landing : allocate_host(bytes.size());
   const StreamGuard guard(backend, stream);
   if (!bytes.empty()) backend.copy(source.get(), bytes.data(), bytes.size(), stream);
-  SpillHandle handle = manager.store(source.get(), bytes.size(), tier, {}, stream);
+  const auto call = in_background ? &SpillManager::start_store : &SpillManager::store;
+  SpillHandle handle = (manager.*call)(source.get(), bytes.size(), tier, {}, stream);
+  handle.wait();
   if (!bytes.empty()) backend.copy(source.get(), junk.data(), junk.size(), stream);
   return handle;
 }

@@ -79,7 +79,8 @@ struct BufferUser {
   SpillHandle put(const SpillManager& manager, const RawBytes& bytes,
                   const BufferOptions& options = {}) const;
   // Through device memory, which is overwritten at once.
-  SpillHandle store(const SpillManager& manager, const RawBytes& bytes, Tier tier) const;
+  SpillHandle store(const SpillManager& manager, const RawBytes& bytes, Tier tier,
+                    bool in_background = false) const;
   void write(const SpillHandle& handle, const RawBytes& bytes) const;
   RawBytes read(const SpillHandle& handle) const;
   ::testing::AssertionResult finds(const SpillHandle& handle, const RawBytes& expected) const;

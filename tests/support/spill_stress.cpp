@@ -55,7 +55,8 @@ class StressThread {
       case 6:
         return scribble(buffer.bytes);
       case 7:
-        buffer.handle = user_.store(manager_, buffer.bytes, static_cast<Tier>(random_() % tier_count));
+        buffer.handle = user_.store(manager_, buffer.bytes, static_cast<Tier>(random_() % tier_count),
+                                    buffer.bytes.size() % 2 == 0);
         [[fallthrough]];
       case 8:
         EXPECT_TRUE(user_.read(buffer.handle) == buffer.bytes);

@@ -1,8 +1,8 @@
-#include "spill/prefetcher.hpp"
+#include "spill/errands.hpp"
 
 namespace zipflow::detail {
 
-Prefetcher::~Prefetcher() {
+Errands::~Errands() {
   {
     const std::lock_guard lock(mutex_);
     stopping_ = true;
@@ -11,32 +11,35 @@ Prefetcher::~Prefetcher() {
   thread_.join();
 }
 
-void Prefetcher::add(ManagedBuffer& buffer) {
+std::future<void> Errands::add(ManagedBuffer& buffer, std::function<void()> errand) {
+  std::packaged_task<void()> task(std::move(errand));
+  std::future<void> done = task.get_future();
   const std::lock_guard lock(mutex_);
-  if (wanted_.insert(&buffer).second) queue_.push_back(&buffer);
+  if (!wanted_.contains(&buffer)) queue_.push_back(&buffer);
+  wanted_.insert_or_assign(&buffer, std::move(task));
   changed_.notify_all();
+  return done;
 }
 
-void Prefetcher::forget(ManagedBuffer& buffer) noexcept {
+void Errands::forget(ManagedBuffer& buffer) noexcept {
   std::unique_lock lock(mutex_);
   wanted_.erase(&buffer);
   changed_.wait(lock, [&] { return current_ != &buffer; });
 }
 
-void Prefetcher::work() {
+void Errands::work() {
   std::unique_lock lock(mutex_);
   while (true) {
     changed_.wait(lock, [&] { return stopping_ || !queue_.empty(); });
     if (stopping_) return;
     ManagedBuffer* buffer = queue_.front();
     queue_.pop_front();
-    if (wanted_.erase(buffer) == 0) continue;
+    auto errand = wanted_.extract(buffer);
+    if (!errand) continue;
     current_ = buffer;
     lock.unlock();
-    try {
-      restore_(*buffer);
-    } catch (...) {  // NOLINT(bugprone-empty-catch): its lease will try again, and report
-    }
+    errand.mapped()();
+    errand = {};
     lock.lock();
     current_ = nullptr;
     changed_.notify_all();
