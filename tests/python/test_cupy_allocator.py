@@ -102,15 +102,6 @@ def test_it_takes_another_allocator_and_only_a_manager(card, allocator):
         allocator(None)
 
 
-@pytest.fixture
-def cupy():
-    module = pytest.importorskip("cupy")
-    if not module.is_available():
-        pytest.skip("no GPU")
-    yield module
-    module.get_default_memory_pool().free_all_blocks()
-
-
 @pytest.mark.parametrize("pooled", [True, False])
 def test_real_cupy_gets_the_manager_s_memory(cupy, pooled):
     from zipflow.cupy import allocator

@@ -1,8 +1,5 @@
 """zipflow.rmm, with a stand-in for the loop of RMM's FailureCallbackResourceAdaptor."""
 
-import subprocess
-import sys
-
 import pytest
 import zipflow
 from zipflow.rmm import failure_callback
@@ -55,13 +52,12 @@ def test_wrong_arguments(manager):
         failure_callback(manager, 5)
 
 
-def test_importing_zipflow_tries_no_framework():
-    program = """
+def test_importing_zipflow_tries_no_framework(run_script):
+    run_script("""
 import sys
 class Spy:
     def find_spec(name, *rest):
         assert name not in ("torch", "cupy", "rmm", "cudf"), name
 sys.meta_path.insert(0, Spy)
 import zipflow, zipflow.rmm
-"""
-    subprocess.run([sys.executable, "-c", program], check=True, timeout=60)
+""")

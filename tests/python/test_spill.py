@@ -2,7 +2,6 @@
 
 import gc
 import pickle
-import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -167,15 +166,13 @@ def test_a_spill_releases_the_gil(manager):
         watcher.join()
 
 
-def run_program(program):
-    start = "import os, threading, time, zipflow\nmanager = zipflow.SpillManager(device_budget=1 << 26)\n"
-    command = [sys.executable, "-W", "ignore", "-c", start + program]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
-    assert (done.returncode, done.stderr) == (0, "")
+START = "import os, threading, time, zipflow\nmanager = zipflow.SpillManager(device_budget=1 << 26)\n"
 
 
-def test_exit_with_leases_cycles_and_busy_threads():
-    run_program("""
+def test_exit_with_leases_cycles_and_busy_threads(run_script):
+    run_script(
+        START
+        + """
 handle = manager.copy(bytes(1 << 24))
 cycle = [manager.copy(bytes(100)).lease().__dlpack__(), manager.allocate(5).lease()]
 cycle.append(cycle)
@@ -187,11 +184,14 @@ def churn():
 for _ in range(2):
     threading.Thread(target=churn, daemon=True).start()
 time.sleep(0.05)
-""")
+"""
+    )
 
 
-def test_a_forked_child_neither_uses_nor_spoils_the_parent_s_buffers():
-    run_program("""
+def test_a_forked_child_neither_uses_nor_spoils_the_parent_s_buffers(run_script):
+    run_script(
+        START
+        + """
 data = os.urandom(1 << 20)
 handle = manager.copy(data)
 handle.spill("disk")
@@ -204,7 +204,9 @@ if os.fork() == 0:
     os._exit(1)
 assert os.wait()[1] == 0
 assert handle.lease().tobytes() == data
-""")
+""",
+        PYTHONWARNINGS="ignore",
+    )
 
 
 COUNT = 32 * MEBIBYTE
@@ -220,10 +222,8 @@ class TestOnGpu:
     """The streams do not block each other, and a kernel dawdles, so a missing wait shows as wrong values."""
 
     @pytest.fixture(autouse=True)
-    def gpu(self):
-        self.cupy = cupy = pytest.importorskip("cupy")
-        if not cupy.is_available():
-            pytest.skip("no GPU")
+    def scene(self, cupy):
+        self.cupy = cupy
         self.manager = zipflow.SpillManager("cuda", device_budget=1 << 30)
         self.first, self.second = (cupy.cuda.Stream(non_blocking=True) for _ in range(2))
         self.kernel = cupy.RawKernel(SLOW_FILL, "fill")
@@ -290,8 +290,7 @@ class TestOnGpu:
         self.handle.spill()
         assert self.copies_filled(self.cupy.from_dlpack(self.handle.lease()))
 
-    def test_pytorch_shares_bfloat16(self):
-        torch = pytest.importorskip("torch")
+    def test_pytorch_shares_bfloat16(self, torch):
         tensor = torch.randn(1000, 1000, dtype=torch.bfloat16, device="cuda")
         handle = self.manager.store(tensor, "pinned")
         with torch.cuda.stream(torch.cuda.Stream()), handle.lease() as lease:

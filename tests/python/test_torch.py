@@ -1,8 +1,6 @@
 """zipflow.torch with the real PyTorch: on the CPU, and on the GPU where there is one."""
 
 import gc
-import subprocess
-import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
@@ -301,8 +299,8 @@ def test_wrong_arguments(manager):
         pass
 
 
-def test_a_graph_may_outlive_its_manager_and_the_interpreter(shared_manager):
-    program = f"""
+def test_a_graph_may_outlive_its_manager_and_the_interpreter(shared_manager, run_script):
+    run_script(f"""
 import torch, zipflow, zipflow.torch
 start = torch.ones(1 << 20, device="{shared_manager.device}", requires_grad=True)
 with zipflow.torch.spill_saved(zipflow.SpillManager("{shared_manager.device}", device_budget=1 << 26)):
@@ -310,9 +308,7 @@ with zipflow.torch.spill_saved(zipflow.SpillManager("{shared_manager.device}", d
 loss.backward(retain_graph=True)
 torch.leaked = loss
 assert start.grad.eq(8).all()
-"""
-    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=120)
-    assert (done.returncode, done.stderr) == (0, "")
+""")
 
 
 @needs_gpu
