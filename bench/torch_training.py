@@ -14,7 +14,7 @@ import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import torch
 import zipflow
@@ -120,7 +120,7 @@ class Moved:
     on_gpu: torch.Tensor | None = None
 
 
-Packed = tuple[Moved, torch.Size, tuple[int, ...], int] | torch.Tensor
+Packed: TypeAlias = tuple[Moved, torch.Size, tuple[int, ...], int] | torch.Tensor
 
 
 class SomeOnCpu:
