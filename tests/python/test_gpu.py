@@ -226,3 +226,20 @@ def test_tuning_reports_and_changes_no_value(trips, gpu, run_script, packed, tmp
     """
     output = run_script(script, ZIPFLOW_CACHE_DIR=str(tmp_path / "cache"))
     assert output.splitlines() == ["cuda:0 True {'TunedSetting'}", "True"]
+
+
+def test_a_forked_child_is_refused_the_gpu_and_may_use_the_cpu(packed, gpu, run_script):
+    script = """
+        import os, zipflow
+        table = zipflow.open("trips.zf")
+        batch = table.load()
+        if os.fork() == 0:
+            try:
+                table.load(device="cuda")
+            except zipflow.DeviceError:
+                del batch
+                print(table.load(device="cpu").rows, flush=True)
+            os._exit(0)
+        print(os.wait()[1], batch.to_cpu().rows)
+    """
+    assert run_script(script, "-Wignore").split() == ["5000", "0", "5000"]
