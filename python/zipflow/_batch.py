@@ -18,8 +18,9 @@ _TIMES_OF_32_BITS = ("tdD", "tts", "ttm")
 def column_index(names: Sequence[str], key: object) -> int:
     """Of a name or a position."""
     if isinstance(key, str):
-        if names.count(key) != 1:
-            raise KeyError(f"{_text.plural(names.count(key), 'column')} have the name {key!r}")
+        found = names.count(key)
+        if found != 1:
+            raise KeyError(f"{found} columns are named {key!r}" if found else f"unknown column {key!r}")
         return names.index(key)
     if not hasattr(key, "__index__"):
         raise wrong_type("a column", "a name or a position", key)

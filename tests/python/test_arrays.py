@@ -162,7 +162,7 @@ def test_arrow_data_comes_back(device):
     for name, column in zip(table.column_names, table.columns, strict=True):
         for source in column.chunk(0), column, restored[name]:
             result = zipflow.decompress(zipflow.compress(source), device="cpu")
-            assert repr(pa.array(result).to_pylist()) == repr(column.to_pylist())
+            assert_same(pa.table({"x": pa.array(result)}), pa.table({"x": column}))
 
 
 class OnlyDlpack:

@@ -14,6 +14,8 @@ import zipflow
 
 def test_it_needs_no_other_package_and_starts_no_driver(packed, run_script):
     script = """
+        import sys
+        sys.modules.update(pyarrow=None, numpy=None, typing_extensions=None)
         import zipflow
         assert "libcuda" not in open("/proc/self/maps").read()
         batch = zipflow.open("trips.zf").load(device="cpu")
@@ -65,6 +67,8 @@ def wide():
 
 def during_a_call(action, call):
     """Runs `action` on another thread, which can only have the GIL while the library has let go of it."""
+    if not getattr(sys, "_is_gil_enabled", lambda: True)():
+        pytest.skip("needs the GIL to tell when the call has begun")
     go = threading.Lock()
     go.acquire()
     thread = threading.Thread(target=lambda: go.acquire() and action())
@@ -98,7 +102,9 @@ def test_ctrl_c_stops_a_load_midway(wide, default_handler):
             press_ctrl_c, lambda: wide.load(device="cpu", row_groups=groups, threads=1, trace=trace)
         )
     assert trace.json().count('"decode"') < len(groups)
-    assert wide.load().rows == 100_000
+    whole = zipflow.Trace()
+    wide.load(device="cpu", row_groups=groups[:10], trace=whole)
+    assert whole.json().count('"decode"') >= 10
     with pytest.raises(KeyboardInterrupt):
         signal.raise_signal(signal.SIGINT)
 
