@@ -11,6 +11,7 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 BUILD = Path(os.environ.get("ZIPFLOW_BIN", ROOT / "build/release/bin")).resolve().parent
 VERSION = re.search(r"project\(zipflow VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())[1]
+BORROWED = re.compile(r"licenses/|zipflow(\.libs)?/[^/]*lib\w+\.so")
 SYSTEM_LIBRARY = re.compile(r"(lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)|linux-vdso|ld-linux[\w-]*)\.so")
 
 # Nothing leads a program back to the checkout or its .venv.
@@ -53,11 +54,11 @@ def assert_self_contained(binary, folder):
 
 
 def assert_no_paths(folder):
-    """No file under `folder` holds a path of the checkout, its build, or a build by pip."""
+    """No file of ours under `folder` holds a path of the checkout, its build, or a build by pip."""
     unwanted = [os.fsencode(f"{path}/") for path in {ROOT, BUILD, Path(sys.prefix).resolve()}]
     unwanted.append(os.fsencode(Path(tempfile.gettempdir(), "pip-")))
     for file in folder.rglob("*"):
-        if file.is_file() and file.suffix != ".md":
+        if file.is_file() and not BORROWED.search(str(file.relative_to(folder))):
             content = file.read_bytes()
             assert [path for path in unwanted if path in content] == [], file
 
