@@ -80,8 +80,8 @@ def samples(tmp_path_factory):
     tables = {"sales": sales, "trips": trips, "2023": sales[: ROWS // 2], "2024": sales[ROWS // 2 :]}
     for name, table in tables.items():
         pq.write_table(table, folder / f"{name}.parquet")
-    run(["zipflow", "pack", folder / "sales.parquet", "-o", folder / "sales.zf"])
-    run(["zipflow", "pack", folder / "trips.parquet", "-o", folder / "all-trips.zf"])
+    for source, packed in [("sales", "sales"), ("trips", "orders"), ("trips", "all-trips")]:
+        run(["zipflow", "pack", folder / f"{source}.parquet", "-o", folder / f"{packed}.zf"])
     return folder
 
 

@@ -1,24 +1,9 @@
 // What docs/library.md leaves to the reader.
 #include <deque>
-#include <utility>
 
-const zipflow::Batch trips = zipflow::Table::open("all-trips.zf").load();
+#include "trips.hpp"
 
-// The page has two things by this name: a stream of record batches, and a CUDA stream.
-struct TripStream : ArrowArrayStream {
-  TripStream() : ArrowArrayStream{} {
-    get_schema = [](ArrowArrayStream*, ArrowSchema* out) { return trips.export_schema(out), 0; };
-    get_next = [](ArrowArrayStream* self, ArrowArray* out) {
-      ArrowDeviceArray next{};
-      if (!std::exchange(static_cast<TripStream*>(self)->sent, true)) trips.export_array(&next);
-      *out = next.array;
-      return 0;
-    };
-    release = [](ArrowArrayStream* self) { self->release = nullptr; };
-  }
-  operator zipflow::Stream() const { return nullptr; }
-  bool sent = false;
-} stream;
+zipflow::Stream stream = nullptr;
 
 std::span<std::byte> allocate(std::size_t bytes) {
   static std::deque<std::vector<std::byte>> blocks;
