@@ -169,6 +169,28 @@ TEST_P(Live, MovesManySmallRunsThatTouchOrNot) {
   }
 }
 
+// Neighbours with one width and one addend are coded as one, wherever they were cut.
+TEST_P(Live, AddsToRunsThatTouch) {
+  for (u64 seed = 0; seed < 4 * test_scale(); ++seed) {
+    SCOPED_TRACE(seed);
+    Random random(seed);
+    const ForcedSettings forced(small_settings({.reads_directly = random.one_in(2)}));
+    const u32 width = random.one_in(2) ? 4 : 8;
+    Block bytes = mixed_bytes(200 * kibibyte, random);
+    const HostBytes source(card(), random.one_in(2), bytes, random.below(20));
+    const PlacedBytes there(device(), bytes.size(), width * random.below(4));
+    std::vector<detail::Run> runs;
+    for (u64 at = 0, addend = 0; at < bytes.size(); at += runs.back().bytes) {
+      if (random.one_in(4)) addend = random.one_in(3) ? 0 : random.next();
+      const u64 size = std::min(width * random.below(random.one_in(3) ? 5000 : 40), bytes.size() - at);
+      runs.push_back({there.bytes().data() + at, source.data() + at, size, width, addend});
+      std::ranges::copy(added_to_each({&bytes[at], &bytes[at] + size}, width, addend), &bytes[at]);
+    }
+    upload(card(), runs, {.threads = 3});
+    EXPECT_TRUE(there.read() == bytes);
+  }
+}
+
 ZIPFLOW_ON_EVERY_BACKEND(Live);
 
 class LiveOnGpus : public Live {};
@@ -379,6 +401,21 @@ TEST(LiveOrder, WaitsForWhatTheStreamStillWrites) {
   upload(Card::open(0), {{rig.there->bytes().data(), late.data(), rig.bytes.size()}},
          {.stream = stream.get()});
   EXPECT_TRUE(rig.is_as_it_was());
+}
+
+// Any thread may queue the work, and `cudaStreamPerThread` names another stream on each.
+TEST(LiveOrder, QueuesNothingOnTheCallersStream) {
+  const ForcedSettings forced(small_settings());
+  for (const bool up : {true, false}) {
+    LiveRig rig;
+    const OwnedStream stream = make_stream(*rig.fake.gpu());
+    const u64 copied = rig.fake->counters.copied_bytes;
+    rig.move(up, {.stream = stream.get(), .threads = 3});
+    EXPECT_GT(rig.fake->counters.copied_bytes, copied);
+    EXPECT_FALSE(rig.fake->counters.copy_streams.contains(stream.get()));
+    EXPECT_FALSE(rig.fake->counters.launch_streams.contains(stream.get()));
+    EXPECT_TRUE(rig.is_as_it_was());
+  }
 }
 
 }  // namespace

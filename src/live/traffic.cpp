@@ -24,7 +24,7 @@ Traffic::Traffic(Card& card, Direction& direction, Agenda& agenda, const Setting
       settings_(settings),
       options_(options),
       ring_size_(threads + spare_pieces),
-      copying_(card.gpu(), options.stream),
+      copying_(card.borrow_stream()),
       reserve_(first_reserve * settings.grain) {}
 
 Piece* Traffic::take(bool may_be_new) {
@@ -122,10 +122,10 @@ void Traffic::keep_reserve(bool ran_dry) {
 
 void Traffic::copy(const Stretch& part) {
   {
-    const StreamSpan span(card_, options_.stream, Activity::copy_raw, part.bytes, recorder_);
-    card_.gpu().copy(part.to(), part.from(), part.bytes, options_.stream);
+    const StreamSpan span(card_, copying_.get(), Activity::copy_raw, part.bytes, recorder_);
+    card_.gpu().copy(part.to(), part.from(), part.bytes, copying_.get());
   }
-  copies_.push_back({record_event(card_.gpu(), options_.stream), part.bytes});
+  copies_.push_back({record_event(card_.gpu(), copying_.get()), part.bytes});
   queued_bytes_ += part.bytes;
   copied_bytes_ += part.bytes;
 }
@@ -146,7 +146,7 @@ u64 Traffic::finish_copies() {
       card_.gpu().finish_event(copies_.front().arrival.get());
     throw_if_stopped(options_.stop);
   }
-  copying_.finish();
+  card_.gpu().finish_stream(copying_.get());
   return copied_bytes_;
 }
 

@@ -73,9 +73,10 @@ class Traffic {
   std::deque<Flight> copies_;
   u64 launch_count_ = 0;
   u64 copied_bytes_ = 0;
-  // These drain before the ring goes.
+  // These drain before the ring goes. None is the caller's, since `cudaStreamPerThread` would name another
+  // stream on each thread that steps in.
+  OwnedStream copying_;
   std::array<OwnedStream, piece_lanes> lanes_;
-  StreamGuard copying_;
 
   std::atomic<Clock::time_point> tended_at_ = Clock::now();
   std::atomic<u64> queued_bytes_ = 0;

@@ -240,6 +240,7 @@ void FakeGpu::copy(void* to, const void* from, u64 bytes, Stream stream) {
   if (to < static_cast<const u8*>(from) + bytes && from < static_cast<u8*>(to) + bytes)
     throw std::logic_error("a copy overlaps itself");
   counters.copied_bytes += bytes;
+  counters.copy_streams.insert(stream);
   enqueue(stream, {[=, this] {
             std::memcpy(to, from, bytes);
             if (costs) modelled_seconds_ += bytes / costs->link_bytes_per_second;

@@ -32,6 +32,7 @@ struct FakeCounters {
   unsigned open_streams = 0;
   int open_events = 0;
   std::set<Stream> launch_streams;
+  std::set<Stream> copy_streams;
 };
 
 // A launch, as a model of its time sees it.
