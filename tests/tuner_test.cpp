@@ -301,6 +301,12 @@ TEST_F(Tuner, WithNoTableEveryPatternIsTuned) {
   EXPECT_GT(rejected, 0U);
 }
 
+TEST_F(Tuner, ASelectionOfNothingLeavesThePipelinesToTune) {
+  const TunedCard card;
+  EXPECT_EQ(full_pass(table, {.row_groups = std::vector<std::size_t>()}).settings.at(0).kind, "pipeline");
+  EXPECT_EQ(full_pass(table, {.columns = Texts()}).settings.at(0).kind, "pipeline");
+}
+
 TEST_F(Tuner, APassThatRunsOutOfTimeKeepsTheDefaults) {
   const TunedCard card;
   PassSizes hurried = small_pass;
@@ -354,6 +360,45 @@ TEST_F(Tuner, TheFullPassKeepsToAMemoryLimit) {
   constexpr u64 limit = 700 * kibibyte;
   EXPECT_LT(full_pass(table, {.memory_limit = limit}).settings[0].seconds_after, 1.1e-4);
   EXPECT_LE(card->counters.peak_device_bytes, limit);
+}
+
+TEST_F(Tuner, TheFullPassLeavesHalfOfTheFreeMemory) {
+  for (u64 free = 1400 * kibibyte; free < 1500 * kibibyte; free += 20 * kibibyte) {
+    const TunedCard card;
+    card.card->piece_sizes = {8 * kibibyte, table_source(table)->size() / 4};
+    card->memory_cap = free;
+    full_pass(table);
+    EXPECT_LE(card->counters.peak_device_bytes, free / 2);
+  }
+}
+
+TEST_F(Tuner, WhatFitsAMemoryLimitDoesNotDependOnThePipelinesThatWon) {
+  const TunedCard card;
+  const auto outcomes = [&] {
+    Texts found;
+    for (const Table& source : {table, table.pin(), table.upload()}) {
+      for (u64 limit = tuned_column_bytes; limit < tuned_column_bytes * 5 / 4; limit += 4 * kibibyte) {
+        const auto error = error_of([&] { source.load({.memory_limit = limit, .tune = false}); });
+        found.emplace_back(error ? error->what() : "fits");
+      }
+    }
+    return found;
+  };
+  const Texts untuned = outcomes();
+  EXPECT_NE(untuned.front(), "fits");
+  EXPECT_EQ(untuned.back(), "fits");
+  for (const PipelineRace& race : {loads_over_the_link, resident_loads}) {
+    for (const Choice& choice : race.candidates(*card.card)) {
+      card.card->tuned().keep(race.key, choice);
+      EXPECT_TRUE(outcomes() == untuned) << race.describe(choice);
+    }
+  }
+}
+
+TEST_F(Tuner, AFolderThatCannotBeWrittenIsNotReported) {
+  const TunedCard card(folder.path() / "tuning");
+  std::filesystem::remove(folder.path() / "tuning");
+  EXPECT_EQ(full_pass(table).folder, "");
 }
 
 TEST_F(Tuner, EveryPipelineGivesTheSameRows) {

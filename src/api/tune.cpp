@@ -30,8 +30,7 @@ void warm_fixed_kernels(Card& card, unsigned threads) {
 // The sample is several pieces for each thread, and leaves room for those on the GPU.
 std::vector<TunedSetting> tune_transfers(const std::shared_ptr<Card>& card, const LoadOptions& options) {
   const u64 usual = 4 * card->piece_sizes.largest;
-  return live::tune_transfers(card,
-                              options.memory_limit == 0 ? usual : std::min(usual, options.memory_limit / 2),
+  return live::tune_transfers(card, std::min(usual, room_to_tune(*card, options.memory_limit) / 2),
                               {.stream = options.stream,
                                .threads = options.threads,
                                .allocator = options.allocator,

@@ -21,6 +21,15 @@ Memory allocate_from(const std::shared_ptr<Allocator>& allocator, u64 bytes, Str
   return memory;
 }
 
+// Pieces and tracks take memory, and what fits a limit must not depend on what was tuned.
+Tuning tuning_within(Card& card, u64 memory_limit) {
+  Tuning tuning = tuning_of(card);
+  if (memory_limit == 0) return tuning;
+  for (const PipelineRace& race : {loads_over_the_link, resident_loads})
+    tuning = race.apply(tuning, race.candidates(card)[0]);
+  return tuning;
+}
+
 }  // namespace
 
 std::shared_ptr<Card> card_for(Device device) {
@@ -56,7 +65,7 @@ Loader::Loader(std::shared_ptr<const Source> source, LoadOptions options, const 
       options_(std::move(options)),
       selection_(select(source_->footer(), options_)),
       card_(card_for(options_.device)),
-      tuning_(card_ && !tuning ? tuning_of(*card_) : tuning.value_or(Tuning{})) {
+      tuning_(card_ && !tuning ? tuning_within(*card_, options_.memory_limit) : tuning.value_or(Tuning{})) {
   if (card_ && !tuning && may_tune(options_)) light_pass_.emplace();
   if (options_.device.kind == Device::Kind::automatic)
     options_.device = card_ ? Device::cuda() : Device::cpu();

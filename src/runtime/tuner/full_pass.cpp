@@ -1,5 +1,7 @@
 #include "runtime/tuner/full_pass.hpp"
 
+#include <unistd.h>
+
 #include <set>
 
 #include "base/error.hpp"
@@ -29,14 +31,10 @@ LoadOptions for_whole_tables(LoadOptions options) {
   return options;
 }
 
-u64 room_on(Card& card, u64 memory_limit) {
-  return std::min(card.gpu().memory_traits().free_bytes / 2, memory_limit == 0 ? ~u64{0} : memory_limit);
-}
-
 // As much of the selection as fits in `bytes`, and in the room.
 Selection part_that_fits(const Source& table, const Selection& selection, Card& card, u64 bytes,
                          u64 memory_limit) {
-  bytes = std::min(bytes, room_on(card, memory_limit));
+  bytes = std::min(bytes, room_to_tune(card, memory_limit));
   Selection part = sample_within(table, selection, card, bytes);
   if (part.row_groups.empty() && !selection.row_groups.empty())
     fail(ErrorCode::out_of_memory, "tuning may take {} bytes of the GPU's memory, too few for a row group",
@@ -128,15 +126,20 @@ TunedSetting tune_pipeline(const PipelineRace& race, const SharedSource& table,
 void tune_pipelines(const Source& table, const std::shared_ptr<Card>& card, LoadOptions options,
                     std::vector<TunedSetting>& settings) {
   settings.push_back(tune_pipeline(loads_over_the_link, table.pin(card), card, options));
-  if (2 * table.size() > room_on(*card, options.memory_limit)) return;
-  if (options.memory_limit != 0) options.memory_limit -= table.size();
+  const u64 room = room_to_tune(*card, options.memory_limit);
+  if (2 * table.size() > room) return;
+  options.memory_limit = room - table.size();
   settings.push_back(tune_pipeline(resident_loads, table.upload(card), card, options));
 }
 
 }  // namespace
 
+u64 room_to_tune(Card& card, u64 memory_limit) {
+  return std::min(card.gpu().memory_traits().free_bytes / 2, memory_limit == 0 ? ~u64{0} : memory_limit);
+}
+
 double measure_link(Card& card, const LoadOptions& options) {
-  const u64 bytes = std::min(2 * card.piece_sizes.largest, room_on(card, options.memory_limit));
+  const u64 bytes = std::min(2 * card.piece_sizes.largest, room_to_tune(card, options.memory_limit));
   const Stream stream = options.stream;
   const Memory host = card.allocate_pinned(bytes);
   const Memory device = output_memory(card.shared_from_this(), options).on_device(bytes);
@@ -163,7 +166,8 @@ TuneReport run_full_pass(std::span<const SharedSource> tables, const LoadOptions
                          const PassSizes& sizes) {
   const std::shared_ptr<Card> card = card_for(options.device);
   const std::lock_guard alone(card->tuning);
-  TuneReport report{.device = options.device, .folder = card->tuned().folder()};
+  TuneReport report{.device = options.device};
+  if (access(card->tuned().folder().c_str(), W_OK) == 0) report.folder = card->tuned().folder();
   KernelTuner kernels(*card, sizes, std::max<std::size_t>(tables.size(), 1));
   for (const SharedSource& table : tables)
     at_place([&] { return table->name(); }, [&] { kernels.tune(table, options, report.settings); });

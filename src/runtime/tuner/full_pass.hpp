@@ -19,6 +19,8 @@ struct PassSizes {
 TuneReport run_full_pass(std::span<const std::shared_ptr<const Source>> tables, const LoadOptions& options,
                          const PassSizes& sizes = {});
 
+// The most of the device's memory that a pass may take now.
+u64 room_to_tune(Card& card, u64 memory_limit);
 // In bytes a second, from pinned memory.
 double measure_link(Card& card, const LoadOptions& options = {});
 // Of the link and of decoding the sample table. The card keeps them.
