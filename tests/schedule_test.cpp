@@ -62,7 +62,8 @@ TEST_P(Schedules, UnfusedKernelsGiveTheSameBytes) {
 TEST_P(Schedules, RelationsGiveTheSameBytesInAnyBlockFusedOrNot) {
   const Packed packed = pack_sample(nested_relations(tile_size + 1100));
   const Data expected = load_on_cpu(open_packed(packed));
-  for (const Tuning& tuning : {Tuning{.forced = {32}}, {.forced = {512}}, {.fuse = false}})
+  for (const Tuning& tuning :
+       {Tuning{.forced = {.threads = 32, .tiles = 2}}, {.forced = {512}}, {.fuse = false}})
     EXPECT_TRUE(same_bytes(load_tuned(packed, tuning), expected)) << tuning.forced.threads << " threads";
 }
 
