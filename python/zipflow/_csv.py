@@ -2,6 +2,7 @@
 
 The file is read as text, and each column's type is chosen from all of its values before any is converted."""
 
+import codecs
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -113,6 +114,27 @@ def _keeps_digits(numbers: Any) -> bool:
     return bool(_significant_digits(printed).equals(_significant_digits(numbers)))
 
 
+def _require_whole_quotes(blocks: Iterator[bytes], delimiter: str) -> None:
+    """Each field must be in quotes from end to end, or have none. pyarrow drops other quotes, and takes the
+    rows that follow one for a field."""
+    ends = re.escape(delimiter) + r"\r\n"
+    field = f'(?:(?:"[^"]*")+|[^"{ends}]*)'
+    fields = f"^{field}(?:[{ends}]{field})*"
+    line, begun = 1, b""  # `begun` stands for the part of a field that earlier blocks had
+    for block in blocks:
+        text = begun + block
+        is_open = text.count(b'"') % 2 == 1
+        text += b'"' * is_open
+        if b'"' in text and not pc.match_substring_regex(text, fields + "$").as_py():
+            rest = pc.replace_substring_regex(text, fields, "", max_replacements=1).as_py()
+            line += text.count(b"\n", 0, len(text) - len(rest))
+            raise _NotPlainError(f"line {line} has a quote in the middle of a field")
+        line += block.count(b"\n")
+        begun = b'"' if is_open else b'""' if block.endswith(b'"') else block[-1:].strip(b"\n")
+    if begun == b'"':
+        raise _NotPlainError("a quote is opened and not closed")
+
+
 class _Text:
     """A file whose first line names its columns."""
 
@@ -120,12 +142,8 @@ class _Text:
         self.path = Path(name)
         with self.path.open("rb") as file:
             self.compression = "gzip" if file.read(2) == b"\x1f\x8b" else None
-        head, quotes = b"", 0
         with self._open() as stream:
-            while block := stream.read(_BLOCK_BYTES):
-                head, quotes = head or block, quotes + block.count(b'"')
-        if quotes % 2:
-            raise _NotPlainError("its quotes do not pair up")
+            head = stream.read(_BLOCK_BYTES)
         header = re.split(b"[\r\n]", head, maxsplit=1)[0].decode("utf-8-sig")
         found = [delimiter for delimiter in _DELIMITERS if delimiter in header]
         if len(found) != 1 or ".tbl" in map(str.lower, self.path.suffixes):
@@ -136,6 +154,9 @@ class _Text:
         for column in self.names:
             if not re.fullmatch(r'[^-+\u2212.,\d\s"\0]([^"\0]*[^\s"\0])?', column):
                 raise _NotPlainError(f"{column!r} in its first line may not be a column's name")
+        with self._open() as stream:
+            stream.read(len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0)
+            _require_whole_quotes(iter(lambda: stream.read(_BLOCK_BYTES), b""), self.delimiter)
 
     def _open(self) -> Any:
         return pa.input_stream(pa.OSFile(bytes(self.path)), self.compression)

@@ -120,6 +120,10 @@ def test_quoted_line_breaks_and_rows_longer_than_a_block():
     assert read("id,text\n" + rows)[0].to_pydict() == {"id": [0, 1, 2], "text": texts}
 
 
+def test_a_quote_within_a_bare_field_is_text():
+    assert read('a,b\n5" x,""""\n6"",""\n')[0].to_pydict() == {"a": ['5" x', '6""'], "b": ['"', ""]}
+
+
 def test_quotes_on_every_field_do_not_make_numbers_text():
     assert read('"a","b"\n"1",""\n"","x"\n')[0].to_pydict() == {"a": [1, None], "b": ["", "x"]}
 
@@ -171,6 +175,8 @@ def test_text_and_keep_blank_rows():
     [
         ('a,b\n1,"x\ny"\n\n2\n3,z\n', "line 5: '2' has 1 field"),
         ('a,b\n1,x\n2,"y\n3,z\n', "line 3: a quote is opened and not closed"),
+        ('a,b\n1,"x\n2,"y\n3,z\n', "line 3: text follows a closing quote"),
+        ('a,b\n1,5" x\n2,"say "hi" now"\n', "line 3: text follows a closing quote"),
         ("a\né\n".encode() + b"\xe9\n", "line 3: the byte 0xE9"),
         (gzip.compress(CLEAN.encode())[:-12], "Truncated"),
         (bytes(range(256)), "not Parquet, Arrow IPC, ORC or text"),

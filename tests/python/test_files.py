@@ -7,6 +7,7 @@ import pytest
 import zipflow
 from command import assert_same, succeed, write_ipc
 from pyarrow import csv, orc, parquet
+from zipflow import _csv
 
 WRITERS = {
     "parquet": lambda path, table: parquet.write_table(table, path, row_group_size=999),
@@ -82,7 +83,7 @@ def lines_of(columns, delimiter=",", end="\n"):
     [
         lines_of(PLAIN_COLUMNS).encode(),
         gzip.compress(lines_of(PLAIN_COLUMNS, "\t", "\r\n").encode("utf-8-sig")),
-        b'"a";"b"\n1;x\n\n2;y',
+        b'\xef\xbb\xbf"a";"b"\n1;x\n\n2;y',
         b"a,b\n" + (b"1," + b"x" * 500 + b"\n") * 10_000 + b"01,y\n",
     ],
     ids=["types", "gzip", "semicolons", "late code"],
@@ -109,6 +110,9 @@ def test_plain_csv_is_read_as_by_the_command(content, tmp_path):
         b"a,b\n2023-02-30,x\n",
         b"a,b\n1,x\n,\n",
         b'a,b\n1,"x\n2,y\n',
+        b'a,b\n1,"x\n2,"y\n3,z\n',
+        b'a,b\n1,5" x\n2,"y\n3,z\n',
+        b'a,b\n1,"say "hi" now"\n',
         b"a,b\n1,2,3\n",
         b"a,b\n1,caf\xe9\n",
         b"Title\na,b\n1,2\n",
@@ -123,3 +127,20 @@ def test_other_csv_is_left_to_the_command(content, tmp_path):
     (tmp_path / "t.csv").write_bytes(content)
     with pytest.raises(zipflow.UnsupportedError, match=r"t\.csv.*`zipflow pack`"):
         read(tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize("block_bytes", [1, 2, 3, 5, 99])
+def test_quotes_are_checked_across_blocks(block_bytes):
+    def check(text):
+        blocks = (text[start : start + block_bytes] for start in range(0, len(text), block_bytes))
+        _csv._require_whole_quotes(blocks, "|")
+
+    check(b'"a"|b\r\n""|"""x""\n|\xff"\n|""""')
+    for text, cause in [
+        (b'a|b\n1|"x\n2|"y\n', "line 3"),
+        (b'a|b\n1|"x" \n', "line 2"),
+        (b'a|b\n\n1|5" x\n2|"y\n3|z\n', "line 3"),
+        (b'a|b\n1|"x""\n', "not closed"),
+    ]:
+        with pytest.raises(Exception, match=cause):
+            check(text)

@@ -13,6 +13,22 @@ namespace {
 constexpr std::size_t block_bytes = 1 << 20;
 constexpr std::size_t longest_row = 512 << 20;
 
+// Where text follows a closing quote, in whole rows; npos if nowhere. The parser would drop those quotes, and
+// join the rows between two that were never closed.
+std::size_t find_text_after_quote(std::string_view rows, char delimiter) {
+  const auto ends_field = [&](char byte) { return byte == delimiter || byte == '\n' || byte == '\r'; };
+  for (std::size_t at = rows.find('"'); at < rows.size(); at = rows.find('"', at + 1)) {
+    if (at > 0 && !ends_field(rows[at - 1])) continue;  // an inch, say
+    do {
+      at = std::min(rows.find('"', at + 1), rows.size()) + 1;
+    } while (at < rows.size() && rows[at] == '"');
+    at = rows.find_first_not_of(' ', at);
+    if (at >= rows.size()) break;
+    if (!ends_field(rows[at])) return at;
+  }
+  return std::string_view::npos;
+}
+
 }  // namespace
 
 void PaddingRemover::apply(std::string& text, std::size_t start) {
@@ -101,6 +117,12 @@ std::unique_ptr<arrow::csv::BlockParser> Blocks::parse(std::size_t max_rows, std
   const arrow::Status status = parser->Parse(text_, &bytes);
   if (!problem.empty()) fail("{}", problem);
   check(status);
+  const std::string_view quoted_rows = std::string_view(text_).substr(0, layout_.quoting ? bytes : 0);
+  if (const std::size_t at = find_text_after_quote(quoted_rows, layout_.delimiter); at < bytes) {
+    fail(
+        "line {}: text follows a closing quote; close each quote that opens a field, and double those within",
+        line_at(at));
+  }
   return parser;
 }
 
