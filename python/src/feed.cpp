@@ -83,11 +83,13 @@ nb::capsule stream_capsule(const Feed& feed) {
 }  // namespace
 
 std::optional<ArrowData> Feed::next() const {
+  // Outlives the lock: freeing it may need the GIL, which a consumer that waits for the lock may hold.
+  Pull finished;
   const std::lock_guard lock(state_->mutex);
   if (state_->stop.stop_requested()) throw Error(ErrorCode::cancelled, "the batches were interrupted");
   if (!state_->pull) return std::nullopt;
   std::optional<ArrowData> data = state_->pull();
-  if (!data) state_->pull = nullptr;
+  if (!data) finished.swap(state_->pull);
   return data;
 }
 

@@ -147,6 +147,19 @@ def test_closing_does_not_disturb_a_load(wide):
     assert batch.rows == 5_000_000
 
 
+def test_a_reader_that_ends_holds_no_lock_while_it_needs_the_gil(packed, run_script):
+    script = """
+        import zipflow
+        class Stream:
+            ptr = 0
+            def __del__(self):
+                print(next(reader, "ended"))
+        reader = zipflow.open("trips.zf").batches(device="cpu", stream=Stream())
+        print(len(list(reader)))
+    """
+    assert run_script(script, "-S").split() == ["ended", "5"]
+
+
 def test_a_forked_child_works(packed, run_script):
     script = """
         import atexit, multiprocessing, threading, zipflow
