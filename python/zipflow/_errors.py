@@ -28,7 +28,8 @@ class InputOutputError(Error, OSError):
         return type(self), self.args, {**vars(self), "errno": self.errno}
 
 
-class OutOfMemoryError(Error, MemoryError):
+# In the other order its `__new__` cannot be called, which is how Dask unpickles a task's error.
+class OutOfMemoryError(MemoryError, Error):
     """An allocation failed, or the work does not fit the memory limit."""
 
 

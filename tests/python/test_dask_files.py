@@ -484,3 +484,13 @@ def test_of_two_packs_at_once_the_first_to_finish_wins(tmp_path):
     with dask.config.set(scheduler="sync"), pytest.raises(OSError, match="other pack"):
         pack([dask.delayed(pack_meanwhile)()], tmp_path, overwrite=True)
     assert values(tmp_path) == [10, 11]
+
+
+@pytest.mark.parametrize(
+    ("noted", "values"),
+    [("Float32", [1.1, 0.1]), ("Int8", [300, 1]), ("string", [1.5, 2.0]), ("float64", [2**62 + 1, None])],
+)
+def test_a_stale_note_of_pandas_changes_no_value(noted, values, tmp_path):
+    table = pa.table(pd.DataFrame({"a": pd.Series([1, 2], dtype=noted)}))
+    zipflow.pack(table.set_column(0, "a", pa.array(values)), tmp_path / "t.zf")
+    assert pa.array(read(tmp_path / "t.zf").compute()["a"]).to_pylist() == values

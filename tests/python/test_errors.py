@@ -35,6 +35,24 @@ def test_each_error_is_a_built_in_one_and_pickles(trips, packed, tmp_path):
     assert pickle.loads(pickle.dumps(raised(zipflow.open, tmp_path / "none"))).errno == errno.ENOENT
 
 
+def test_each_error_survives_the_pickler_of_dask(run_script):
+    pytest.importorskip("tblib")
+    script = """
+        import pickle, zipflow
+        from tblib import pickling_support
+        pickling_support.install()
+        errors = [getattr(zipflow, name)("cause") for name in zipflow.__all__ if name.endswith("Error")]
+        try:
+            zipflow.open("none")
+        except FileNotFoundError as error:
+            errors.append(error)
+        def facts(error):
+            return type(error), str(error), getattr(error, "errno", None)
+        print([error for error in errors if facts(pickle.loads(pickle.dumps(error))) != facts(error)])
+    """
+    assert run_script(script) == "[]"
+
+
 def test_damage_shows_in_a_load_and_in_a_stream(packed, tmp_path):
     with (tmp_path / "trips.zf").open("r+b") as file:
         file.seek(64)

@@ -88,6 +88,21 @@ def to_arrow(frame: pd.DataFrame, index: bool) -> pa.Table:
     return table.replace_schema_metadata(with_column_notes(table.schema, notes).metadata)
 
 
+def stored_as(kind: pa.DataType) -> pa.DataType:
+    kind = getattr(kind, "storage_type", kind)
+    return pa.string() if kind == pa.large_string() else kind
+
+
+def suits(dtype: Any, kind: pa.DataType) -> bool:
+    """A note outlives the truth when a column is cast or replaced, and pandas would cast it back."""
+    if pa.types.is_null(kind) or (pa.types.is_temporal(kind) and not hasattr(dtype, "__from_arrow__")):
+        return True
+    try:
+        return bool(stored_as(pa.array(pd.Series([], dtype=dtype)).type) == stored_as(kind))
+    except (TypeError, pa.ArrowException):
+        return False
+
+
 def to_values(array: pa.ChunkedArray, dtype: str | None) -> pd.Series:
     if dtype is None or dtype.endswith("[pyarrow]") or (array.null_count and not holds_nulls(dtype)):
         return pd.Series(pd.arrays.ArrowExtensionArray(array), copy=False)
@@ -96,6 +111,8 @@ def to_values(array: pa.ChunkedArray, dtype: str | None) -> pd.Series:
     try:
         parsed = pd.api.types.pandas_dtype(dtype)
     except TypeError:  # It is another library's, which is not imported here.
+        return to_values(array, None)
+    if not suits(parsed, array.type):
         return to_values(array, None)
     if hasattr(parsed, "__from_arrow__"):
         return pd.Series(parsed.__from_arrow__(array), copy=False)
