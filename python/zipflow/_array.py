@@ -1,7 +1,7 @@
 """Arrays of plain values, and how they reach NumPy, CuPy and PyTorch with no copy."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from . import _core, _dtypes, _text
@@ -127,6 +127,11 @@ class TensorExporter(_core.BufferExporter, Result):
         raw = memoryview(Array(array._memory, (array.nbytes,), "uint8"))
         view = numpy.ndarray(array.shape, array._dtype.typestr, raw)
         return view if dtype is None and not copy else view.astype(dtype or view.dtype, copy=bool(copy))
+
+    def __iter__(self) -> Iterator[Any]:
+        # Without it, pandas takes the whole object for one value, and repeats it in each row.
+        values: Iterator[Any] = iter(self.__array__())
+        return values
 
     if TYPE_CHECKING:
 

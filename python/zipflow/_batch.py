@@ -1,12 +1,12 @@
 """Arrow results: a batch of rows, and one column."""
 
 import functools
-from collections.abc import Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from typing import NoReturn, TypeVar, cast
 
 from . import _core, _dtypes, _text
 from ._arguments import wrong_type
-from ._array import Array, Result, TensorExporter
+from ._array import Array, Result, TensorExporter, restore
 from ._arrow import StreamExporter, reject_options, require_host
 
 Self = TypeVar("Self", bound="_ArrowResult")
@@ -104,6 +104,9 @@ class Column(_ArrowResult, TensorExporter):
     def _no_tensor(self, reason: str) -> BufferError:
         return BufferError(f"column {self.name!r} is no tensor: {reason}; hand it over as Arrow data")
 
+    def __reduce__(self) -> tuple[Callable[[bytes, bool], object], tuple[bytes, bool]]:
+        return restore_column, super().__reduce__()[1]
+
     def __repr__(self) -> str:
         counts = f"{_text.plural(len(self), 'row')}, {_text.plural(self.null_count, 'null')}"
         return f"<zipflow.Column {self.name!r} on {self.device}: {self.type}, {counts}>"
@@ -149,6 +152,10 @@ class Batch(_ArrowResult):
     def __contains__(self, name: object) -> bool:
         return name in self._names
 
+    def __array__(self, dtype: object = None, copy: object = None) -> NoReturn:
+        # NumPy and pandas would take its columns for rows.
+        raise TypeError("a Batch is no array; take a column, or use pyarrow.table(batch).to_pandas()")
+
     def __sizeof__(self) -> int:
         return object.__sizeof__(self) + self.nbytes
 
@@ -157,6 +164,11 @@ class Batch(_ArrowResult):
         counts = f"{_text.plural(self.rows, 'row')}, {_text.plural(len(fields), 'column')}"
         heading = f"<zipflow.Batch on {self.device}: {counts}, {_text.size(self.nbytes)}>"
         return _text.with_columns(heading, fields)
+
+
+def restore_column(compressed: bytes, was_on_gpu: bool) -> Column:
+    """Pickles name this function. A column of structs would otherwise come back as a batch."""
+    return Column(cast(_ArrowResult, restore(compressed, was_on_gpu))._data)
 
 
 def wrap(data: _core.ArrowData) -> Batch | Column:

@@ -8,6 +8,7 @@ from typing import Any
 from . import _core, _dtypes
 from ._arguments import LEGACY_STREAM, resolve, stream_handle
 from ._array import DLPACK_CPU, DLPACK_CUDA, Array, TensorExporter, row_major_strides
+from ._arrow import is_arrow
 from ._errors import ArgumentError, TooSmallError, UnsupportedError
 
 _DLPACK_PINNED = 3
@@ -16,6 +17,8 @@ _DLPACK_MANAGED = 13
 
 def borrow(source: object, stream: int, writable: bool = False) -> Array:
     """Work that is queued on `stream` afterwards runs after the work that the array's library has queued."""
+    if writable and _is_immutable(source):
+        raise ArgumentError(f"out is read-only: {type(source).__name__} objects never change")
     array = _view(source, stream, writable)
     if writable and not array._memory.writable:
         raise ArgumentError("out is read-only")
@@ -34,6 +37,13 @@ def borrow_output(out: object, stream: int, shape: Sequence[int], dtype: str) ->
         return target
     kind = TooSmallError if target.nbytes < size else ArgumentError
     raise kind(f"out is {target.dtype} {target.shape}, and the result is {dtype} {tuple(shape)}")
+
+
+def _is_immutable(source: object) -> bool:
+    """Those that would pass for writable: NumPy copies its scalars, and pyarrow sets no flag in DLPack."""
+    numpy = sys.modules.get("numpy")
+    is_scalar = numpy is not None and isinstance(source, numpy.generic)
+    return is_scalar or (is_arrow(source) and not isinstance(source, TensorExporter))
 
 
 def _view(source: Any, stream: int, writable: bool) -> Array:
@@ -111,4 +121,4 @@ def _from_buffer(source: Any, writable: bool) -> Array:
     if writable and not view.c_contiguous:
         raise ArgumentError("out is not contiguous")
     memory = _core.borrow_buffer(view if view.c_contiguous else view.tobytes())
-    return Array(memory, view.shape or (), dtype.name) if dtype else Array(memory, (memory.size,), "uint8")
+    return Array(memory, view.shape or (), dtype.name)

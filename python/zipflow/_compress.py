@@ -7,6 +7,7 @@ import json
 import math
 import struct
 import zlib
+from collections.abc import Iterator
 from typing import Any, TypeVar, overload
 
 from . import _core, _dtypes
@@ -103,6 +104,8 @@ def _require_room(room: _core.Memory, size: int) -> None:
 
 def compress_bound(data: object) -> int:
     """An `out` of this many bytes is never too small for `compress(data)`."""
+    if isinstance(data, Iterator) and is_arrow(data):
+        raise ArgumentError("compress_bound would use up this reader; read it into a table first")
     return _Input(data, 0, 0, 0).bound()
 
 

@@ -42,9 +42,12 @@ _NAMED = (
 )
 _BY_NAME = {spelling: dtype for dtype in _NAMED for spelling in (dtype.name, dtype.typestr) if spelling}
 _BY_DLPACK = {(dtype.dlpack_code, dtype.size * 8, 1): dtype for dtype in _NAMED}
-_BY_FORMAT = {dtype.buffer_format: dtype for dtype in _NAMED} | {
-    "q": _BY_NAME["int64"],
-    "Q": _BY_NAME["uint64"],
+_KIND_OF_FORMAT = {
+    **dict.fromkeys("bhilqn", "i"),
+    **dict.fromkeys("BHILQNc", "u"),
+    **dict.fromkeys("efdg", "f"),
+    **dict.fromkeys(("Zf", "Zd", "Zg"), "c"),
+    "?": "b",
 }
 # Dates, text of a fixed length and big-endian numbers, which only NumPy has. Not objects or records.
 _OTHER_TYPESTR = re.compile(r"[<>|]([iufcmMSU])([0-9]{1,9})(\[\w+\])?")
@@ -66,9 +69,14 @@ def of_dlpack(code_bits_lanes: tuple[int, int, int]) -> DataType:
     return _BY_DLPACK[code_bits_lanes]
 
 
-def of_buffer(view: memoryview) -> DataType | None:
-    """None for a format that has no name here."""
-    if "O" in re.sub(":[^:]*:", "", view.format):
-        raise UnsupportedError("arrays of Python objects are not supported")
-    dtype = _BY_FORMAT.get(view.format.lstrip("@=<"))
-    return dtype if dtype and dtype.size == view.itemsize else None
+def of_buffer(view: memoryview) -> DataType:
+    order, code = view.format[:-1], view.format[-1:]
+    if order.endswith("Z"):
+        order, code = order[:-1], "Z" + code
+    if order not in ("", "@", "=", "<", ">", "!") or code not in _KIND_OF_FORMAT:
+        raise UnsupportedError(
+            f"buffers of the format {view.format!r} are not supported; pass numpy.asarray(it), or its bytes"
+        )
+    # By the item's size, since that of a code depends on the order.
+    mark = "|" if view.itemsize == 1 else ">" if order in (">", "!") else "<"
+    return named(f"{mark}{_KIND_OF_FORMAT[code]}{view.itemsize}")

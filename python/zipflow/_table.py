@@ -93,6 +93,11 @@ class BatchReader(StreamExporter):
     def __arrow_c_schema__(self) -> object:
         return self._batches.schema.capsule()
 
+    def __repr__(self) -> str:
+        fields = self._batches.schema.children
+        heading = f"<zipflow.BatchReader on {self._batches.device}: {_text.plural(len(fields), 'column')}>"
+        return _text.with_columns(heading, fields)
+
 
 def load_request(
     columns: Iterable[str] | None,

@@ -69,6 +69,8 @@ def test_buffers_of_the_standard_library():
         array.array("d", [1.5]),
         (ctypes.c_int16 * 3)(1, 2),
         memoryview(b"abcd")[::2],
+        (ctypes.c_int32.__ctype_be__ * 3)(1, 2),
+        *(memoryview(NUMBERS.astype(dtype)) for dtype in ("?", ">i8", "f2", "c8", ">c16")),
     ):
         assert_identical(zipflow.decompress(zipflow.compress(source)), np.asarray(memoryview(source)))
 
@@ -123,6 +125,19 @@ def test_a_wrong_out_is_refused(out, error, cause):
             call(data, out=out)
 
 
+def test_what_never_changes_is_no_out():
+    for data, out in (np.int64(4), np.int64(0)), (np.arange(3), pa.array([7, 8, 9])):
+        with pytest.raises(ValueError, match="read-only"):
+            zipflow.decompress(zipflow.compress(data), out=out)
+
+
+def test_a_bound_does_not_use_up_a_reader(trips, packed):
+    for reader in trips.to_reader(), packed.batches():
+        with pytest.raises(ValueError, match="use up"):
+            zipflow.compress_bound(reader)
+        assert zipflow.decompress(zipflow.compress(reader)).rows == 5000
+
+
 def test_compress_refuses_a_small_or_overlapping_out():
     for size in 0, 63, 100:
         with pytest.raises(zipflow.TooSmallError):
@@ -136,8 +151,14 @@ def test_compress_refuses_a_small_or_overlapping_out():
 
 @pytest.mark.parametrize(
     "source",
-    [np.array([None]), np.zeros(1, "i4,f4"), np.ma.array([1], mask=[1]), (ctypes.py_object * 1)(1)],
-    ids=["objects", "records", "masked", "ctypes objects"],
+    [
+        np.array([None]),
+        np.zeros(1, "i4,f4"),
+        memoryview(np.zeros(1, "i4,f4")),
+        np.ma.array([1], mask=[1]),
+        (ctypes.py_object * 1)(1),
+    ],
+    ids=["objects", "records", "a buffer of records", "masked", "ctypes objects"],
 )
 def test_what_would_not_come_back_is_refused(source):
     with pytest.raises(zipflow.UnsupportedError):

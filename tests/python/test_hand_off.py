@@ -105,3 +105,16 @@ def test_times_and_fixed_size_lists_are_tensors():
     for column in column_of(vectors), zipflow.decompress(zipflow.compress(vectors)), zipflow.to_host(vectors):
         assert np.from_dlpack(column).tolist() == [[1, 2], [3, 4]]
     assert np.from_dlpack(column_of(pa.array([], pa.int16()))).shape == (0,)
+
+
+def test_pandas_gets_the_values_or_an_error(trips, packed):
+    pd = pytest.importorskip("pandas")
+    batch = packed.load(device="cpu")
+    frame = pd.DataFrame(index=range(batch.rows))
+    frame["fare"] = batch["fare"]
+    assert frame["fare"].tolist() == list(batch["fare"]) == trips["fare"].to_pylist()
+    with pytest.raises(BufferError, match="string"):
+        frame["zone"] = batch["zone"]
+    for convert in pd.DataFrame, np.asarray:
+        with pytest.raises(TypeError, match="to_pandas"):
+            convert(packed.load(["id", "fare"], "cpu"))

@@ -179,6 +179,13 @@ def test_pickles(trips, packed, device):
     assert (zones.name, pa.array(zones.to_cpu())) == ("zone", trips["zone"].chunk(0))
 
 
+def test_a_column_of_structs_pickles_as_a_column():
+    points = pa.array([{"x": 1}, {"x": 2}])
+    column = zipflow.open(zipflow.pack_to_bytes(pa.table({"p": points}))).load(device="cpu")["p"]
+    restored = pickle.loads(pickle.dumps(column))
+    assert (type(restored), restored.name, pa.array(restored)) == (zipflow.Column, "p", points)
+
+
 def test_repr(trips):
     data = zipflow.pack_to_bytes(trips)
     columns = "\n  id    int64\n  fare  float64\n  zone  string"
@@ -186,6 +193,7 @@ def test_repr(trips):
     table = zipflow.open(data)
     assert repr(table) == f"<zipflow.Table in memory: 5,000 rows, 3 columns, 1 row group, {size}>{columns}"
     assert repr(table.load(device="cpu")).endswith(f"kB>{columns}")
+    assert repr(table.batches(device="cpu")) == f"<zipflow.BatchReader on cpu: 3 columns>{columns}"
 
 
 def test_hostile_names_stay_text():
