@@ -13,7 +13,7 @@ build: configure-release
 	@.venv/bin/python scripts/link_package.py build/release/python
 
 wheel: setup
-	.venv/bin/python -m pip wheel --no-deps --wheel-dir dist .
+	.venv/bin/python -m pip wheel --no-deps --no-cache-dir --wheel-dir dist .
 
 archive: build
 	cpack --config build/release/CPackConfig.cmake -B build/archive

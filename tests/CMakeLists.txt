@@ -35,8 +35,9 @@ foreach(group IN ITEMS "other=-${named}" LISTS groups)
   set_tests_properties(${CMAKE_MATCH_1} PROPERTIES
     ENVIRONMENT_MODIFICATION VIRTUAL_ENV=set:${PROJECT_SOURCE_DIR}/.venv)
 endforeach()
-# NVRTC allocates so often that recording and quarantining each block would dominate its time.
-set_tests_properties(nvrtc PROPERTIES ENVIRONMENT "ASAN_OPTIONS=malloc_context_size=0:quarantine_size_mb=0")
+# NVRTC allocates so often that recording, quarantining and poisoning each block would dominate its time.
+set_tests_properties(nvrtc PROPERTIES ENVIRONMENT
+  "ASAN_OPTIONS=malloc_context_size=0:quarantine_size_mb=0:poison_heap=0:replace_intrin=0:max_malloc_fill_size=0")
 set_tests_properties(real-gpu nvrtc PROPERTIES SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests..\\[  SKIPPED")
 
 if(ZIPFLOW_SANITIZE)
