@@ -369,7 +369,8 @@ TEST(LiveFailures, AStopOrAnErrorMidwayEndsEveryThread) {
                           .width = 8,
                           .make = [&](u64 offset, std::span<u8> part) {
                             std::memcpy(part.data(), &rig.bytes[offset], part.size());
-                            if ((made += part.size()) < rig.bytes.size() / 3) return;
+                            made += part.size();
+                            if (made < rig.bytes.size() / 3) return;
                             if (!stops) fail(ErrorCode::io, "the source broke");
                             stop.request_stop();
                           }};

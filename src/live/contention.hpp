@@ -34,8 +34,9 @@ class Contention {
     using namespace std::chrono_literals;
     constexpr int stalls_to_wait = 64;
     const Clock::rep watched = watched_ += spell.count();
-    if (lost >= 500us && 4 * (lost_ += lost.count()) >= watched)
-      high_until = end + stalls_to_wait * std::min<Clock::duration>(lost, 16ms);
+    if (lost < 500us) return;
+    lost_ += lost.count();
+    if (4 * lost_ >= watched) high_until = end + stalls_to_wait * std::min<Clock::duration>(lost, 16ms);
   }
 
   static inline std::atomic<Clock::time_point> high_until;

@@ -42,8 +42,8 @@ class Crew::Threads {
     }
     try {
       for (; count_ < helpers; ++count_) std::thread([this] { serve(); }).detach();
-    } catch (
-        const std::exception&) {  // NOLINT(bugprone-empty-catch): the system allows no more; these will do
+    } catch (const std::exception&) {
+      return;  // the system allows no more; these will do
     }
   }
 
