@@ -65,7 +65,7 @@ def test_damage_shows_in_a_load_and_in_a_stream(packed, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "wrong", [None, -1, 2**70, 1.5, "x\0", "\ud800", b"x", [None], {1.5: 2}, object(), int], ids=ascii
+    "wrong", [None, -1, 2**70, 1.5, "x\0", "\ud800", b"x", [None], {1.5: 2}, ..., int], ids=ascii
 )
 def test_no_wrong_argument_crashes(wrong, trips, packed, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
