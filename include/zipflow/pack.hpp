@@ -45,6 +45,9 @@ struct PackOptions {
   std::optional<GpuSpeeds> speeds;
   // No column is stored in terms of another, unless a forced plan says so.
   bool independent = false;
+  // The sets of columns that loads and scans will read together, by name. A column is then stored in terms of
+  // another only where these reads gain more than they lose by fetching it too. Empty: all are read together.
+  std::vector<std::vector<std::string>> read_together;
   bool overwrite = false;
   // Called on the calling thread after each row group. Throwing from it cancels the pack.
   std::function<void(const PackProgress&)> progress;

@@ -17,6 +17,7 @@
 namespace zipflow {
 
 class Batch;
+class BatchReader;
 class Table;
 class Trace;
 
@@ -25,6 +26,7 @@ struct BatchState;
 struct ReaderState;
 class Source;
 Batch make_batch(BatchState state);
+BatchReader make_reader(ReaderState state);
 const std::shared_ptr<const Source>& table_source(const Table& table);
 }  // namespace detail
 
@@ -90,7 +92,7 @@ class BatchReader {
   void export_stream(ArrowDeviceArrayStream* out) &&;
 
  private:
-  friend class Table;
+  friend BatchReader detail::make_reader(detail::ReaderState state);
   explicit BatchReader(std::shared_ptr<detail::ReaderState> state) : state_(std::move(state)) {}
   std::shared_ptr<detail::ReaderState> state_;
 };

@@ -7,6 +7,7 @@
 #include "zipflow/hand_off.hpp"
 #include "zipflow/output_file.hpp"
 #include "zipflow/pack.hpp"
+#include "zipflow/scan.hpp"
 #include "zipflow/spill.hpp"
 #include "zipflow/table.hpp"
 #include "zipflow/trace.hpp"

@@ -52,6 +52,10 @@ Batch detail::make_batch(BatchState state) {
   return Batch(std::make_shared<const BatchState>(std::move(state)));
 }
 
+BatchReader detail::make_reader(ReaderState state) {
+  return BatchReader(std::make_shared<ReaderState>(std::move(state)));
+}
+
 Device Batch::device() const { return state_->device; }
 std::uint64_t Batch::rows() const { return state_->array.length; }
 std::uint64_t Batch::bytes() const { return buffer_bytes(state_->array); }
@@ -67,24 +71,15 @@ Batch Batch::to_cpu() const {
   return device().kind == Device::Kind::cpu ? *this : make_batch(download_batch(*state_));
 }
 
-void BatchReader::export_schema(ArrowSchema* out) const {
-  detail::export_schema(state_->loader.selection().schema, out);
-}
+void BatchReader::export_schema(ArrowSchema* out) const { detail::export_schema(state_->schema, out); }
 
 std::optional<Batch> BatchReader::next() {
-  Loader& loader = state_->loader;
-  const std::span<const u32> left = std::span(loader.selection().row_groups).subspan(state_->loaded_groups);
-  if (left.empty()) return std::nullopt;
-  return in_table(loader.source(), [&] {
-    const std::size_t size = loader.batch_size(left);
-    Batch batch = make_batch(loader.load(left.first(size)));
-    state_->loaded_groups += size;
-    return batch;
-  });
+  std::optional<BatchState> batch = state_->next();
+  return batch ? std::optional(make_batch(std::move(*batch))) : std::nullopt;
 }
 
 void BatchReader::export_stream(ArrowDeviceArrayStream* out) && {
-  out->device_type = arrow_type(state_->loader.device());
+  out->device_type = arrow_type(state_->device);
   out->private_data = new ExportedStream{*this};
   out->get_schema = [](ArrowDeviceArrayStream* stream, ArrowSchema* schema) {
     return ExportedStream::guarded(stream, [&](BatchReader& reader) { reader.export_schema(schema); });

@@ -7,8 +7,9 @@
 namespace zipflow::detail {
 
 struct ReaderState {
-  Loader loader;
-  std::size_t loaded_groups = 0;
+  Field schema;
+  Device device;
+  std::function<std::optional<BatchState>()> next;  // empty at the end
 };
 
 // Errors name the table's file.

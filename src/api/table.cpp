@@ -57,9 +57,17 @@ Batch Table::load(const LoadOptions& options) const {
 }
 
 BatchReader Table::batches(const LoadOptions& options) const {
-  return in_table(*source_, [&] {
-    return BatchReader(std::make_shared<ReaderState>(ReaderState{Loader(source_, options)}));
-  });
+  const auto loader = in_table(*source_, [&] { return std::make_shared<Loader>(source_, options); });
+  const auto next = [loader, left = std::span(loader->selection().row_groups)]() mutable {
+    return in_table(loader->source(), [&]() -> std::optional<BatchState> {
+      if (left.empty()) return std::nullopt;
+      const std::size_t size = loader->batch_size(left);
+      BatchState batch = loader->load(left.first(size));
+      left = left.subspan(size);
+      return batch;
+    });
+  };
+  return make_reader({loader->selection().schema, loader->device(), next});
 }
 
 }  // namespace zipflow
