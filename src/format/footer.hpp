@@ -13,7 +13,8 @@ namespace zipflow::detail {
 
 inline constexpr u64 chunk_alignment = 64;
 
-// Of the values that are not null; two's complement unless the type is unsigned.
+// Of the values that are not null: an integer's 64 bits, a float's as a double, or a string's first 8 bytes
+// as a big-endian number.
 struct Bounds {
   u64 min = 0;
   u64 max = 0;

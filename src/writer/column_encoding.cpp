@@ -1,5 +1,5 @@
 // The half of Column that hands its sequences to the planner.
-#include "simd/simd.hpp"
+#include "writer/bounds.hpp"
 #include "writer/column.hpp"
 
 namespace zipflow::detail {
@@ -12,16 +12,6 @@ void fill_nulls(Array<T>& values, const Array<u32>& validity) {
   const u32* first_valid = std::find(validity.begin(), validity.end(), 1);
   T last = first_valid == validity.end() ? 0 : values[first_valid - validity.begin()];
   for (std::size_t i = 0; i < values.size(); ++i) values[i] = last = validity[i] != 0 ? values[i] : last;
-}
-
-template <class T>
-Bounds bounds_of(std::span<const T> values, bool is_signed) {
-  const simd::Range<T> range =
-      simd::loops<T>().range(values.data(), values.size(), is_signed ? simd::sign_bit<T> : 0);
-  const auto extend = [&](T value) -> u64 {
-    return is_signed ? i64{static_cast<std::make_signed_t<T>>(value)} : u64{value};
-  };
-  return {extend(range.low), extend(range.high)};
 }
 
 bool only_extends_sign(const Array<u64>& high, const Array<u64>& low) {
@@ -74,11 +64,11 @@ SurveyedColumn Column::survey() && {
 // The higher words of a wide decimal take the same request, unless it refers to other columns.
 void Column::encode_words(ArrayPlan& array, const Request& request, Setting setting, const ChunkSite* site) {
   const Type& type = field_->type;
-  const bool bounded = type.layout == Layout::number && type.number != NumberClass::floating &&
-                       !field_->has_dictionary() && nulls_ < length_;
+  const bool is_half = type.number == NumberClass::floating && type.width == 2;
+  const bool bounded = nulls_ < length_ && !is_half && !field_->has_dictionary();
   for_each_words([&](const auto& numbers) {
     if (bounded && words_.size() <= 1)
-      array.bounds = bounds_of(numbers.values, type.number != NumberClass::unsigned_integer);
+      array.bounds = bounds_of(numbers, type.number != NumberClass::unsigned_integer);
     if (array.values.empty()) {
       array.values.push_back(by_habit(
           site, request, [&](const Request& usual) { return encode_numbers(numbers, usual, setting); }));
@@ -108,6 +98,7 @@ ArrayPlan Column::encode(const EncodeOptions& options, bool is_column) && {
     encode_words(array, *request, setting, column_site);
   } else if (field_->type.holds_strings() || layout == Layout::list) {
     const Family family = field_->type.holds_strings() ? Family::strings : Family::offsets;
+    if (family == Family::strings && nulls_ < length_) array.bounds = bounds_of(ranges_.view(), validity_);
     array.values.push_back(by_habit(
         request->encoding != nullptr ? column_site : nullptr, *request,
         [&](const Request& usual) { return encode_ranges(ranges_.view(), family, usual, setting); }));

@@ -4,6 +4,8 @@ It favours clarity over speed, and asserts what the pages promise about a file's
 Arrow arrays of what `container` parses and `plans` decodes.
 """
 
+import math
+import struct
 from itertools import accumulate
 
 import numpy as np
@@ -40,7 +42,31 @@ def to_arrow(decoder, field, array):
         buffers = [pa.py_buffer(b"".join((n % 256**width).to_bytes(width, "little") for n in numbers))]
     if field.values:
         return pa.DictionaryArray.from_buffers(kind, array.length, [validity, *buffers], field.dictionary)
-    return pa.Array.from_buffers(kind, array.length, [validity, *buffers], array.nulls, children=children)
+    result = pa.Array.from_buffers(kind, array.length, [validity, *buffers], array.nulls, children=children)
+    if array.bounds:
+        valid = [value for value, kept in zip(values[0], result.is_valid().to_pylist(), strict=True) if kept]
+        check_bounds(kind, array, valid)
+    return result
+
+
+def check_bounds(kind, array, valid):
+    """`valid` is what the array's plan holds where it is not null."""
+    (plan,), (bounds,) = array.values, array.bounds
+    if plan.kind == STRINGS:
+        keys = [int.from_bytes(value[:8].ljust(8, b"\0"), "big") for value in valid]
+    elif pa.types.is_floating(kind):
+        keys, bounds = [float_key(w, kind.bit_width) for w in valid], [float_key(w, 64) for w in bounds]
+    elif pa.types.is_boolean(kind) or pa.types.is_unsigned_integer(kind):
+        keys = [word % 2**kind.bit_width for word in valid]
+    else:
+        bits = min(kind.bit_width, 64)
+        keys, bounds = [signed(word % 2**bits, bits) for word in valid], [signed(w, 64) for w in bounds]
+    assert [*bounds] == [min(keys), max(keys)], "wrong bounds"
+
+
+def float_key(word, bits):
+    (value,) = struct.unpack({32: "<f", 64: "<d"}[bits], word.to_bytes(bits // 8, "little"))
+    return (1, 0) if math.isnan(value) else (0, value)
 
 
 def binary_type(kind, form):

@@ -3,6 +3,7 @@
 import re
 import sys
 from decimal import Decimal
+from itertools import combinations_with_replacement, product
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from relations import RELATIONS
 
 sys.path.append(str(Path(__file__).parents[1] / "cli"))
 
-from arrow_types import ALL, random_table
+from arrow_types import ALL, DECIMALS, DICTIONARIES, NESTED, random_table
 from command import ROOT, assert_same, pack_table, unpack
 
 ROWS = 3 * TILE + 100
@@ -210,6 +211,35 @@ def test_every_type(rows):
     table = random_table(ALL, rows).replace_schema_metadata({"origin": "test"})
     pack_table(table, "--row-group-rows", 200)
     check("t.zf", table)
+
+
+def test_which_types_have_bounds():
+    table = random_table([*ALL, pa.decimal128(18, 2)], 30)
+    table = table.append_column("no numbers", pa.nulls(30, "f8")).append_column(
+        "no text", pa.nulls(30, "utf8")
+    )
+    arrays = pack_and_check(table).row_groups[0].children
+    without = [pa.null(), pa.float16(), *DECIMALS[2:], *DICTIONARIES, *NESTED, "no numbers", "no text"]
+    assert [name for name, array in zip(table.column_names, arrays, strict=True) if not array.bounds] == [
+        *map(str, without)
+    ]
+
+
+@pytest.mark.parametrize("kind", ["f4", "f8"])
+def test_bounds_of_every_mix_of_special_floats(kind):
+    special = [np.nan, np.copysign(np.nan, -1), np.inf, -np.inf, -0.0, 1e-45, 0.1, -0.1, -7, 7]
+    values = np.array([*combinations_with_replacement(special, 3)], kind).ravel()
+    table = pa.table({"x": values, "nulls": pa.array(values, mask=np.arange(len(values)) % 3 == 0)})
+    pack_table(table, "--row-group-rows", 3)
+    assert all(array.bounds for group in check("t.zf", table).row_groups for array in group.children)
+
+
+def test_bounds_of_every_pair_of_awkward_strings():
+    awkward = [None, b"", b"\0", b"a", b"a\0b", b"\x80", b"seven b", b"eight by", b"eight byt", b"\xff" * 9]
+    values = [value for pair in product(awkward, repeat=2) for value in pair][2:]
+    table = pa.table({str(kind): pa.array(values, kind) for kind in [pa.binary(), pa.binary_view()]})
+    pack_table(table, "--row-group-rows", 2)
+    assert all(array.bounds for group in check("t.zf", table).row_groups for array in group.children)
 
 
 def test_nesting_over_several_tiles():
