@@ -233,5 +233,148 @@ TEST(TablePlanner, FindsOneRelationAmongAThousandColumns) {
   EXPECT_EQ(table.describe(3, 0).source_columns.size() + table.describe(990, 0).source_columns.size(), 1U);
 }
 
+using Sets = std::vector<Texts>;
+using Sources = std::vector<std::size_t>;
+
+constexpr u64 read_rows = 2 * tile_size;
+
+Table pack_for(Sample sample, Sets sets) {
+  sample.options.read_together = std::move(sets);
+  return pack_checked(std::move(sample));
+}
+
+Sources sources_of(const Table& table, std::size_t column, std::size_t group = 0) {
+  return table.describe(column, group).source_columns;
+}
+
+u64 fetched_bytes(const Table& table, const Sets& sets) {
+  u64 bytes = 0;
+  for (const Texts& set : sets) bytes += table.load({.device = Device::cpu(), .columns = set}).stored_bytes();
+  return bytes;
+}
+
+// All of these follow one sequence of 30 bits, within their spread.
+std::function<u64(u64)> near(u64 stream, u64 spread) {
+  return [=](u64 row) { return draw(row, 0, 1 << 30) + draw(row, stream, spread); };
+}
+
+TEST(ReadTogether, AnUnreadColumnLeavesARelationToThoseThatAreRead) {
+  const Sample sample = columns_of(read_rows, {near(1, 1), near(2, 4), near(3, 1024)});
+  const Table table = pack_for(sample, {{"c1", "c2"}, {"c2"}});
+  EXPECT_EQ(sources_of(table, 2), Sources{});
+  EXPECT_EQ(sources_of(table, 1), Sources{2});
+  EXPECT_EQ(sources_of(table, 0), (Sources{1, 2}));
+}
+
+// A sample finds 60 bits in the second column, of which its key tells all. A dictionary leaves it about 14.
+TEST(ReadTogether, AColumnKeepsItsDictionaryIfThatIsSmallerThanItsKey) {
+  const auto key = [](u64 row) { return draw(row, 0, 12'000); };
+  Sample sample = columns_of(32 * tile_size, {key, [&](u64 row) { return mix(mix(key(row)) % 3000) >> 4; }});
+  sample.options.read_together = {{"c1"}};
+  EXPECT_EQ(sources_of(pack_checked(sample, 32 * tile_size), 1), Sources{});
+}
+
+// Either column saves 20 bits by a source of 20, and so only both together repay it.
+TEST(ReadTogether, ColumnsShareTheFetchingOfASource) {
+  const auto source = [](u64 row) { return draw(row, 0, 1 << 20) * 2 + 1; };
+  const auto multiple = [&](u64 stream) {
+    return [=](u64 row) { return source(row) * (1 + draw(row, stream, 64)); };
+  };
+  const Sample sample = columns_of(read_rows, {source, multiple(1), multiple(2)});
+  const Table together = pack_for(sample, {{"c1", "c2"}});
+  EXPECT_EQ(sources_of(together, 1), Sources{0});
+  EXPECT_EQ(sources_of(together, 2), Sources{0});
+  EXPECT_FALSE(has_references(pack_for(sample, {{"c0"}, {"c1"}, {"c2"}})));
+}
+
+// The relation saves about 26 bits where both are read, and costs 4 where its column is read alone.
+TEST(ReadTogether, ARepeatedSetCountsAgain) {
+  const Sample sample = columns_of(read_rows, {near(1, 1), near(2, 16)});
+  const auto with_lone_reads = [&](std::size_t first, std::size_t second) {
+    Sets sets{{"c0", "c1", "c0"}};
+    sets.insert(sets.end(), first, {"c0"});
+    sets.insert(sets.end(), second, {"c1"});
+    return pack_for(sample, sets);
+  };
+  EXPECT_EQ(sources_of(with_lone_reads(20, 2), 1), Sources{0});
+  EXPECT_EQ(sources_of(with_lone_reads(2, 20), 0), Sources{1});
+  EXPECT_FALSE(has_references(with_lone_reads(20, 20)));
+}
+
+TEST(ReadTogether, BetterSourcesThatAreNeverReadDoNotHideOneThatIs) {
+  const auto far = [](u64 row) { return near(1, 1)(row) + draw(row, 9, 1 << 12); };
+  const auto close_to_far = [&](u64 stream) {
+    return [=](u64 row) { return far(row) + draw(row, stream, 64); };
+  };
+  const Sample sample =
+      columns_of(read_rows, {near(1, 1), far, near(2, 64), near(3, 64), near(4, 64), near(5, 64),
+                             close_to_far(2), close_to_far(3), close_to_far(4), close_to_far(5)});
+  const Sets sets{{"c0", "c1"}};
+  EXPECT_LT(fetched_bytes(pack_for(sample, sets), sets), (30 + 12 + 1) * read_rows / 8);
+}
+
+TEST(ReadTogether, AnUnreadColumnDoesNotMakeItsSourceADictionary) {
+  const auto key = [](u64 row) { return draw(row, 0, 500) * 4001 + draw(draw(row, 0, 500), 1, 7); };
+  Sample sample = columns_of(read_rows, {key, [&](u64 row) { return mix(key(row)) >> 58; }});
+  ASSERT_EQ(sources_of(pack_for(sample, {}), 1), Sources{0});
+  EXPECT_FALSE(has_references(pack_for(sample, {{"c0"}})));
+}
+
+TEST(ReadTogether, AForcedPlanWinsAndItsSourceServesTheRestOfItsSet) {
+  Sample sample = columns_of(read_rows, {near(1, 1), near(2, 4), near(3, 4)});
+  sample.options.plans["c1"] = "plus(@c0)";
+  const Table table = pack_for(sample, {{"c1", "c2"}, {"c1"}});
+  EXPECT_EQ(sources_of(table, 1), Sources{0});
+  EXPECT_EQ(sources_of(table, 2), Sources{0});
+}
+
+TEST(ReadTogether, FollowsTheDataWhenItDrifts) {
+  const auto follower = [](u64 row) {
+    return row < usual_group_rows ? draw(row, 2, 1 << 30) : near(1, 4)(row);
+  };
+  const Table table =
+      pack_for(columns_of(2 * usual_group_rows, {near(1, 1), follower}), {{"c0", "c1"}, {"c0"}});
+  EXPECT_EQ(sources_of(table, 1, 0), Sources{});
+  EXPECT_EQ(sources_of(table, 1, 1), Sources{0});
+}
+
+TEST(ReadTogether, FetchesLessThanTheSmallestTableOrIndependentColumns) {
+  Sample sample = left_to_planner(related_columns(read_rows));
+  const Table smallest = pack_for(sample, {});
+  Sets sets(12);
+  Random random(1);
+  for (Texts& set : sets)
+    std::generate_n(std::back_inserter(set), 4, [&] { return random.pick(sample.table.children).name; });
+  const u64 bytes = fetched_bytes(pack_for(sample, sets), sets);
+  EXPECT_LT(bytes, fetched_bytes(smallest, sets));
+  sample.options.independent = true;
+  const Table independent = pack_for(sample, sets);
+  EXPECT_FALSE(has_references(independent));
+  EXPECT_LT(bytes, fetched_bytes(independent, sets));
+}
+
+TEST(ReadTogether, TheBytesDependOnNeitherThreadsNorTheOrderOfNames) {
+  Sample sample = columns_of(3 * tile_size, {near(1, 1), near(2, 4), near(3, 4), near(4, 64)});
+  sample.options.row_group_rows = tile_size;
+  const auto packed = [&](unsigned threads, Sets sets) {
+    sample.options.threads = threads;
+    sample.options.read_together = std::move(sets);
+    return pack_sample(sample);
+  };
+  EXPECT_TRUE(packed(1, {{"c1", "c2"}, {"c3", "c2"}}) == packed(9, {{"c2", "c3"}, {}, {"c2", "c1"}}));
+  EXPECT_TRUE(packed(1, {{}}) == packed(1, {}));
+}
+
+TEST(ReadTogether, RefusesANameThatIsNotOneColumns) {
+  Sample sample = columns_of(3, {near(1, 1), near(2, 4)});
+  EXPECT_TRUE(fails_with(ErrorCode::invalid_argument, "read together names the unknown column 'c2'", [&] {
+    pack_for(sample, {{"c0"}, {"c1", "c2"}});
+  }));
+  sample.table.children[1].name = "c0";
+  sample.options.plans.clear();
+  EXPECT_TRUE(fails_with(ErrorCode::invalid_argument, "2 columns have that name",
+                         [&] { pack_for(sample, {{"c0"}}); }));
+}
+
 }  // namespace
 }  // namespace zipflow::testing

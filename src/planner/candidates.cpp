@@ -65,6 +65,9 @@ struct Probes {
   double run_share = 1;
 };
 
+// By column; empty for all.
+using Among = std::vector<bool>;
+
 class Finder {
  public:
   Finder(const Survey& survey, std::span<const Role> roles, Prices prices)
@@ -74,15 +77,20 @@ class Finder {
     for (u32 column = 0; column < survey.columns(); ++column) probes_.push_back(probe(column));
   }
 
-  void find(u32 target, std::vector<Relation>& found) const {
-    std::vector<Relation> firsts = extend({target, survey_.face(target).aspect});
+  void find(u32 target, const Among& among, std::vector<Relation>& found) const {
+    const auto add = [&](const Relation& relation) {
+      if (among.empty() ||
+          std::ranges::none_of(found, [&](const Relation& one) { return one.same_as(relation); }))
+        found.push_back(relation);
+    };
+    std::vector<Relation> firsts = extend({target, survey_.face(target).aspect}, among);
     std::ranges::stable_sort(firsts, std::greater(), &Relation::saved_bits);
     std::size_t extended = 0;
     for (const Relation& first : firsts) {
-      if (first.saved_bits > 0) found.push_back(first);
+      if (first.saved_bits > 0) add(first);
       if (first.terms[0].kind > Term::times || first.saved_bits < -1 || ++extended > finalists) continue;
-      for (const Relation& both : extend(first)) {
-        if (both.saved_bits > std::max(first.saved_bits, 0.0)) found.push_back(both);
+      for (const Relation& both : extend(first, among)) {
+        if (both.saved_bits > std::max(first.saved_bits, 0.0)) add(both);
       }
     }
   }
@@ -115,12 +123,12 @@ class Finder {
   }
 
   template <class Visit>
-  void for_each_source(const Relation& relation, const Visit& visit) const {
+  void for_each_source(const Relation& relation, const Among& among, const Visit& visit) const {
     const u32 target = relation.target;
     const u32 reach = relation.terms.empty() ? far_reach : near_reach;
     for (u32 source = std::max(target, reach) - reach;
          source < std::min(target + reach + 1, survey_.columns()); ++source) {
-      if (probes_[source].usable && source != target &&
+      if (probes_[source].usable && source != target && (among.empty() || among[source]) &&
           (relation.terms.empty() || relation.terms[0].source != source))
         visit(probes_[source], Term{Term::plus, source, survey_.face(source).aspect},
               std::max(source, target) - std::min(source, target) > near_reach);
@@ -143,7 +151,7 @@ class Finder {
     return failures < 3 ? bits : 0;
   }
 
-  void screen_arithmetic(const Relation& relation, std::span<const u64> values,
+  void screen_arithmetic(const Relation& relation, const Among& among, std::span<const u64> values,
                          std::vector<Term>& terms) const {
     constexpr double least_narrowing = 0.2;
     const Gaps gaps = gaps_of(values);
@@ -151,7 +159,7 @@ class Finder {
     const double glanced_width = mean_width(gaps, {}, 0, glance_pairs) - 1;
     Shortlist sums;
     Shortlist products;
-    for_each_source(relation, [&](const Probes& source, Term term, bool is_far) {
+    for_each_source(relation, among, [&](const Probes& source, Term term, bool is_far) {
       if (!source.is_quantity) return;
       for (const Term::Kind kind : {Term::plus, Term::minus}) {
         const u64 sign = kind == Term::plus ? ~u64{0} : 1;
@@ -164,11 +172,11 @@ class Finder {
     products.move_best_to(terms);
   }
 
-  void screen_runs(const Relation& relation, const Residue& residue, double width,
+  void screen_runs(const Relation& relation, const Among& among, const Residue& residue, double width,
                    std::vector<Term>& terms) const {
     Shortlist bases;
     Shortlist positions;
-    for_each_source(relation, [&](const Probes& source, Term term, bool is_far) {
+    for_each_source(relation, among, [&](const Probes& source, Term term, bool is_far) {
       if (source.pairs_in_runs.empty() || (is_far && source.run_share > 0.5)) return;
       const Gaps gaps = gaps_of(residue.at(source.pairs_in_runs));
       bases.consider(as(Term::runs, term), (width - mean_width(gaps) - 1) * (1 - source.run_share));
@@ -179,10 +187,11 @@ class Finder {
     positions.move_best_to(terms);
   }
 
-  void screen_keys(const Relation& relation, const Residue& residue, std::vector<Term>& terms) const {
+  void screen_keys(const Relation& relation, const Among& among, const Residue& residue,
+                   std::vector<Term>& terms) const {
     const double by_chance = agreement(residue, scattered_);
     Shortlist keys;
-    for_each_source(relation, [&](const Probes&, Term term, bool is_far) {
+    for_each_source(relation, among, [&](const Probes&, Term term, bool is_far) {
       const std::span<const u32> pairs = survey_.key(term.source).pairs();
       if (pairs.empty() ||
           (is_far && agreement(residue, pairs.first(2 * glance_pairs)) < (1 + by_chance) / 2))
@@ -197,14 +206,14 @@ class Finder {
   }
 
   // The relation with each of the most promising further terms.
-  std::vector<Relation> extend(const Relation& relation) const {
+  std::vector<Relation> extend(const Relation& relation, const Among& among) const {
     const Residue residue(survey_, relation.target,
                           relation.terms.empty() ? std::nullopt : std::optional(relation.terms[0]));
     const Array<u64> values = residue.at(scattered_);
     std::vector<Term> terms;
-    if (relation.aspect != Aspect::codes) screen_arithmetic(relation, values, terms);
-    screen_runs(relation, residue, mean_width(gaps_of(values)), terms);
-    screen_keys(relation, residue, terms);
+    if (relation.aspect != Aspect::codes) screen_arithmetic(relation, among, values, terms);
+    screen_runs(relation, among, residue, mean_width(gaps_of(values)), terms);
+    screen_keys(relation, among, residue, terms);
 
     std::vector<Relation> longer;
     for (const Term term : terms) {
@@ -226,14 +235,16 @@ class Finder {
 
 }  // namespace
 
-std::vector<Relation> find_relations(const Survey& survey, std::span<const Role> roles, Prices prices,
-                                     ThreadPool& pool) {
+std::vector<Relation> find_relations(const Survey& survey, std::span<const Role> roles, const Reads& reads,
+                                     Prices prices, ThreadPool& pool) {
   constexpr double least_bits = 0.15;
   const Finder finder(survey, roles, prices);
   std::vector<std::vector<Relation>> by_target(survey.columns());
   pool.run(survey.columns(), [&](std::size_t target) {
-    if (roles[target].may_refer && survey.bits_alone(target) > least_bits)
-      finder.find(target, by_target[target]);
+    if (!roles[target].may_refer || survey.bits_alone(target) <= least_bits) return;
+    finder.find(target, {}, by_target[target]);
+    const Among companions = companions_of(target, survey.columns(), reads);
+    if (!companions.empty()) finder.find(target, companions, by_target[target]);
   });
   std::vector<Relation> found;
   for (std::vector<Relation>& some : by_target) std::ranges::move(some, std::back_inserter(found));

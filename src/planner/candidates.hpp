@@ -2,7 +2,7 @@
 // few for each column are priced, so the time grows in proportion to the columns.
 #pragma once
 
-#include "planner/relation.hpp"
+#include "planner/reads.hpp"
 
 namespace zipflow::detail {
 
@@ -13,7 +13,8 @@ struct Role {
   bool may_change_root = true;
 };
 
-std::vector<Relation> find_relations(const Survey& survey, std::span<const Role> roles, Prices prices,
-                                     ThreadPool& pool);
+// The columns that are usually read with a column compete for it among themselves too.
+std::vector<Relation> find_relations(const Survey& survey, std::span<const Role> roles, const Reads& reads,
+                                     Prices prices, ThreadPool& pool);
 
 }  // namespace zipflow::detail

@@ -10,13 +10,17 @@ class ChildRecorder final : public ChildEncoder {
  public:
   Plan encode(u32 slot, const Numbers<u32>& input) override { return record(slot, input); }
   Plan encode(u32 slot, const Numbers<u64>& input) override { return record(slot, input); }
-  Plan encode(u32, const Strings&) override { return {}; }
+  Plan encode(u32, const Strings& input) override {
+    entries = input.count();
+    return {};
+  }
   const SourceValues& source() override { return no_source_; }
   Prices prices() const override { return {}; }
   Sharing sharing(u32) const override { return Sharing::forbidden; }
   void take_turn(const Turn&) override {}
 
   std::array<Array<u64>, 2> words;
+  u32 entries = 0;
 
  private:
   template <class T>
@@ -56,7 +60,8 @@ Face face_of(const Strings& strings) {
   const RangeFunctions& dict = root_for(Aspect::codes, Family::strings)->ranges;
   ChildRecorder children;
   if (dict.estimate(strings)) dict.encode(strings, children);
-  return {Aspect::codes, Family::strings, std::move(children.words[child_for(Aspect::codes) - 1])};
+  return {Aspect::codes, Family::strings, std::move(children.words[child_for(Aspect::codes) - 1]),
+          children.entries};
 }
 
 const Encoding* root_for(Aspect aspect, Family family) {

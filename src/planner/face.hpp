@@ -13,6 +13,7 @@ struct Face {
   Aspect aspect = Aspect::values;
   Family family = Family::numbers;
   Array<u64> words;  // extended; none if the column takes no part in relations
+  u32 entries = 0;   // of the dictionary, for codes
 };
 
 Face face_of(const Numbers<u32>& numbers, bool is_signed);

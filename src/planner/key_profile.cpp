@@ -186,6 +186,12 @@ std::optional<MapPrice> KeyProfile::price(const std::function<u64(u32)>& value_a
   return map;
 }
 
+double KeyProfile::dictionary_bits(double value_bits) const {
+  if (distinct_ == 0) return value_bits;
+  const double code_bits = std::log2(distinct_);
+  return code_bits + first_in_group_ * (value_bits - code_bits + gap_bits);
+}
+
 // The rows within a key's runs must agree too.
 double KeyProfile::least_bits(const std::function<u64(u32)>& value_at, double value_bits) const {
   if (rows_in_runs_.size() < least_histories) return 0;

@@ -35,6 +35,8 @@ class KeyProfile {
   // A map that is `established` has already paid for most of its entries.
   std::optional<MapPrice> price(const std::function<u64(u32)>& value_at, double value_bits, Outlook outlook,
                                 bool established) const;
+  // A row, if the column itself has a sorted dictionary in each row group.
+  double dictionary_bits(double value_bits) const;
 
  private:
   struct Evidence;

@@ -14,8 +14,6 @@ constexpr double term_bytes = 256;
 // A term must clear the estimates' noise, and repay the loads that want its column without its source.
 constexpr double least_saved_bits = 0.1;
 constexpr double least_saved_share = 0.03;
-// For keys that would not otherwise have had a dictionary.
-constexpr double sparse_key_bits = 0.3;
 // A guess, for a column that is kept a dictionary or a decimal when it has stopped being one.
 constexpr double lost_aspect_bits = 2;
 

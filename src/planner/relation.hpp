@@ -7,6 +7,9 @@
 
 namespace zipflow::detail {
 
+// For keys that would not otherwise have had a dictionary.
+inline constexpr double sparse_key_bits = 0.3;
+
 struct Term {
   // Named after their encodings. The first three leave a value for each row, which a second term can take up.
   enum Kind { plus, minus, times, runs, position, lookup };

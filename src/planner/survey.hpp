@@ -10,6 +10,7 @@ namespace zipflow::detail {
 struct SurveyedColumn {
   Face face;
   double raw_bytes = 0;  // a row
+  double null_share = 0;
 };
 
 class Survey {
@@ -28,6 +29,10 @@ class Survey {
   const Array<u64>& sample(u32 column) const { return samples_[column]; }
   double bits_alone(u32 column) const { return bits_alone_[column]; }
   const KeyProfile& key(u32 column) const { return keys_[column]; }
+  // What `bits_alone` has too many, where only the whole window shows that a dictionary pays.
+  double excess_bits(u32 column) const { return excess_bits_[column]; }
+  // A row, roughly, with no relation, of a column that has a face: that, its nulls and its dictionary.
+  double stored_bits(u32 column) const { return stored_bits_[column]; }
 
   // Of a row, roughly, under the smallest plans with no relations.
   Effort effort() const;
@@ -40,6 +45,8 @@ class Survey {
   Array<u32> sampled_rows_;
   std::vector<Array<u64>> samples_;
   std::vector<double> bits_alone_;
+  std::vector<double> excess_bits_;
+  std::vector<double> stored_bits_;
   std::vector<KeyProfile> keys_;
 };
 

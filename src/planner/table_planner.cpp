@@ -4,7 +4,7 @@
 #include "planner/table_planner.hpp"
 
 #include "encodings/lookup/key_map.hpp"
-#include "planner/forest.hpp"
+#include "planner/choice.hpp"
 
 namespace zipflow::detail {
 namespace {
@@ -24,24 +24,21 @@ constexpr u64 dictionary_entry_bytes = 96;
 constexpr double incumbent_bits = 0.2;
 constexpr double drift_bits = 0.5;
 
-double total_saved(std::span<const Relation> relations) {
-  double bits = 0;
-  for (const Relation& relation : relations) bits += relation.saved_bits;
-  return bits;
-}
-
-void charge_sources(const Request& request, TablePlan& plan) {
+// A column that reads fetch does not grow to spare the time of one that they do not.
+void charge_sources(const Request& request, bool is_fetched, const Fetches& fetches, TablePlan& plan) {
   for (const Reference reference : references_in(request)) {
-    plan.column_prices[reference.column].bytes_per_picosecond += plan.prices.bytes_per_picosecond;
-    charge_sources(plan.requests[reference.column], plan);
+    if (is_fetched || !fetches.is_fetched(reference.column))
+      plan.column_prices[reference.column].bytes_per_picosecond += plan.prices.bytes_per_picosecond;
+    charge_sources(plan.requests[reference.column], is_fetched, fetches, plan);
   }
 }
 
 }  // namespace
 
-TablePlanner::TablePlanner(std::vector<PlannedColumn> columns, const PackOptions& options)
+TablePlanner::TablePlanner(std::vector<PlannedColumn> columns, Reads reads, const PackOptions& options)
     : columns_(std::move(columns)),
       roles_(columns_.size()),
+      reads_(std::move(reads)),
       route_(route_for(options)),
       independent_(options.independent),
       unreserved_(shared_bytes_cap),
@@ -82,7 +79,7 @@ std::shared_ptr<const TablePlan> TablePlanner::plan(u64 rows, const Surveyor& su
 }
 
 std::vector<Relation> TablePlanner::candidates(const Survey& survey, Prices prices) {
-  std::vector<Relation> all = find_relations(survey, roles_, prices, pool_);
+  std::vector<Relation> all = find_relations(survey, roles_, reads_, prices, pool_);
   std::erase_if(all, [&](const Relation& found) {
     return std::ranges::any_of(relations_, [&](const Relation& used) {
       return used.same_as(found) && used.map.shared >= found.map.shared;
@@ -97,9 +94,10 @@ std::vector<Relation> TablePlanner::candidates(const Survey& survey, Prices pric
 
 double TablePlanner::regret(const Survey& survey) {
   std::vector<Relation> all = candidates(survey, plan_->prices);
-  const double kept = total_saved(std::span(all).last(relations_.size()));
+  const Fetches bare(reads_, survey, families_);
+  const double kept = merit_of(std::span(all).last(relations_.size()), bare);
   std::erase_if(all, [](const Relation& relation) { return relation.saved_bits <= 0; });
-  return total_saved(choose_compatible(std::move(all), families_)) - kept;
+  return merit_of(choose_relations(std::move(all), bare), bare) - kept;
 }
 
 bool TablePlanner::reserve_map(const Relation& relation) {
@@ -123,14 +121,17 @@ void TablePlanner::replan(const Survey& survey, bool relates) {
 
   relations_.clear();
   for (const PlannedColumn& column : columns_) plan.requests.push_back(column.forced);
-  for (Relation& relation : choose_compatible(std::move(all), families_)) {
+  Fetches fetches(reads_, survey, families_);
+  for (Relation& relation : choose_relations(std::move(all), fetches)) {
     if (relation.established) relation.saved_bits -= incumbent_bits;
     if (!relation.established && relation.map.shared && !reserve_map(relation)) relation.map.shared = false;
     relation.established = true;
     request_relation(relations_.emplace_back(std::move(relation)), families_, plan.requests);
   }
   plan.column_prices.assign(columns_.size(), plan.prices);
-  for (const Request& request : plan.requests) charge_sources(request, plan);
+  for (const Relation& relation : relations_) fetches.try_to_add(relation);
+  for (u32 column = 0; column < columns_.size(); ++column)
+    charge_sources(plan.requests[column], fetches.is_fetched(column), fetches, plan);
   plan.allowances = allowances_;
   plan_ = std::make_shared<const TablePlan>(std::move(plan));
 }

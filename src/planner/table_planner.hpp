@@ -29,7 +29,7 @@ using Surveyor = std::function<Survey(u64 rows, ThreadPool& pool)>;
 
 class TablePlanner {
  public:
-  TablePlanner(std::vector<PlannedColumn> columns, const PackOptions& options);
+  TablePlanner(std::vector<PlannedColumn> columns, Reads reads, const PackOptions& options);
 
   // For each row group in turn.
   std::shared_ptr<const TablePlan> plan(u64 rows, const Surveyor& survey);
@@ -45,6 +45,7 @@ class TablePlanner {
   std::vector<PlannedColumn> columns_;
   std::vector<Family> families_;
   std::vector<Role> roles_;
+  Reads reads_;
   Route route_;
   bool independent_;
 

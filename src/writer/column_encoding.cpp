@@ -51,7 +51,9 @@ void Column::for_each_words(const Visit& visit) {
 }
 
 SurveyedColumn Column::survey() && {
-  SurveyedColumn column{.raw_bytes = static_cast<double>(bytes()) / static_cast<double>(length_)};
+  const auto rows = static_cast<double>(length_);
+  SurveyedColumn column{.raw_bytes = static_cast<double>(bytes()) / rows,
+                        .null_share = static_cast<double>(nulls_) / rows};
   if (field_->type.holds_strings()) column.face = face_of(ranges_.view());
   if (!field_->type.holds_words()) return column;
   for_each_words([&](const auto& numbers) {

@@ -6,6 +6,7 @@
 #include "format/container.hpp"
 #include "writer/dictionaries.hpp"
 #include "writer/forced_plans.hpp"
+#include "writer/read_sets.hpp"
 #include "writer/row_groups.hpp"
 #include "writer/shared_tables.hpp"
 
@@ -39,7 +40,8 @@ class TableWriter {
         options_(options),
         footer_{std::move(schema)},
         requests_(resolve_plans(footer_.schema, options.plans)),
-        planner_(columns_to_plan(footer_.schema, requests_), options),
+        planner_(columns_to_plan(footer_.schema, requests_),
+                 resolve_reads(footer_.schema, requests_, options.read_together), options),
         dictionaries_(footer_.schema),
         cutter_(footer_.schema, options.row_group_rows),
         turns_(footer_.schema.children.size()),
