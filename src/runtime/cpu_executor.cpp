@@ -138,11 +138,6 @@ void decode_part(const Part& part, Inputs inputs) {
   is_word(part.plan->kind) ? decode_words(part, inputs) : decode_strings(part, inputs);
 }
 
-bool is_readable_in_place(const Source& source, const Chunk& chunk) {
-  return (source.place() == Source::Place::host || source.place() == Source::Place::pinned) &&
-         reinterpret_cast<u64>(source.address(chunk)) % buffer_alignment == 0;
-}
-
 void run_task(const Source& source, const Work& work, const ChunkTask& task, Recorder* recorder) {
   if (task.parts.empty()) return;
   std::vector<Bytes> copies;
@@ -151,7 +146,7 @@ void run_task(const Source& source, const Work& work, const ChunkTask& task, Rec
     const ChunkTask& owner = work.tasks[input.task];
     if (input.table != nullptr) {
       inputs.push_back({input.id, input.table});
-    } else if (is_readable_in_place(source, owner.chunk())) {
+    } else if (source.is_readable(owner.chunk())) {
       inputs.push_back({input.id, source.address(owner.chunk()), owner.decoded});
     } else {
       const HostSpan span(Activity::read, owner.chunk().size, recorder);
@@ -217,7 +212,7 @@ u64 cpu_working_bytes(const Source& source, const Work& work, unsigned threads) 
     }
     for (const TaskInput& input : task.inputs) {
       const Chunk& chunk = work.tasks[input.task].chunk();
-      if (input.table == nullptr && !is_readable_in_place(source, chunk)) largest += chunk.size;
+      if (input.table == nullptr && !source.is_readable(chunk)) largest += chunk.size;
     }
     needs.push_back(largest);
   }

@@ -21,15 +21,6 @@ Memory allocate_from(const std::shared_ptr<Allocator>& allocator, u64 bytes, Str
   return memory;
 }
 
-// Pieces and tracks take memory, and what fits a limit must not depend on what was tuned.
-Tuning tuning_within(Card& card, u64 memory_limit) {
-  Tuning tuning = tuning_of(card);
-  if (memory_limit == 0) return tuning;
-  for (const PipelineRace& race : {loads_over_the_link, resident_loads})
-    tuning = race.apply(tuning, race.candidates(card)[0]);
-  return tuning;
-}
-
 }  // namespace
 
 std::shared_ptr<Card> card_for(Device device) {
@@ -41,6 +32,14 @@ std::shared_ptr<Card> card_for(Device device) {
   } catch (const Error&) {
     return nullptr;
   }
+}
+
+Tuning tuning_within(Card& card, u64 memory_limit) {
+  Tuning tuning = tuning_of(card);
+  if (memory_limit == 0) return tuning;
+  for (const PipelineRace& race : {loads_over_the_link, resident_loads})
+    tuning = race.apply(tuning, race.candidates(card)[0]);
+  return tuning;
 }
 
 OutputMemory output_memory(const std::shared_ptr<Card>& card, const LoadOptions& options) {
@@ -60,10 +59,15 @@ OutputMemory output_memory(const std::shared_ptr<Card>& card, const LoadOptions&
   return memory;
 }
 
-Loader::Loader(std::shared_ptr<const Source> source, LoadOptions options, const std::optional<Tuning>& tuning)
+Loader::Loader(const std::shared_ptr<const Source>& source, const LoadOptions& options,
+               const std::optional<Tuning>& tuning)
+    : Loader(source, select(source->footer(), options), options, tuning) {}
+
+Loader::Loader(std::shared_ptr<const Source> source, Selection selection, LoadOptions options,
+               const std::optional<Tuning>& tuning)
     : source_(std::move(source)),
       options_(std::move(options)),
-      selection_(select(source_->footer(), options_)),
+      selection_(std::move(selection)),
       card_(card_for(options_.device)),
       tuning_(card_ && !tuning ? tuning_within(*card_, options_.memory_limit) : tuning.value_or(Tuning{})) {
   if (card_ && !tuning && may_tune(options_)) light_pass_.emplace();

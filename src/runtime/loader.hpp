@@ -15,12 +15,18 @@ struct BatchState {
 
 // Null for the CPU.
 std::shared_ptr<Card> card_for(Device device);
+// Pieces and tracks take memory, and what fits a limit must not depend on what was tuned.
+Tuning tuning_within(Card& card, u64 memory_limit);
 OutputMemory output_memory(const std::shared_ptr<Card>& card, const LoadOptions& options);
 
 class Loader {
  public:
   // With no tuning it takes the card's, and may add to that.
-  Loader(std::shared_ptr<const Source> source, LoadOptions options, const std::optional<Tuning>& tuning = {});
+  Loader(const std::shared_ptr<const Source>& source, const LoadOptions& options,
+         const std::optional<Tuning>& tuning = {});
+  // For columns that their names cannot tell apart.
+  Loader(std::shared_ptr<const Source> source, Selection selection, LoadOptions options,
+         const std::optional<Tuning>& tuning = {});
 
   const Source& source() const { return *source_; }
   const Selection& selection() const { return selection_; }

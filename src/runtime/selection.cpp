@@ -19,14 +19,6 @@ std::vector<u32> first_indices(std::size_t count) {
   return indices;
 }
 
-std::string list_of_names(const std::vector<Field>& columns) {
-  constexpr std::size_t most_listed = 20;
-  std::string names = columns.empty() ? "none" : "";
-  for (std::size_t i = 0; i < std::min(columns.size(), most_listed); ++i)
-    names += (i == 0 ? "" : ", ") + printable(columns[i].name);
-  return columns.size() > most_listed ? names + ", ..." : names;
-}
-
 std::vector<u32> find_columns(const std::vector<Field>& columns, const std::vector<std::string>& names) {
   std::unordered_multimap<std::string_view, u32> by_name;
   for (u32 i = 0; i < columns.size(); ++i) by_name.emplace(columns[i].name, i);
@@ -72,6 +64,14 @@ void replace_views(Field& field) {
 }
 
 }  // namespace
+
+std::string list_of_names(const std::vector<Field>& columns) {
+  constexpr std::size_t most_listed = 20;
+  std::string names = columns.empty() ? "none" : "";
+  for (std::size_t i = 0; i < std::min(columns.size(), most_listed); ++i)
+    names += (i == 0 ? "" : ", ") + printable(columns[i].name);
+  return columns.size() > most_listed ? names + ", ..." : names;
+}
 
 Selection select(const Footer& footer, const LoadOptions& options) {
   const Field& table = footer.schema;

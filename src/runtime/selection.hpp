@@ -12,6 +12,9 @@ struct Selection {
   std::vector<u32> row_groups;
 };
 
+// The first few, for a message.
+std::string list_of_names(const std::vector<Field>& columns);
+
 Selection select(const Footer& footer, const LoadOptions& options);
 
 }  // namespace zipflow::detail

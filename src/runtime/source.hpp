@@ -41,6 +41,12 @@ class Source {
   Place place() const { return place_; }
   bool is_on(const Card& card) const { return place_ == Place::gpu && card_.get() == &card; }
 
+  // Whether the CPU can decode the chunk where it lies.
+  bool is_readable(const Chunk& chunk) const {
+    return (place_ == Place::host || place_ == Place::pinned) &&
+           reinterpret_cast<u64>(address(chunk)) % buffer_alignment == 0;
+  }
+
   // Not for a file.
   const u8* address(const Chunk& chunk) const { return bytes_ + chunk.offset; }
   // To host memory, from anywhere.

@@ -1,3 +1,5 @@
+#include "encodings/dict/dict.hpp"
+
 #include <cmath>
 #include <numeric>
 
@@ -13,6 +15,8 @@ namespace {
 constexpr Step step{"Gather", "encodings/dict/dict.cuh"};
 
 enum { values_child, codes_child };
+
+constexpr u32 dict_strings_id = 14;
 
 // How many distinct values a sequence has, from how many a sample saw only once or twice (Chao's estimator).
 template <class Key>
@@ -186,6 +190,11 @@ struct DictStrings {
 
 }  // namespace
 
+std::optional<TextDictionary> text_dictionary(const Plan& plan) {
+  if (plan.encoding != dict_strings_id) return std::nullopt;
+  return TextDictionary{plan.children[values_child], plan.children[codes_child]};
+}
+
 Encoding dict_encoding() {
   return number_encoding<Dict>(
       {.id = 10,
@@ -196,7 +205,7 @@ Encoding dict_encoding() {
 
 Encoding dict_strings_encoding() {
   return range_encoding<DictStrings>(
-      Family::strings, {.id = 14,
+      Family::strings, {.id = dict_strings_id,
                         .name = "dict",
                         .decode_time = 0.4,
                         .parameters = 1,

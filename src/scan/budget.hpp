@@ -1,0 +1,53 @@
+// Counts a scan's memory against its limit. Any number of threads may use one at once.
+#pragma once
+
+#include <atomic>
+
+#include "runtime/work.hpp"
+
+namespace zipflow::detail::scans {
+
+// Its bytes count for as long as it lives.
+using Claim = std::shared_ptr<void>;
+
+class Budget {
+ public:
+  // A limit of 0 is none.
+  Budget(u64 limit, OutputMemory memory) : limit_(limit), memory_(std::move(memory)) {}
+
+  u64 limit() const { return limit_; }
+
+  Claim claim(u64 bytes) {
+    const u64 before = used_->fetch_add(bytes);
+    Claim held(nullptr, [used = used_, bytes](void*) { *used -= bytes; });
+    if (limit_ != 0 && before + bytes > limit_)
+      fail(ErrorCode::out_of_memory, "the scan needs more than its memory limit of {} bytes", limit_);
+    return held;
+  }
+
+  // For working space.
+  Memory allocate(u64 bytes) {
+    Claim held = claim(padded(bytes));
+    Memory block = memory_.on_device(padded(bytes));
+    return {block.get(), [held, block](u8*) mutable {
+              block.reset();
+              held.reset();
+            }};
+  }
+  OutputMemory counted() {
+    return {[this](u64 bytes) { return allocate(bytes); }, memory_.on_host_too};
+  }
+
+  // For a result, which counts only until it is handed over.
+  OutputBuffer allocate_result(u64 bytes, Claim& held) {
+    held = claim(padded(bytes));
+    return {memory_.on_device(padded(bytes)), bytes};
+  }
+
+ private:
+  u64 limit_;
+  OutputMemory memory_;
+  std::shared_ptr<std::atomic<u64>> used_ = std::make_shared<std::atomic<u64>>(0);
+};
+
+}  // namespace zipflow::detail::scans

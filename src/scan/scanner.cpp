@@ -1,0 +1,158 @@
+#include "scan/scanner.hpp"
+
+#include "base/stop.hpp"
+#include "device/recorder.hpp"
+#include "scan/cpu/cpu_engine.hpp"
+#include "scan/cpu/finish.hpp"
+#include "scan/gpu/gpu_engine.hpp"
+#include "scan/key_sets.hpp"
+#include "scan/statistics.hpp"
+
+namespace zipflow::detail::scans {
+namespace {
+
+// Of arrays that are not packed. Threads need many slices, and a GPU takes any number in one launch.
+constexpr u64 cpu_slice_rows = 64 * tile_size;
+constexpr u64 gpu_slice_rows = 1024 * tile_size;
+
+LoadOptions resolved(LoadOptions options) {
+  if (options.columns)
+    fail(ErrorCode::invalid_argument, "a scan takes its columns from select, not from the options");
+  options.device = options.device.resolve();
+  return options;
+}
+
+bool has_same_types(const Field& a, const Field& b) {
+  return std::ranges::equal(a.children, b.children, {}, &Field::format, &Field::format);
+}
+
+}  // namespace
+
+Scanner::Scanner(ScanInput input, Query query, LoadOptions options)
+    : query_(std::move(query)),
+      options_(resolved(std::move(options))),
+      card_(card_for(options_.device)),
+      budget_(options_.memory_limit, output_memory(card_, options_)),
+      input_(std::move(input)) {
+  for (const auto& keys : query_.keys)
+    at_place([&] { return "the keys " + in_quotes(keys.first); }, [&] { check_key_set(keys.second); });
+  bind(false);
+  schema_ = bound_.schema;
+  slices_ = input_.slices(card_ ? gpu_slice_rows : cpu_slice_rows);
+  if (const Source* source = input_.source()) {
+    std::erase_if(slices_, [&](const Slice& slice) {
+      return !may_match(bound_, query_, input_.schema(), source->footer().row_groups[slice.row_group]);
+    });
+  }
+  input_.open(bound_.columns(), options_, budget_);
+  unreported_bytes_ = input_.stored_bytes();
+  copy_dictionaries();
+}
+
+void Scanner::bind(bool wide) {
+  engine_.reset();
+  bound_ = bind_query(query_, {input_.schema(), [&](u32 column) { return input_.may_have_nulls(column); }},
+                      {wide, options_.narrow_decimals});
+}
+
+// A dictionary that is passed on is scanned like any column, which gives the result a copy of its own.
+void Scanner::copy_dictionaries() {
+  LoadOptions options = options_;
+  options.trace = nullptr;
+  for (std::size_t k = 0; k < bound_.outputs.size(); ++k) {
+    for (Field& values : schema_.children[k].dictionary) {
+      const FlatArray& entries = input_.dictionary(bound_.program.read_of(bound_.outputs[k]).column);
+      BatchState copy = Scanner({values, entries}, {}, options).all();
+      claims_.push_back(budget_.claim(buffer_bytes(copy.array)));
+      values = std::move(copy.schema.children[0]);
+      dictionaries_[k] = std::move(copy.array.children[0]);
+    }
+  }
+}
+
+BatchState Scanner::attempt(Run& run) {
+  if (!engine_) engine_ = card_ ? make_gpu_engine(job(), card_) : make_cpu_engine(job());
+  BatchState batch{.schema = schema_, .device = device(), .stream = options_.stream};
+  if (bound_.aggregation) {
+    Budget on_host(0, output_memory(nullptr, {}));
+    batch.array = finish_groups(bound_, engine_->aggregate(run), batch.schema, card_ ? on_host : budget_);
+  } else {
+    batch.array = engine_->project(run, batch.schema);
+    for (const auto& [output, entries] : dictionaries_) batch.array.children[output].dictionary = {entries};
+  }
+  unreported_bytes_ += run.stored_bytes;
+  return batch;
+}
+
+BatchState Scanner::run(std::span<const Slice> slices) {
+  for (Run run{slices};;) {
+    throw_if_stopped(options_.stop);
+    try {
+      return attempt(run);
+    } catch (const Fault& fault) {
+      if (!bound_.program.is_narrow) bound_.program.fail_with(fault.state);
+      bind(true);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::out_of_memory || run.thrift++ == most_thrift) throw;
+    }
+  }
+}
+
+BatchState Scanner::all() {
+  const Recorder recorder("scan", options_.trace);
+  try {
+    BatchState batch = run(slices_);
+    batch.stored_bytes = std::exchange(unreported_bytes_, 0);
+    return batch;
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::out_of_memory || bound_.aggregation || slices_.size() < 2) throw;
+    fail(error.code(), "{}; scan in batches, or select less", error.what());
+  }
+}
+
+// As many as would fill a third of the limit if every row were kept. The CPU holds a result twice.
+std::size_t Scanner::batch_size(std::span<const Slice> slices) {
+  std::size_t count = 0;
+  for (u64 bytes = 0; count < slices.size(); ++count) {
+    for (std::size_t k = 0; k < bound_.outputs.size(); ++k)
+      bytes += output_bytes(schema_.children[k], slices[count].rows,
+                            most_text(job(), bound_.outputs[k], slices[count]));
+    if (bytes >= options_.memory_limit / 3) break;
+  }
+  return std::max<std::size_t>(count, 1);
+}
+
+std::optional<BatchState> Scanner::next() {
+  if (bound_.aggregation) {
+    std::optional<BatchState> batch = slices_done_ ? std::nullopt : std::optional(all());
+    slices_done_ = slices_.size();
+    return batch;
+  }
+  const Recorder recorder("scan", options_.trace);
+  std::size_t most = slices_.size();
+  while (slices_done_.value_or(0) < slices_.size()) {
+    const std::span<const Slice> left = std::span(slices_).subspan(slices_done_.value_or(0));
+    const std::size_t size = std::min(batch_size(left), most);
+    most = size / 2;
+    BatchState batch;
+    try {
+      batch = run(left.first(size));
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::out_of_memory || size == 1) throw;
+      continue;
+    }
+    if (!has_same_types(batch.schema, schema_)) {
+      if (size == 1)
+        fail(ErrorCode::unsupported, "a column has over 2 GiB of text in row group {}", left[0].row_group);
+      continue;
+    }
+    slices_done_ = slices_done_.value_or(0) + size;
+    most = slices_.size();
+    if (batch.array.length == 0) continue;
+    batch.stored_bytes = std::exchange(unreported_bytes_, 0);
+    return batch;
+  }
+  return std::nullopt;
+}
+
+}  // namespace zipflow::detail::scans
