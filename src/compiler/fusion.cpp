@@ -5,6 +5,9 @@
 namespace zipflow::detail {
 namespace {
 
+// More than any plan can take.
+constexpr u32 levels_a_phase = 1 << 20;
+
 // Of a stage together with all that is fused into it.
 struct Placement {
   u32 level = 0;
@@ -42,6 +45,7 @@ class EdgeCutter {
   Placement place(const Stage& stage) const {
     Placement placement{stage.after == no_id ? 0 : placements[stage.after].level + 1, stage.shared_bytes(),
                         stage.step->passing_bytes, stage.step->writes};
+    placement.level = std::max(placement.level, stage.step->phase * levels_a_phase);
     for (const StageId input : stage.inputs) {
       if (input == no_id) continue;
       placement.level = std::max(placement.level, placements[input].level);

@@ -13,7 +13,8 @@ constexpr std::string_view pattern_names[] = {"parallel", "grouped", "serial"};
 
 std::string step_type(const Stage& stage) {
   std::string parameters;
-  if (stage.lane != Lane::none) parameters = stage.lane == Lane::word32 ? "u32" : "u64";
+  if (stage.lane == Lane::word32 || stage.lane == Lane::word64)
+    parameters = stage.lane == Lane::word32 ? "u32" : "u64";
   if (stage.constant != 0) parameters += fmt::format("{}{}", parameters.empty() ? "" : ", ", stage.constant);
   return parameters.empty() ? std::string(stage.step->name)
                             : fmt::format("{}<{}>", stage.step->name, parameters);
@@ -121,6 +122,7 @@ std::string emit_source(const Shape& kernel, const Schedule& schedule) {
   std::set<std::string_view> headers;
   for (const Stage& stage : kernel.stages) headers.insert(stage.step->header);
   for (const std::string_view header : headers) text += fmt::format("#include \"{}\"\n", header);
+  for (const Stage& stage : kernel.stages) text += stage.step->definition;
   const u32 blocks = least_blocks(schedule);
   return text + fmt::format(
                     "\nusing namespace zf;\n\nZF_INLINE void decode_tile(Block block, u32 index) {{\n{}}}\n\n"

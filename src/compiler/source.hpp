@@ -1,4 +1,5 @@
-// Writes a kernel as CUDA source. It is made of the steps' names and of small numbers: no text from a file.
+// Writes a kernel as CUDA source. It is made of the steps' names and of small numbers: no text from a file or
+// a query.
 #pragma once
 
 #include <span>

@@ -19,8 +19,12 @@ constexpr int oldest_major = 12;
 
 std::vector<std::string> options_for(int architecture) {
   // Floats must come out bit for bit as on the CPU: no fused multiply-add, no flush to zero.
-  return {fmt::format("--gpu-architecture=sm_{}", architecture), "--std=c++17",
-          "--device-as-default-execution-space", "--fmad=false", "--ftz=false"};
+  return {fmt::format("--gpu-architecture=sm_{}", architecture),
+          "--std=c++17",
+          "--device-as-default-execution-space",
+          "--device-int128",
+          "--fmad=false",
+          "--ftz=false"};
 }
 
 void append_matches(const std::string& pattern, std::vector<std::string>& paths) {

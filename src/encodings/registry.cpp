@@ -178,7 +178,13 @@ void decode_ranges(const Plan& plan, Inputs inputs, RangeOutput out) {
 }
 
 StageId lower_numbers(const Plan& plan, DomainId domain, Graph& graph) {
-  return encoding_of(plan).lower(plan, domain, graph);
+  if (!graph.lowered_plans) return encoding_of(plan).lower(plan, domain, graph);
+  for (const auto& [known, stage] : *graph.lowered_plans) {
+    if (known == &plan) return stage;
+  }
+  const StageId stage = encoding_of(plan).lower(plan, domain, graph);
+  graph.lowered_plans->emplace_back(&plan, stage);
+  return stage;
 }
 
 LoweredRanges lower_ranges(const Plan& plan, std::optional<Argument> out, Graph& graph) {

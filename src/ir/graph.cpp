@@ -44,12 +44,13 @@ Argument Graph::scratch(u64 bytes) {
   return address;
 }
 
-void Graph::clear() {
+void Graph::clear(u64 kept_scratch) {
   shape_.domains.clear();
   shape_.stages.clear();
   shape_.argument_count = 0;
   arguments_.clear();
-  scratch_bytes_ = 0;
+  lowered_plans.reset();
+  scratch_bytes_ = kept_scratch;
 }
 
 }  // namespace zipflow::detail

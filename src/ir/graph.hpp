@@ -6,6 +6,7 @@
 
 #include <array>
 #include <initializer_list>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -19,8 +20,9 @@ enum class Pattern : u8 {
   serial,    // each step needs the last: a warp first decodes interleaved streams, a lane each
 };
 
-// What a stage yields. A range of offsets is a word64.
-enum class Lane : u8 { none, word32, word64 };
+// What a stage yields. A range of offsets is a word64. An object cannot pass through global memory, so
+// whoever lowers one sees to it that its kernel's shared memory fits.
+enum class Lane : u8 { none, word32, word64, object };
 
 constexpr Lane lane_of(Kind kind) { return kind == Kind::word32 ? Lane::word32 : Lane::word64; }
 constexpr u32 bytes_of(Lane lane) { return lane == Lane::word32 ? 4 : 8; }
@@ -43,6 +45,10 @@ struct Step {
   // Which of a schedule's knobs it heeds.
   bool scans = false;
   bool batches = false;  // its `make` takes the units of a batch as a template parameter
+  // Its kernel waits for those of all earlier phases, even of the other chunks in its batch.
+  u32 phase = 0;
+  // The source of a step that is made for one query. It follows the headers.
+  std::string_view definition{};
 };
 
 // A block scans a tile in rounds of at most this many values.
@@ -113,6 +119,8 @@ class Graph {
  public:
   // What earlier graphs write, by input. Such an address is an argument with the base `decoded`.
   std::vector<std::pair<u32, DecodedColumn>> decoded_columns;
+  // The plans of words that it holds, where several columns are to share their sources.
+  std::optional<std::vector<std::pair<const Plan*, StageId>>> lowered_plans;
 
   DomainId whole_tiles(u64 count);
   DomainId groups_of(DomainId parent, u64 count, Argument starts);
@@ -121,8 +129,9 @@ class Graph {
   // Global memory that lives until the graph's last kernel ends.
   Argument scratch(u64 bytes);
 
-  // Empties the graph but keeps its memory, since a load lowers thousands.
-  void clear();
+  // Empties the graph but keeps its memory, since a load lowers thousands. So much of its scratch stays
+  // valid.
+  void clear(u64 kept_scratch = 0);
 
   const Shape& shape() const { return shape_; }
   const std::vector<Argument>& arguments() const { return arguments_; }

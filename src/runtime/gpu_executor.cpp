@@ -86,8 +86,13 @@ void GpuLoad::run(Work& work) {
   decoded_.clear();
   if (feeder_) feeder_->forget_sent();
   in_span(Activity::wait, [&] { guard.finish(); });
-  for (const Stretch& stretch : stretches_)
-    stretch.launches.check([&](u32 task) { return fetches_[task].place; });
+  for (const Stretch& stretch : stretches_) {
+    stretch.launches.check([&](u32 task) {
+      ChunkPlace place = fetches_[task].place;
+      if (work.joins_columns && place.is_in_row_group()) place.column = nullptr;
+      return place;
+    });
+  }
 }
 
 std::vector<KernelUse> GpuLoad::kernels() const {
@@ -99,14 +104,18 @@ std::vector<KernelUse> GpuLoad::kernels() const {
 
 const Launches& GpuLoad::prepare(const Work& work, Launches lowered, const Tracks& tracks) {
   auto& [workspace, launches] = stretches_.emplace_back(Stretch{nullptr, std::move(lowered)});
-  workspace = memory_.on_device(launches.workspace_bytes());
+  // On one track, stretches too run one after another.
+  const bool has_scratch =
+      tracks.count() == 1 && !scratch_.empty() && launches.scratch_bytes() <= scratch_.size();
+  const u64 table_bytes = padded(launches.table_bytes());
+  workspace = memory_.on_device(has_scratch ? table_bytes : launches.workspace_bytes());
+  if (!has_scratch) scratch_ = {workspace.get() + table_bytes, padded(launches.scratch_bytes())};
   const Stream upload = feeder_ ? feeder_->stream() : options_.stream;
   follow(card_.gpu(), upload, options_.stream);
   const auto input = [&](u32 task) {
     return ring_ ? ring_.get() + pieces_.task_offsets[task] : source_.address(work.tasks[task].chunk());
   };
-  launches.prepare(input, workspace.get(), workspace.get() + padded(launches.table_bytes()), options_.threads,
-                   upload);
+  launches.prepare(input, workspace.get(), scratch_.data(), options_.threads, upload);
   tracks.follow(upload);
   return launches;
 }

@@ -40,6 +40,7 @@ class GpuLoad {
   // The feeder's stream is drained before the memory above it goes.
   Memory ring_;
   std::deque<Stretch> stretches_;
+  std::span<u8> scratch_;                         // the latest
   std::vector<std::vector<OwnedEvent>> decoded_;  // by piece and track
   std::optional<Feeder> feeder_;
 };

@@ -99,6 +99,13 @@ void Launches::add_task(u32 task, Graph& graph, u64& scratch, const Tuning& tuni
     add_rows(graph, task, scratch, tuning);
     scratch += graph.scratch_bytes();
   }
+  if (!work_.tasks[task].lower_more) return;
+  graph.clear();
+  work_.tasks[task].lower_more(graph, [&] {
+    add_rows(graph, task, scratch, tuning);
+    graph.clear(graph.scratch_bytes());
+  });
+  scratch += graph.scratch_bytes();
 }
 
 u32 Launches::level_for(const Argument& argument, u32 task) const {

@@ -66,6 +66,7 @@ class Launches {
   void launch(const Launch& launch, const ReadyKernel& kernel, Stream stream) const;
   // Once all launches have finished: throws if a kernel found damaged data. It needs nothing of the work.
   void check(const std::function<ChunkPlace(u32)>& place_of_task) const;
+  bool found_damage() const { return load_at<u32>(pinned_.get()) != 0; }
   void forget_damage() const { store_at(pinned_.get(), u32{0}); }
 
  private:

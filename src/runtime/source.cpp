@@ -47,6 +47,7 @@ std::vector<ChunkPlace> places_in(const Footer& footer) {
 std::string ChunkPlace::operator()() const {
   if (row_group == table) return fmt::format("the shared table at byte {}", chunk->offset);
   if (row_group == dictionary) return "the dictionary of column " + in_quotes(column->name);
+  if (column == nullptr) return fmt::format("row group {}", row_group);
   return fmt::format("column {}, row group {}", in_quotes(column->name), row_group);
 }
 

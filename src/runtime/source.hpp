@@ -17,7 +17,7 @@ struct ChunkPlace {
   static constexpr u32 table = dictionary - 1;
 
   const Chunk* chunk = nullptr;
-  const Field* column = nullptr;  // none for a shared table
+  const Field* column = nullptr;  // none for a shared table, or for a whole row group
   u32 row_group = dictionary;
 
   bool is_in_row_group() const { return row_group < table; }

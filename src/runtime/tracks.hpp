@@ -23,6 +23,7 @@ class Tracks {
  public:
   Tracks(Card& card, std::optional<Stream> first, u32 count);
 
+  std::size_t count() const { return streams_.size(); }
   Stream operator[](u32 track) const { return streams_[track]; }
   // Every track waits for the event, or for what `leader` holds so far.
   void wait(Event event) const;

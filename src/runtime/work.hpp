@@ -44,6 +44,9 @@ struct ChunkTask {
   u64 output_bytes = 0;
   std::vector<TaskInput> inputs;  // its own chunk, then those of its row group and the tables that it needs
 
+  // Lowers graphs that are no parts, and calls `launch` after each. They share their scratch memory.
+  std::function<void(Graph& graph, const std::function<void()>& launch)> lower_more;
+
   // Its numbers, for the columns that refer to it; none if the load does not write them.
   DecodedColumn decoded;
 
@@ -68,6 +71,7 @@ struct Work {
   u64 stored_bytes = 0;
   bool widened = false;                       // 32-bit offsets would have overflowed
   const Field* overflowing_column = nullptr;  // and this one has no wider type
+  bool joins_columns = false;                 // a row group's last task reads all its chunks
   std::deque<Plan> all_valid;                 // stand in for the validity of chunks that have no nulls
 };
 

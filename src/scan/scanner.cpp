@@ -71,7 +71,7 @@ void Scanner::copy_dictionaries() {
 }
 
 BatchState Scanner::attempt(Run& run) {
-  if (!engine_) engine_ = card_ ? make_gpu_engine(job(), card_) : make_cpu_engine(job());
+  if (!engine_) engine_ = card_ ? make_gpu_engine(job(), *card_) : make_cpu_engine(job());
   BatchState batch{.schema = schema_, .device = device(), .stream = options_.stream};
   if (bound_.aggregation) {
     Budget on_host(0, output_memory(nullptr, {}));

@@ -62,7 +62,14 @@ ZF_INLINE T atomic_add(T* address, T value) {
 ZF_INLINE u64 atomic_replace(u64* address, u64 expected, u64 value) {
   return atomicCAS(address, expected, value);
 }
+ZF_INLINE u32 atomic_replace(u32* address, u32 expected, u32 value) {
+  return atomicCAS(address, expected, value);
+}
 ZF_INLINE void atomic_or(u32* address, u32 bits) { atomicOr(address, bits); }
+ZF_INLINE void atomic_raise(u64* address, u64 value) { atomicMax(address, value); }
+// Any thread that sees one of this thread's later writes can also see its earlier ones, if it reads them as
+// volatile.
+ZF_INLINE void publish_writes() { __threadfence(); }
 
 // Global memory, naturally aligned. A kernel never loads what it stores.
 template <class T>

@@ -5,6 +5,6 @@
 
 namespace zipflow::detail::scans {
 
-std::unique_ptr<Engine> make_gpu_engine(const Job& job, std::shared_ptr<Card> card);
+std::unique_ptr<Engine> make_gpu_engine(const Job& job, Card& card);
 
 }  // namespace zipflow::detail::scans

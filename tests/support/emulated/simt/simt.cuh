@@ -68,12 +68,15 @@ template <class T>
 T atomic_add(T* address, T value) {
   return (*address += value) - value;
 }
-inline u64 atomic_replace(u64* address, u64 expected, u64 value) {
-  const u64 found = *address;
+template <class T>
+T atomic_replace(T* address, u64 expected, u64 value) {
+  const T found = *address;
   if (found == expected) *address = value;
   return found;
 }
 inline void atomic_or(u32* address, u32 bits) { *address |= bits; }
+inline void atomic_raise(u64* address, u64 value) { *address = greater(*address, value); }
+inline void publish_writes() {}
 
 // The sanitizers check bounds and alignment.
 template <class T>
