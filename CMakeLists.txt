@@ -24,6 +24,8 @@ if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
 endif()
 
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${ZIPFLOW_WERROR}>:-Werror>)
+# GCC then collects its garbage only past 1 GiB, which few units reach.
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=ggc-min-heapsize=524288>)
 if(ZIPFLOW_SANITIZE)
   # A target may name others in its property SANITIZERS.
   set(own $<TARGET_PROPERTY:SANITIZERS>)

@@ -34,8 +34,9 @@ foreach(source IN LISTS sources)
 endforeach()
 set_property(SOURCE live/rows.cpp simd/simd.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 
-# Nearly every unit reads these. A compiler cache saves more, and does not work with them.
-if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  target_precompile_headers(zipflow PRIVATE
-    <algorithm> <functional> <memory> <optional> <span> <string> <string_view> <vector> <fmt/core.h>)
+# A compiler cache saves more than a precompiled header, and does not work with one.
+if(CMAKE_CXX_COMPILER_LAUNCHER)
+  target_compile_options(zipflow PRIVATE "SHELL:-include \"${CMAKE_CURRENT_SOURCE_DIR}/base/prelude.hpp\"")
+else()
+  target_precompile_headers(zipflow PRIVATE base/prelude.hpp)
 endif()

@@ -9,11 +9,13 @@ target_compile_definitions(zipflow-test-support PUBLIC
   $<$<BOOL:${ZIPFLOW_SANITIZE}>:ZIPFLOW_SANITIZE>)
 
 file(GLOB test_sources CONFIGURE_DEPENDS *.cpp)
-add_executable(zipflow-tests ${test_sources})
+# The linker keeps the first copy of an inline function, and the library's is the one with every check.
+add_executable(zipflow-tests $<TARGET_OBJECTS:zipflow> ${test_sources})
 target_link_libraries(zipflow-tests PRIVATE zipflow-test-support GTest::gtest_main hwy::hwy)
-target_compile_options(zipflow-test-support PRIVATE $<$<BOOL:${ZIPFLOW_SANITIZE}>:-O1>)
+target_compile_options(zipflow-test-support PRIVATE $<$<BOOL:${ZIPFLOW_SANITIZE}>:-O1> -fno-sanitize=undefined)
 # The time goes into the library and the support code, so the tests themselves are built for a quick compile.
-target_compile_options(zipflow-tests PRIVATE -O0 -fno-sanitize=undefined)
+target_compile_options(zipflow-tests PRIVATE -O0 -fno-sanitize=undefined
+  $<$<CXX_COMPILER_ID:GNU>:--param=asan-instrumentation-with-call-threshold=0>)
 # Emulated kernels call back into the program.
 set_target_properties(zipflow-tests PROPERTIES ENABLE_EXPORTS ON)
 set_target_properties(zipflow-tests zipflow-test-support PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

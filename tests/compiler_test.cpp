@@ -253,11 +253,14 @@ class RealCompiler : public ::testing::Test {
  protected:
   static const Nvrtc& nvrtc() { return Nvrtc::find(13); }
 
+  // The source is the same for all, so one of them is enough to put it through the whole optimiser.
   static void compile_for_every_architecture(const std::vector<std::string>& sources) {
+    using enum Nvrtc::Optimization;
     const std::array architectures{80, 89, 90, 100, 120};
     ThreadPool(0).run(sources.size() * architectures.size(), [&](std::size_t i) {
+      const int architecture = architectures[i % architectures.size()];
       const std::string cubin =
-          nvrtc().compile(sources[i / architectures.size()], architectures[i % architectures.size()]);
+          nvrtc().compile(sources[i / architectures.size()], architecture, architecture == 90 ? full : light);
       EXPECT_TRUE(cubin.starts_with("\177ELF"));
     });
   }

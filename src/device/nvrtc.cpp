@@ -16,6 +16,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int oldest_major = 12;
+constexpr int first_major_with_light = 13;
 
 std::vector<std::string> options_for(int architecture) {
   // Floats must come out bit for bit as on the CPU: no fused multiply-add, no flush to zero.
@@ -73,18 +74,17 @@ struct Nvrtc::Functions {
 };
 
 Nvrtc::Nvrtc(void* library) : api_(new Functions{library}) {
-  int major = 0;
   int minor = 0;
-  api_->version(&major, &minor);
+  api_->version(&major_, &minor);
   Dl_info info{};
   dladdr(reinterpret_cast<void*>(api_->version), &info);
   const fs::path path = info.dli_fname != nullptr ? info.dli_fname : "";
   struct stat file {};
   stat(path.c_str(), &file);
-  description_ = fmt::format("{}.{} at {}", major, minor, path.string());
-  build_ = fmt::format("nvrtc {}.{} {} {}", major, minor, file.st_size, file.st_mtime);
+  description_ = fmt::format("{}.{} at {}", major_, minor, path.string());
+  build_ = fmt::format("nvrtc {}.{} {} {}", major_, minor, file.st_size, file.st_mtime);
   // NVRTC opens this by name, which finds it outside the loader's path only if it is open already.
-  dlopen((path.parent_path() / fmt::format("libnvrtc-builtins.so.{}.{}", major, minor)).c_str(), RTLD_LAZY);
+  dlopen((path.parent_path() / fmt::format("libnvrtc-builtins.so.{}.{}", major_, minor)).c_str(), RTLD_LAZY);
 }
 
 const Nvrtc& Nvrtc::find(int newest_major) {
@@ -107,14 +107,16 @@ std::string Nvrtc::identity(int architecture) const {
   return text;
 }
 
-std::string Nvrtc::compile(const std::string& source, int architecture) const {
+std::string Nvrtc::compile(const std::string& source, int architecture, Optimization optimization) const {
   std::vector<const char*> names;
   std::vector<const char*> texts;
   for (const DeviceHeader& header : device_headers()) {
     names.push_back(header.name);
     texts.push_back(header.text);
   }
-  const std::vector<std::string> options = options_for(architecture);
+  std::vector<std::string> options = options_for(architecture);
+  if (optimization == Optimization::light && major_ >= first_major_with_light)
+    options.emplace_back("--Ofast-compile=mid");
   std::vector<const char*> arguments(options.size());
   std::ranges::transform(options, arguments.begin(), &std::string::c_str);
 

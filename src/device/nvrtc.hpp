@@ -8,6 +8,9 @@ namespace zipflow::detail {
 
 class Nvrtc {
  public:
+  // `light` compiles in half the time, and serves to check that an architecture accepts a source.
+  enum class Optimization { full, light };
+
   // The newest whose output a driver for CUDA `newest_major` can load. Throws `no_device` if there is none.
   static const Nvrtc& find(int newest_major);
 
@@ -16,7 +19,8 @@ class Nvrtc {
   // Changes whenever the same source could compile differently.
   std::string identity(int architecture) const;
   // To a cubin. Safe to call from many threads.
-  std::string compile(const std::string& source, int architecture) const;
+  std::string compile(const std::string& source, int architecture,
+                      Optimization optimization = Optimization::full) const;
 
  private:
   struct Functions;
@@ -25,6 +29,7 @@ class Nvrtc {
   std::shared_ptr<const Functions> api_;
   std::string description_;
   std::string build_;
+  int major_ = 0;
 };
 
 }  // namespace zipflow::detail

@@ -25,6 +25,7 @@ target_include_directories(zipflow-thread-tests PRIVATE
 target_compile_definitions(zipflow-thread-tests PRIVATE
   $<TARGET_PROPERTY:zipflow-test-support,INTERFACE_COMPILE_DEFINITIONS> HWY_COMPILE_ONLY_SCALAR)
 target_compile_options(zipflow-thread-tests PRIVATE -ffunction-sections -fdata-sections)
+target_precompile_headers(zipflow-thread-tests PRIVATE ${library}/base/prelude.hpp)
 target_link_options(zipflow-thread-tests PRIVATE LINKER:--gc-sections)
 target_link_libraries(zipflow-thread-tests PRIVATE fmt::fmt GTest::gtest_main ${BOOST_CONTEXT} ${CMAKE_DL_LIBS})
 
