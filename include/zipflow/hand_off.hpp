@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 
+#include "zipflow/arrow_c.h"
 #include "zipflow/device.hpp"
 
 namespace zipflow {
@@ -35,6 +36,8 @@ Device locate(const void* address);
 
 // Waits for the work that the stream has been given.
 void finish(Device device, Stream stream);
+// Waits for the array's `sync_event`, if it has one.
+void finish(const ArrowSchema& schema, const ArrowDeviceArray& array);
 
 // A plain copy between buffers of one size, each on `device` or the host. It runs in the order of `stream`,
 // and is done when it returns.

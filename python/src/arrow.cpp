@@ -1,5 +1,8 @@
 #include "arrow.hpp"
 
+#include <deque>
+
+#include "calls.hpp"
 #include "memory.hpp"
 
 namespace zipflow::python {
@@ -35,6 +38,18 @@ void share_tree(const Node& node, const std::shared_ptr<const void>& owner, Node
   *out = copy;
 }
 
+// From structs that only point at what `owner` holds.
+ArrowData assemble(const ArrowSchema& field, const ArrowArray& values, Device device,
+                   const std::shared_ptr<const void>& owner) {
+  const auto schema = make_owned<ArrowSchema>();
+  const auto array = make_owned<ArrowDeviceArray>();
+  *array = {.device_id = is_gpu(device) ? device.index : -1,
+            .device_type = is_gpu(device) ? ARROW_DEVICE_CUDA : ARROW_DEVICE_CPU};
+  share_tree(field, owner, schema.get());
+  share_tree(values, owner, &array->array);
+  return {{schema}, array};
+}
+
 std::string text_or_empty(const char* text) { return text != nullptr ? text : ""; }
 
 std::vector<Schema> child_schemas(const Schema& schema) {
@@ -63,6 +78,55 @@ Memory values_of(const ArrowData& data, std::size_t width) {
   const ArrowArray& array = data.array->array;
   auto* start = static_cast<std::byte*>(const_cast<void*>(array.buffers[1]));
   return {data.array, start + array.offset * width, array.length * width, data.device()};
+}
+
+// Of a boolean array. Empty if its first bit is not the first of a byte.
+std::optional<Memory> bits_of(const ArrowData& data) {
+  const ArrowArray& array = data.array->array;
+  if (array.offset % 8 != 0) return std::nullopt;
+  auto* start = static_cast<std::byte*>(const_cast<void*>(array.buffers[1]));
+  return Memory{data.array, start + array.offset / 8, static_cast<std::size_t>(array.length + 7) / 8,
+                data.device()};
+}
+
+// Plain values as an array of that format, with no nulls.
+ArrowData array_of_values(const Memory& values, const std::string& format, std::int64_t length) {
+  struct Parts {
+    Memory values;
+    std::string format;
+    std::array<const void*, 2> buffers;
+  };
+  const auto parts =
+      std::make_shared<Parts>(values, format, std::array<const void*, 2>{nullptr, values.data});
+  return assemble({.format = parts->format.c_str(), .name = "", .flags = ARROW_FLAG_NULLABLE},
+                  {.length = length, .n_buffers = 2, .buffers = parts->buffers.data()}, values.device, parts);
+}
+
+// Columns of one length, on one device, as a record batch. Their events have been waited for.
+ArrowData batch_of_columns(const std::vector<std::string>& names, const std::vector<ArrowData>& columns) {
+  struct Parts {
+    std::vector<std::string> names;
+    std::vector<ArrowData> columns;
+    std::deque<ArrowSchema> renamed;
+    std::vector<ArrowSchema*> fields;
+    std::vector<ArrowArray*> arrays;
+    const void* validity = nullptr;
+  };
+  const auto parts = std::make_shared<Parts>(names, columns);
+  for (std::size_t k = 0; k < columns.size(); ++k) {
+    ArrowSchema& field = parts->renamed.emplace_back(*columns[k].schema.root);
+    field.name = parts->names.at(k).c_str();
+    parts->fields.push_back(&field);
+    parts->arrays.push_back(const_cast<ArrowArray*>(&columns[k].array->array));
+  }
+  const auto count = std::ssize(columns);
+  return assemble({.format = "+s", .name = "", .n_children = count, .children = parts->fields.data()},
+                  {.length = columns.at(0).array->array.length,
+                   .n_buffers = 1,
+                   .n_children = count,
+                   .buffers = &parts->validity,
+                   .children = parts->arrays.data()},
+                  columns[0].device(), parts);
 }
 
 Schema import_schema(nb::handle capsule) {
@@ -136,9 +200,17 @@ void bind_arrow(nb::module_& module) {
       .def_ro("stored_bytes", &ArrowData::stored_bytes)
       .def("children", child_arrays)
       .def("values", values_of)
+      .def("bits", bits_of)
+      .def("finish",
+           [](const ArrowData& self) {
+             if (self.array->sync_event != nullptr)
+               without_gil([&] { finish(*self.schema.root, *self.array); });
+           })
       .def("capsule", array_capsule<ArrowArray>)
       .def("device_capsule", array_capsule<ArrowDeviceArray>);
 
+  module.def("array_of_values", array_of_values);
+  module.def("batch_of_columns", batch_of_columns);
   module.def("import_schema", import_schema, nb::arg().none());
   module.def("import_array", import_array, nb::arg().none(), nb::arg().none());
 }

@@ -83,6 +83,7 @@ void bind_arrow(nb::module_& module);
 void bind_feed(nb::module_& module);
 void bind_system(nb::module_& module);
 void bind_tables(nb::module_& module);
+void bind_scan(nb::module_& module);
 void bind_arrays(nb::module_& module);
 void bind_spill(nb::module_& module);
 

@@ -32,6 +32,7 @@ NB_MODULE(_core, module) {
   bind_feed(module);
   bind_system(module);
   bind_tables(module);
+  bind_scan(module);
   bind_arrays(module);
   bind_spill(module);
 }

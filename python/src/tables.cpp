@@ -1,5 +1,5 @@
 // Packing, opening and loading tables.
-#include "feed.hpp"
+#include "load_request.hpp"
 #include "memory.hpp"
 
 namespace zipflow::python {
@@ -7,11 +7,12 @@ namespace {
 
 PackOptions make_pack_options(unsigned threads, std::optional<std::uint64_t> row_group_rows,
                               std::map<std::string, std::string> plans, int target, bool measured,
-                              bool independent) {
+                              bool independent, std::vector<std::vector<std::string>> read_together) {
   PackOptions options{.threads = threads,
                       .plans = std::move(plans),
                       .target = static_cast<Target>(target),
-                      .independent = independent};
+                      .independent = independent,
+                      .read_together = std::move(read_together)};
   if (measured) options.speeds = without_gil([] { return measured_speeds(); });
   if (row_group_rows) options.row_group_rows = *row_group_rows;
   return options;
@@ -41,18 +42,6 @@ nb::bytes pack_bytes(const Feed& feed, PackOptions options, nb::handle progress)
   return nb::bytes(packed.data(), packed.size());
 }
 
-// The options of one load or one sequence of batches.
-struct LoadRequest {
-  LoadOptions options;
-  std::stop_source stop;
-  std::shared_ptr<LendingAllocator> lender;  // null on the CPU, which has no streams
-
-  ArrowData lend(const Batch& batch) const {
-    if (lender) lender->lend();
-    return ArrowData::of(batch);
-  }
-};
-
 LoadRequest make_load_request(Device device, std::optional<std::vector<std::string>> columns,
                               std::optional<std::vector<std::size_t>> row_groups, bool narrow_decimals,
                               bool views_as_offsets, std::uint64_t memory_limit, unsigned threads,
@@ -79,22 +68,7 @@ ArrowData load_table(const Table& table, const LoadRequest& request) {
 }
 
 Feed load_batches(const Table& table, const LoadRequest& request, nb::handle stream_owner) {
-  BatchReader reader = without_gil([&] { return table.batches(request.options); });
-  Schema schema = Schema::of(reader);
-  // The reader may free memory in the order of the stream, so it goes first.
-  struct Pull {
-    std::shared_ptr<void> stream_owner;
-    LoadRequest request;
-    BatchReader reader;
-
-    std::optional<ArrowData> operator()() {
-      const std::optional<Batch> batch = reader.next();
-      return batch ? std::optional(request.lend(*batch)) : std::nullopt;
-    }
-  };
-  return {std::move(schema), request.options.device,
-          Pull{stream_owner.is_none() ? nullptr : keep(stream_owner), request, std::move(reader)},
-          request.stop};
+  return request.lend(without_gil([&] { return table.batches(request.options); }), stream_owner);
 }
 
 nb::tuple tune_tables(const std::vector<Table>& tables, const LoadRequest& request) {
@@ -135,7 +109,7 @@ void bind_tables(nb::module_& module) {
   const auto or_none = nb::arg().none();
 
   const nb::class_<PackOptions> pack_options(module, "PackOptions");
-  module.def("pack_options", make_pack_options, any, or_none, any, any, any, any);
+  module.def("pack_options", make_pack_options, any, or_none, any, any, any, any, any);
   module.def("pack", pack_file);
   module.def("pack_to_bytes", pack_bytes);
 

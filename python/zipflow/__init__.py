@@ -17,6 +17,7 @@ from ._errors import (
     UnsupportedError,
 )
 from ._pack import PackProgress, pack, pack_to_bytes
+from ._scan import scan
 from ._spill import SpillCounters, SpillHandle, SpillLease, SpillManager, TierCounters
 from ._system import GpuInfo, SystemInfo, Trace, diagnose
 from ._table import BatchReader, ChunkInfo, KernelInfo, PartInfo, SharedTableInfo, Table, open
@@ -63,6 +64,7 @@ __all__ = [
     "open",
     "pack",
     "pack_to_bytes",
+    "scan",
     "to_device",
     "to_host",
     "tune",

@@ -5,12 +5,12 @@ import functools
 import operator
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Protocol, SupportsIndex, TypeAlias, TypeVar
 
 from . import _core
-from ._errors import ArgumentError
+from ._errors import ArgumentError, UnsupportedError
 
 T = TypeVar("T")
 
@@ -39,6 +39,17 @@ _LOWEST_ADDRESS = 4096
 
 def wrong_type(name: str, expected: str, value: object) -> TypeError:
     return TypeError(f"{name} must be {expected}, not {type(value).__name__}")
+
+
+@contextlib.contextmanager
+def naming(place: str) -> Iterator[None]:
+    """Makes a refusal say which of many arguments it is about."""
+    try:
+        yield
+    except (TypeError, ArgumentError, UnsupportedError) as error:
+        if type(error) not in (TypeError, ArgumentError, UnsupportedError):
+            raise  # another library's, which may take other arguments
+        raise type(error)(f"{place}: {error}") from error
 
 
 def count(name: str, value: object, bits: int = 63) -> int:

@@ -1,5 +1,6 @@
 """Taking Arrow data from any library, through the PyCapsule interface."""
 
+import itertools
 import sys
 from collections.abc import Iterator
 from typing import Any, Protocol, TypeAlias
@@ -112,17 +113,20 @@ def feed_of(source: object) -> _core.Feed:
     return _core.import_feed(_method(source, _STREAM_METHODS)())
 
 
+def host_copy(data: _core.ArrowData) -> _core.ArrowData:
+    """It starts at an offset of 0, and knows its number of nulls."""
+    return _core.arrow_to_host(data, _core.request(resolve(data.device), 0, 0, 0, None))
+
+
+def _host_feed(schema: _core.Schema, arrays: Iterator[_core.ArrowData]) -> _core.Feed:
+    on_host = (data if data.device == "cpu" else host_copy(data) for data in arrays)
+    return _core.feed_from_function(schema, lambda: next(on_host, None))
+
+
 def host_feed_of(source: object) -> _core.Feed:
     """Brings each batch over if it is on a GPU."""
     feed = feed_of(source)
-    if feed.device == "cpu":
-        return feed
-
-    def pull() -> _core.ArrowData | None:
-        data = feed.next()
-        return data and _core.arrow_to_host(data, _core.request(resolve(data.device), 0, 0, 0, None))
-
-    return _core.feed_from_function(feed.schema, pull)
+    return feed if feed.device == "cpu" else _host_feed(feed.schema, iter(feed.next, None))
 
 
 def array_of(source: object, threads: int) -> _core.ArrowData:
@@ -130,3 +134,15 @@ def array_of(source: object, threads: int) -> _core.ArrowData:
     return single_array(source) or _core.feed_to_device(
         host_feed_of(source), _core.request("cpu", 0, 0, threads, None)
     )
+
+
+def array_in_place(source: object, threads: int, stream: int) -> _core.ArrowData:
+    """One array where the data lies, complete. Only a stream of several batches is copied, to join them."""
+    feed = feed_of(source)
+    arrays = iter(feed.next, None)
+    head = list(itertools.islice(arrays, 2))
+    if len(head) == 1:
+        head[0].finish()
+        return head[0]
+    request = _core.request(resolve((head[0] if head else feed).device), stream, 0, threads, None)
+    return _core.feed_to_device(_host_feed(feed.schema, itertools.chain(head, arrays)), request)

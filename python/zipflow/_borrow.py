@@ -7,7 +7,7 @@ from typing import Any
 
 from . import _core, _dtypes
 from ._arguments import LEGACY_STREAM, resolve, stream_handle
-from ._array import DLPACK_CPU, DLPACK_CUDA, Array, TensorExporter, row_major_strides
+from ._array import DLPACK_CPU, DLPACK_CUDA, Array, TensorExporter, copied, row_major_strides
 from ._arrow import is_arrow
 from ._errors import ArgumentError, TooSmallError, UnsupportedError
 
@@ -25,6 +25,16 @@ def borrow(source: object, stream: int, writable: bool = False) -> Array:
     if array.device != "cpu":
         resolve(array.device)
     return array
+
+
+def borrow_vector(source: object, stream: int) -> Array:
+    """An array of one dimension. It is copied if its values are not aligned, as kernels need them to be."""
+    array = borrow(source, stream)
+    if len(array.shape) != 1:
+        raise ArgumentError(f"the array has {len(array.shape)} dimensions, and must have one")
+    if array.nbytes == 0 or array._memory.address % array._dtype.size == 0:
+        return array
+    return Array(copied(array._memory, array.device, stream), array.shape, array.dtype)
 
 
 def borrow_output(out: object, stream: int, shape: Sequence[int], dtype: str) -> Array:

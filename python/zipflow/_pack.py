@@ -1,12 +1,12 @@
 """Packing Arrow data or another format's file into a table."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
 
 from . import _core
-from ._arguments import PathLike, count, file_path, resolve, text, thread_count, wrong_type
+from ._arguments import PathLike, count, file_path, listed, resolve, text, thread_count, wrong_type
 from ._arrow import ArrowLike, host_feed_of, is_arrow
 from ._errors import ArgumentError
 
@@ -36,6 +36,7 @@ def _options(
     plans: Mapping[str, str] | None,
     target: Target,
     independent: bool,
+    read_together: Iterable[Iterable[str]] | None,
 ) -> _core.PackOptions:
     if plans is not None and not isinstance(plans, Mapping):
         raise wrong_type("plans", "a dict of column names and plans", plans)
@@ -43,6 +44,7 @@ def _options(
         raise ArgumentError(f"unknown target {target!r}; use {', '.join(_TARGETS)}")
     if target == "measured":
         resolve("cuda")
+    sets = [] if read_together is None else listed("read_together", read_together)
     return _core.pack_options(
         thread_count(threads),
         None if row_group_rows is None else count("row_group_rows", row_group_rows),
@@ -50,6 +52,7 @@ def _options(
         0 if target == "measured" else _TARGETS.index(target),
         target == "measured",
         bool(independent),
+        [[text("a column", name) for name in listed("each set of read_together", names)] for names in sets],
     )
 
 
@@ -69,6 +72,7 @@ def pack(
     plans: Mapping[str, str] | None = None,
     target: Target = "pcie",
     independent: bool = False,
+    read_together: Iterable[Iterable[str]] | None = None,
     progress: Callable[[PackProgress], object] | None = None,
 ) -> PackProgress:
     """Writes a .zf file, which appears whole or not at all. Memory does not grow with the number of rows.
@@ -79,10 +83,13 @@ def pack(
     plans: forced plans by column name or dotted path, such as {"x": "rle(delta, bitpack)"}.
     target: where loads will take the packed bytes from; "measured" prices plans for this machine's GPU.
     independent: no column is stored in terms of another.
+    read_together: the sets of columns that loads and scans will read, such as [["a", "b"], ["c"]]. A column
+        is then stored in terms of another only where these reads gain by it.
     progress: called after each row group. An exception from it cancels the pack.
     """
     name = file_path(path)
-    options, report = _options(threads, row_group_rows, plans, target, independent), _reporter(progress)
+    options = _options(threads, row_group_rows, plans, target, independent, read_together)
+    report = _reporter(progress)
     feed = _input(arrow_data)
     if isinstance(arrow_data, str | os.PathLike) and Path(name).exists() and Path(name).samefile(arrow_data):
         raise ArgumentError(f"{name!r} is the input, and cannot be the output too")
@@ -97,8 +104,10 @@ def pack_to_bytes(
     plans: Mapping[str, str] | None = None,
     target: Target = "pcie",
     independent: bool = False,
+    read_together: Iterable[Iterable[str]] | None = None,
     progress: Callable[[PackProgress], object] | None = None,
 ) -> bytes:
     """The bytes that `pack` would write. `open` takes them."""
-    options, report = _options(threads, row_group_rows, plans, target, independent), _reporter(progress)
+    options = _options(threads, row_group_rows, plans, target, independent, read_together)
+    report = _reporter(progress)
     return _core.pack_to_bytes(_input(arrow_data), options, report)

@@ -1,4 +1,4 @@
-"""Opening a packed table, and loading it whole or in batches."""
+"""Opening a packed table, and loading or scanning it, whole or in batches."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -23,6 +23,7 @@ from ._arrow import StreamExporter
 from ._batch import Batch, column_index
 from ._borrow import borrow
 from ._errors import ArgumentError
+from ._query import Clause, Keys, make_query
 from ._system import Trace, core_trace
 
 if TYPE_CHECKING:
@@ -75,7 +76,7 @@ class BatchReader(StreamExporter):
     """An iterator of batches, which is also an Arrow stream of those that are left."""
 
     def __init__(self, feed: _core.Feed) -> None:
-        """Private: use `Table.batches`."""
+        """Private: use `Table.batches` or `Table.scan_batches`."""
         self._batches = feed
 
     def _feed(self) -> _core.Feed:
@@ -225,6 +226,64 @@ class Table(StreamExporter):
         table = self._open()
         options = (row_groups, narrow_decimals, views_as_offsets, memory_limit, threads, stream, tune, trace)
         return BatchReader(table.batches(load_request(columns, device, *options), stream))
+
+    def scan(
+        self,
+        select: Clause = None,
+        where: str | None = None,
+        group_by: Clause = None,
+        *,
+        keys: Keys = None,
+        device: str = "auto",
+        row_groups: Iterable[int] | None = None,
+        narrow_decimals: bool = False,
+        views_as_offsets: bool = False,
+        memory_limit: int | None = None,
+        threads: int = 0,
+        stream: StreamLike = None,
+        tune: bool = True,
+        trace: Trace | None = None,
+    ) -> Batch:
+        """Filters, computes and aggregates while it decodes. Rows keep their order and arrive on the device;
+        aggregates arrive on the CPU, sorted by their keys. The other options are those of `load`.
+
+        select: SQL's expressions, such as "a, b * 2 AS c", or a list of them; by default every column.
+        where: a condition, such as "a > 5 AND b IN $wanted".
+        group_by: expressions, names from `select` or places in it from 1, or a list of them.
+        keys: what each `IN $name` looks among, on the host or the scan's GPU: integers, or booleans of which
+            the true ones' places are the keys.
+        narrow_decimals: every decimal arrives as decimal64, and one of more than 18 digits is an error.
+        """
+        table = self._open()
+        options = (row_groups, narrow_decimals, views_as_offsets, memory_limit, threads, stream, tune, trace)
+        request = load_request(None, device, *options)
+        query = make_query(select, where, group_by, keys, resolve(device), stream_handle(stream))
+        return Batch(_core.scan(table, query, request))
+
+    def scan_batches(
+        self,
+        select: Clause = None,
+        where: str | None = None,
+        group_by: Clause = None,
+        *,
+        keys: Keys = None,
+        device: str = "auto",
+        row_groups: Iterable[int] | None = None,
+        narrow_decimals: bool = False,
+        views_as_offsets: bool = False,
+        memory_limit: int | None = None,
+        threads: int = 0,
+        stream: StreamLike = None,
+        tune: bool = True,
+        trace: Trace | None = None,
+    ) -> BatchReader:
+        """As `scan`, in batches that each fit `memory_limit`, or else one for each row group. None is empty,
+        except that aggregates always come as one. The keys must not change until the last is read."""
+        table = self._open()
+        options = (row_groups, narrow_decimals, views_as_offsets, memory_limit, threads, stream, tune, trace)
+        request = load_request(None, device, *options)
+        query = make_query(select, where, group_by, keys, resolve(device), stream_handle(stream))
+        return BatchReader(_core.scan_batches(table, query, request, stream))
 
     def pin(self, device: str = "auto") -> "Table":
         """A checked copy of the packed bytes in host memory, pinned for a GPU: the fastest source to load."""

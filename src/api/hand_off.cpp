@@ -60,6 +60,8 @@ void finish(Device device, Stream stream) {
   if (const std::shared_ptr<Card> card = card_for(device)) card->gpu().finish_stream(stream);
 }
 
+void finish(const ArrowSchema& schema, const ArrowDeviceArray& array) { await_array(schema, array); }
+
 void copy(std::span<const std::byte> from, std::span<std::byte> to, Device device, Stream stream) {
   if (from.size() != to.size())
     fail(ErrorCode::invalid_argument, "copy: the buffers have {} and {} bytes", from.size(), to.size());
