@@ -8,9 +8,19 @@ target_link_libraries(zipflow-bench-text
   PUBLIC zipflow fmt::fmt-header-only PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_options(zipflow-bench-text PRIVATE -O0)
 
-set(host_sources cpu_suite.cpp dataset.cpp host.cpp synthetic.cpp)
+# What the program shares with the library through which `tpch` reaches nvCOMP.
+add_library(zipflow-bench-base OBJECT host.cpp)
+target_include_directories(zipflow-bench-base PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(zipflow-bench-base PUBLIC fmt::fmt-header-only Threads::Threads)
+target_compile_options(zipflow-bench-base PRIVATE -O1)
+set_target_properties(zipflow-bench-base PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+
+# The program finds the package from its own place, so the build folder can be moved.
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/tpch ${CMAKE_CURRENT_BINARY_DIR}/tpch SYMBOLIC)
+
+set(host_sources cpu_suite.cpp dataset.cpp synthetic.cpp tpch_suite.cpp)
 add_executable(zipflow-bench ${host_sources})
-target_link_libraries(zipflow-bench PRIVATE zipflow-bench-text zipflow::arrow Threads::Threads)
+target_link_libraries(zipflow-bench PRIVATE zipflow-bench-base zipflow-bench-text zipflow::arrow)
 target_compile_definitions(zipflow-bench PRIVATE ZIPFLOW_VENV_BIN="${PROJECT_SOURCE_DIR}/.venv/bin")
 target_compile_options(zipflow-bench PRIVATE -O1)
 set_target_properties(zipflow-bench PROPERTIES UNITY_BUILD_MODE GROUP)
@@ -45,12 +55,19 @@ if(missing)
 endif()
 
 set(gpu_sources
-  gpu/codecs_suite.cpp gpu/decode_suite.cpp gpu/first_load.cpp gpu/gpu.cpp gpu/load_suite.cpp gpu/suites.cpp
-  gpu/workload.cpp peer/batch.cpp peer/codecs.cpp peer/peer.cpp peer/pipeline.cpp peer/release_5.cpp peer/search.cpp
+  gpu/codecs_suite.cpp gpu/decode_suite.cpp gpu/first_load.cpp gpu/load_suite.cpp gpu/suites.cpp gpu/workload.cpp
   gpu/live_course.cpp gpu/live_input.cpp gpu/live_suite.cpp gpu/staged.cpp gpu/tuning_suite.cpp
   spill/managed.cpp spill/nvcomp_race.cpp spill/nvcomp_spill.cpp spill/round_trip.cpp spill/stress.cpp spill/suite.cpp)
 target_sources(zipflow-bench PRIVATE ${gpu_sources})
 set_source_files_properties(${gpu_sources} PROPERTIES UNITY_GROUP gpu)
-target_include_directories(zipflow-bench SYSTEM PRIVATE
+target_sources(zipflow-bench-base PRIVATE
+  gpu/gpu.cpp peer/batch.cpp peer/codecs.cpp peer/exports.cpp peer/peer.cpp peer/pipeline.cpp peer/release_5.cpp
+  peer/search.cpp)
+target_include_directories(zipflow-bench-base SYSTEM PUBLIC
   ${ZIPFLOW_CUDART_INCLUDE} ${ZIPFLOW_CUDA_CRT_INCLUDE} ${ZIPFLOW_NVCOMP_INCLUDE})
-target_link_libraries(zipflow-bench PRIVATE ${ZIPFLOW_NVCOMP} ${ZIPFLOW_CUDART} ${CMAKE_DL_LIBS} rt)
+target_link_libraries(zipflow-bench-base PUBLIC ${ZIPFLOW_NVCOMP} ${ZIPFLOW_CUDART} ${CMAKE_DL_LIBS} rt)
+
+add_library(zipflow-bench-nvcomp MODULE)
+target_link_libraries(zipflow-bench-nvcomp PRIVATE zipflow-bench-base)
+target_link_options(zipflow-bench-nvcomp PRIVATE LINKER:--no-undefined LINKER:--exclude-libs,ALL)
+add_dependencies(zipflow-bench zipflow-bench-nvcomp)

@@ -8,14 +8,11 @@
 #include <fmt/core.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/file_reader.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
 #include <limits>
 #include <numeric>
-#include <sstream>
 
 #include "arrow_status.hpp"
 #include "timing.hpp"
@@ -24,12 +21,8 @@ namespace zipflow::bench {
 namespace {
 
 std::filesystem::path find_generator() {
-  const char* path = std::getenv("PATH");
-  std::istringstream folders(fmt::format("{}:{}", path == nullptr ? "" : path, ZIPFLOW_VENV_BIN));
-  for (std::string folder; std::getline(folders, folder, ':');) {
-    auto program = std::filesystem::path(folder) / "tpchgen-cli";
-    if (!folder.empty() && access(program.c_str(), X_OK) == 0) return program;
-  }
+  if (auto program = find_program("tpchgen-cli", environment_variable("PATH") + ":" ZIPFLOW_VENV_BIN))
+    return *program;
   throw std::runtime_error("tpchgen-cli is neither on PATH nor in .venv/bin; `make build` installs it");
 }
 
@@ -158,12 +151,6 @@ std::shared_ptr<arrow::Table> borrow_column(const std::string& name, Bytes value
 
 void export_stream(const std::shared_ptr<arrow::Table>& table, ArrowArrayStream* out) {
   must(arrow::ExportRecordBatchReader(std::make_shared<arrow::TableBatchReader>(table), out));
-}
-
-std::uint64_t total_bytes(RawBuffers buffers) {
-  std::uint64_t total = 0;
-  for (const RawBuffer& buffer : buffers) total += buffer.bytes().size();
-  return total;
 }
 
 std::vector<RawBuffer> rows_of(RawBuffers buffers, std::uint64_t first, std::uint64_t rows) {

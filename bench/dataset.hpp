@@ -46,7 +46,11 @@ struct RawBuffer {
 
 using RawBuffers = std::span<const RawBuffer>;
 
-std::uint64_t total_bytes(RawBuffers buffers);
+inline std::uint64_t total_bytes(RawBuffers buffers) {
+  std::uint64_t total = 0;
+  for (const RawBuffer& buffer : buffers) total += buffer.bytes().size();
+  return total;
+}
 // A string's bytes follow its offsets.
 inline bool holds_offsets(RawBuffers buffers, std::size_t index) {
   return index + 1 < buffers.size() && buffers[index + 1].column == buffers[index].column;

@@ -12,6 +12,7 @@
 #include <cerrno>
 #include <cstdlib>
 #include <future>
+#include <sstream>
 #include <string_view>
 #include <system_error>
 #include <thread>
@@ -120,6 +121,20 @@ ScratchFolder::ScratchFolder(const std::filesystem::path& parent) {
 ScratchFolder::~ScratchFolder() {
   std::error_code ignored;
   std::filesystem::remove_all(path_, ignored);
+}
+
+std::optional<std::filesystem::path> find_program(const std::string& name, const std::string& folders) {
+  std::istringstream list(folders);
+  for (std::string folder; std::getline(list, folder, ':');) {
+    auto program = std::filesystem::path(folder) / name;
+    if (!folder.empty() && access(program.c_str(), X_OK) == 0) return program;
+  }
+  return std::nullopt;
+}
+
+std::string environment_variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
 }
 
 std::filesystem::path this_program() { return std::filesystem::read_symlink("/proc/self/exe"); }

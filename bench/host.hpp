@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <thread>
@@ -33,6 +34,8 @@ class HostBuffer {
  public:
   HostBuffer() = default;
   explicit HostBuffer(std::size_t size);
+  // Stands for memory that another keeps alive.
+  explicit HostBuffer(Bytes borrowed) : bytes_(borrowed) {}
   Bytes bytes() const { return bytes_; }
   // Some of the same memory.
   HostBuffer part(std::size_t start, std::size_t size) const {
@@ -89,6 +92,10 @@ class ScratchFolder {
   std::filesystem::path path_;
 };
 
+// In the first of the folders, which stand between colons, that has it.
+std::optional<std::filesystem::path> find_program(const std::string& name, const std::string& folders);
+// Empty if it is not set.
+std::string environment_variable(const char* name);
 std::filesystem::path this_program();
 
 // Runs a program without a shell and throws unless it succeeds. `variables` (NAME=VALUE) override the

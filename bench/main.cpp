@@ -24,6 +24,7 @@ constexpr const char* suites_help = R"(Suites:
   encodings  each encoding of numbers, on distributions that suit it
   spill      round trips that free GPU memory, beside a raw spill and nvCOMP
   live       data that was never packed, to the GPU and back, beside a raw and a staged copy
+  tpch       all 22 queries from packed tables in host memory, beside a raw copy, nvCOMP and DuckDB
   cpu        pack and decode on the CPU, beside pyarrow's Parquet with zstd
   memory     the peak memory of `zipflow pack` at a tenth of the scale and at the whole
 
@@ -37,6 +38,10 @@ Cases of live (the start of a name, such as small, stands for all that go on fro
   random/2-cores; alternating/MEMORY, alternating/MEMORY/calls; to-host/MEMORY, to-host/random;
   small/SIZE/MEMORY, where SIZE is 64KiB, 1MiB or 16MiB, and MEMORY is pinned or pageable
 
+Cases of tpch are q1 to q22, and q1/capped and q6/capped under a limit on memory. Its subjects are zipflow,
+zipflow-independent, zipflow-default, zipflow-decode, raw, nvcomp and duckdb. It runs in the Python that
+ZIPFLOW_PYTHON names, or else that of .venv, or else python3.
+
 Examples:
   zipflow-bench load,decode --json results.jsonl
   zipflow-bench spill --cases skewed/compress --subjects zipflow,raw)";
@@ -44,10 +49,13 @@ Examples:
 void add_options(CLI::App& app, Settings& settings, Names& cases, std::string& json) {
   const Names subjects{"zipflow",
                        "zipflow-call",
+                       "zipflow-decode",
+                       "zipflow-default",
                        "zipflow-default-pool",
                        "zipflow-direct",
                        "zipflow-file",
                        "zipflow-first",
+                       "zipflow-independent",
                        "zipflow-column",
                        "zipflow-row-group",
                        "zipflow-resident",
@@ -63,6 +71,7 @@ void add_options(CLI::App& app, Settings& settings, Names& cases, std::string& j
                        "nvcomp-fastest",
                        "nvcomp-5",
                        "pyarrow",
+                       "duckdb",
                        "staged",
                        "best",
                        "zipflow-forced",
@@ -78,7 +87,7 @@ void add_options(CLI::App& app, Settings& settings, Names& cases, std::string& j
       ->required()
       ->delimiter(',')
       ->check(CLI::IsMember(
-          {"load", "decode", "tuning", "codecs", "encodings", "spill", "live", "cpu", "memory"}));
+          {"load", "decode", "tuning", "codecs", "encodings", "spill", "live", "tpch", "cpu", "memory"}));
   app.add_option("--json", json, "Write a JSON object a line to this file");
   app.add_option("--scale", settings.scale,
                  "TPC-H scale factor (default: 1 for cpu, codecs and spill, else 10)")
@@ -94,6 +103,9 @@ void add_options(CLI::App& app, Settings& settings, Names& cases, std::string& j
       ->check(CLI::Range(fewest_runs, 10000U));
   app.add_option("--seconds", settings.seconds, "spill: how long each stress test runs")
       ->check(CLI::Range(0.1, 1e6))
+      ->capture_default_str();
+  app.add_option("--timeout", settings.timeout, "tpch: the seconds after which a case counts as failed")
+      ->check(CLI::Range(0.001, 1e6))
       ->capture_default_str();
   add_list("--threads", settings.threads, "cpu: thread counts (default: 1, 2, 4... up to the cores)")
       ->check(CLI::Range(1, 1024));
@@ -139,7 +151,11 @@ void sort_cases(const Names& cases, Settings& settings) {
     if (settings.suites == Names{"live"} && transfers.empty()) {
       throw UsageError("--cases: " + name + " is not a case of live; --help lists them");
     }
-    if (contains(tables, name)) {
+    if (settings.runs_suite("tpch") && is_tpch_case(name)) {
+      settings.queries.push_back(name);
+    } else if (settings.suites == Names{"tpch"}) {
+      throw UsageError("--cases: " + name + " is not a case of tpch; --help lists them");
+    } else if (contains(tables, name)) {
       settings.tables.push_back(name);
     } else if (is_plan_case(name)) {
       settings.inputs.push_back(name);
@@ -187,6 +203,7 @@ int run(int argc, char** argv) {
   if (settings.runs_suite("spill")) run_spill_suite(settings, report);
   if (settings.runs_suite("live")) run_live_suite(settings, report);
   print_summary(report.records());
+  if (settings.runs_suite("tpch")) run_tpch_suite(settings, json);
   if (report.failures() > 0)
     throw std::runtime_error(std::to_string(report.failures()) + " measurements failed");
   return 0;

@@ -31,6 +31,7 @@ struct Settings {
   Names inputs;     // the cases of `codecs` and the distributions of `encodings`; empty for all
   Names spills;     // the cases of `spill`, in full; never empty
   Names transfers;  // the cases of `live`, in full; empty for all
+  Names queries;    // the cases of `tpch`; empty for all
   Names subjects;   // empty for all
   std::optional<double> scale;
   std::filesystem::path data;
@@ -41,6 +42,7 @@ struct Settings {
   bool independent = false;
   unsigned runs = 7;
   double seconds = 60;                  // of each stress test
+  double timeout = 300;                 // of each case of `tpch`, in seconds
   std::vector<unsigned> threads;        // for `cpu`; empty for powers of two up to the core count
   std::vector<unsigned> block_threads;  // beside the default
   int deflate_level = 5;

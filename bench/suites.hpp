@@ -24,6 +24,10 @@ void run_spill_suite(const Settings& settings, Report& report);
 
 void run_live_suite(const Settings& settings, Report& report);
 
+bool is_tpch_case(const std::string& name);
+// Runs a Python package, which adds its records to the end of `json` and prints its own summary.
+void run_tpch_suite(const Settings& settings, const std::filesystem::path& json);
+
 // `load` starts this program again with the flag and a folder, to time a process's first load.
 constexpr std::string_view first_load_flag = "--first-load";
 void run_first_load(const std::filesystem::path& folder);

@@ -39,16 +39,17 @@ void run_table(const Settings& settings, const Gpu& gpu, const std::string& tabl
 
   // Last, because a fault in any one of its many configurations would end the CUDA context.
   const Phase phase("nvCOMP in all");
-  NvcompPeer peer(settings, gpu, data);
+  NvcompPeer peer(settings, gpu, data.buffers);
   if (load && settings.wants("nvcomp"))
     report.add({"load", table, "nvcomp"}, [&] { return peer.measure_load(); });
   for (const std::size_t column : columns) {
     const std::string& name = data.columns[column];
     if (settings.wants("nvcomp")) {
-      report.add({"decode", name, "nvcomp"}, [&] { return peer.measure_decode(column); });
+      report.add({"decode", name, "nvcomp"}, [&] { return peer.measure_decode(data.buffers_of(column)); });
     }
     if (settings.wants("nvcomp-fastest")) {
-      report.add({"decode", name, "nvcomp-fastest"}, [&] { return peer.measure_fastest_decode(column); });
+      report.add({"decode", name, "nvcomp-fastest"},
+                 [&] { return peer.measure_fastest_decode(data.buffers_of(column)); });
     }
   }
 }

@@ -4,7 +4,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <tuple>
+#include <numeric>
+#include <set>
 
 namespace zipflow::bench {
 namespace {
@@ -87,13 +88,13 @@ std::pair<std::uint64_t, double> costs_of(const std::vector<const StoredBuffer*>
 }  // namespace
 
 Search& NvcompPeer::search() {
-  if (!search_) search_ = std::make_unique<Search>(gpu_, data_.buffers, settings_.deflate_level);
+  if (!search_) search_ = std::make_unique<Search>(gpu_, buffers_, settings_.deflate_level);
   return *search_;
 }
 
 // Null, with the codec struck from the search, if it fails on the whole buffer.
 const StoredBuffer* NvcompPeer::store(std::size_t buffer, const Codec* codec) {
-  const RawBuffer& raw = data_.buffers[buffer];
+  const RawBuffer& raw = buffers_[buffer];
   const std::pair key(buffer, codec);
   if (codec == nullptr) stored_.try_emplace(key, raw);
   if (stored_.contains(key)) return &stored_.at(key);
@@ -111,67 +112,87 @@ const StoredBuffer* NvcompPeer::store(std::size_t buffer, const Codec* codec) {
   return nullptr;
 }
 
-std::vector<const StoredBuffer*> NvcompPeer::store_best(const Goal& goal) {
+std::vector<const StoredBuffer*> NvcompPeer::store_best(const Selection& selection, const Goal& goal) {
   for (;;) {
     std::vector<const StoredBuffer*> buffers;
-    for (const Codec* codec : search().assign(goal)) buffers.push_back(store(buffers.size(), codec));
+    for (const Codec* codec : search().assign(selection, goal))
+      buffers.push_back(store(selection[buffers.size()], codec));
     if (std::count(buffers.begin(), buffers.end(), nullptr) == 0) return buffers;
   }
 }
 
-void NvcompPeer::race(const Goal& goal) {
-  const auto buffers = store_best(goal);
-  if (!raced_.insert(buffers).second) return;
+// Its time is infinite if no size works.
+NvcompPeer::Load NvcompPeer::best_piece_size(Load load) const {
+  Load best;
   std::string times;
   for (const std::size_t piece_bytes : piece_sizes) {
     attempt(fmt::format("load in pieces of {} MiB", piece_bytes / mib), [&] {
-      const Load load{buffers, piece_bytes, goal};
-      const double time = time_load(load, trial_runs, /*verify=*/false).timing.median_ms;
-      times += fmt::format(" {:.1f}", time);
-      if (time < best_ms_) std::tie(best_ms_, best_load_) = std::tie(time, load);
+      load.piece_bytes = piece_bytes;
+      load.trial_ms = time_load(load, trial_runs, /*verify=*/false).timing.median_ms;
+      times += fmt::format(" {:.2f}", load.trial_ms);
+      if (load.trial_ms < best.trial_ms) best = load;
     });
   }
-  const auto [stored_bytes, decode_ms] = costs_of(buffers);
-  log(fmt::format("nvCOMP at {:.1f} bits a row and {:.1f} ms of decoding; ms by piece size:{}",
-                  8.0 * stored_bytes / data_.rows, decode_ms, times));
+  const auto [stored_bytes, decode_ms] = costs_of(load.buffers);
+  log(fmt::format("nvCOMP at {:.1f} MB and {:.1f} ms of decoding; ms by piece size:{}", stored_bytes / 1e6,
+                  decode_ms, times));
+  return best;
 }
 
-const NvcompPeer::Load& NvcompPeer::best_load() {
-  if (!best_load_.buffers.empty()) return best_load_;
+const NvcompPeer::Load& NvcompPeer::best_load(const Selection& selection) {
+  if (best_loads_.contains(selection)) return best_loads_.at(selection);
   search();
   const Phase phase("compress with nvCOMP's best configurations and race them");
+  Load best;
+  std::set<std::vector<const StoredBuffer*>> raced;
+  const auto race = [&](const Goal& goal) {
+    const auto buffers = store_best(selection, goal);
+    if (!raced.insert(buffers).second) return;
+    const Load load = best_piece_size({.selection = selection, .buffers = buffers, .goal = goal});
+    if (load.trial_ms < best.trial_ms) best = load;
+  };
   for (const double weight : decode_weights) race({.decode_weight = weight});
   // The model cannot see what waiting on the host costs a pipeline.
-  race({.decode_weight = best_load_.goal.decode_weight, .may_block_host = false});
-  if (best_load_.buffers.empty()) throw std::runtime_error("no load with nvCOMP worked");
-  return best_load_;
+  race({.decode_weight = best.goal.decode_weight, .may_block_host = false});
+  if (best.buffers.empty()) throw std::runtime_error("no load with nvCOMP worked");
+  return best_loads_[selection] = best;
+}
+
+const NvcompPeer::Load& NvcompPeer::whole_load() {
+  Selection all(buffers_.size());
+  std::iota(all.begin(), all.end(), 0);
+  return best_load(all);
+}
+
+std::string NvcompPeer::describe(const Load& load) const {
+  Names picks;
+  for (const StoredBuffer* stored : load.buffers)
+    picks.push_back(buffers_[load.selection[picks.size()]].name + ": " + name_of(stored->codec()));
+  return fmt::format("{}", fmt::join(picks, "; "));
 }
 
 Result NvcompPeer::time_load(const Load& load, unsigned runs, bool verify) const {
   const Arena::Scope scope(gpu_.arena());
-  const auto outputs = gpu_.arena().take_like(data_.buffers);
+  std::vector<RawBuffer> raw;
+  raw.reserve(load.selection.size());
+  for (const std::size_t buffer : load.selection) raw.push_back(buffers_[buffer]);
+  const auto outputs = gpu_.arena().take_like(raw);
   const Pipeline pipeline(gpu_, load.buffers, outputs, load.piece_bytes);
   const Timing timing = repeat(runs, [&] {
     gpu_.poison(outputs);
     return wall_ms([&] { pipeline.run(); });
   });
   pipeline.check();
-  return {.timing = timing,
-          .raw_bytes = total_bytes(data_.buffers),
-          .verified = verify && gpu_.matches(outputs, data_.buffers)};
+  return {.timing = timing, .raw_bytes = total_bytes(raw), .verified = verify && gpu_.matches(outputs, raw)};
 }
 
 Result NvcompPeer::measure_load() {
-  const Load& load = best_load();
+  const Load& load = whole_load();
   Result result = time_load(load, settings_.runs, /*verify=*/true);
   const auto [stored_bytes, decode_ms] = costs_of(load.buffers);
   result.stored_bytes = stored_bytes;
-  Names picks;
-  for (const RawBuffer& raw : data_.buffers) {
-    picks.push_back(raw.name + ": " + name_of(load.buffers[index_of(raw)]->codec()));
-  }
   result.fields = {
-      {"codec", fmt::format("{}", fmt::join(picks, "; "))},
+      {"codec", describe(load)},
       {"version", nvcomp_version()},
       {"piece_bytes", load.piece_bytes},
       {"decode_alone_ms", decode_ms},
@@ -180,19 +201,19 @@ Result NvcompPeer::measure_load() {
   return result;
 }
 
-Result NvcompPeer::measure_decode(std::size_t column) {
-  const Load& load = best_load();
+Result NvcompPeer::measure_decode(RawBuffers column) {
+  const Load& load = whole_load();
   const Arena::Scope scope(gpu_.arena());
   std::vector<DeviceChunks> inputs;
-  for (const RawBuffer& raw : data_.buffers_of(column)) {
+  for (const RawBuffer& raw : column) {
     inputs.push_back(upload(gpu_, *load.buffers[index_of(raw)]));
   }
-  return time_decode(gpu_, settings_.runs, inputs, data_.buffers_of(column));
+  return time_decode(gpu_, settings_.runs, inputs, column);
 }
 
 // Null if nothing compresses the buffer.
 const Codec* NvcompPeer::fastest_codec(std::size_t buffer) {
-  const RawBuffer& raw = data_.buffers[buffer];
+  const RawBuffer& raw = buffers_[buffer];
   std::map<double, const Codec*> finalists;
   for (const Choice& choice : search().by_decode_speed(buffer)) {
     if (finalists.size() == fastest_finalists) break;
@@ -204,14 +225,14 @@ const Codec* NvcompPeer::fastest_codec(std::size_t buffer) {
   return finalists.empty() ? nullptr : finalists.begin()->second;
 }
 
-Result NvcompPeer::measure_fastest_decode(std::size_t column) {
+Result NvcompPeer::measure_fastest_decode(RawBuffers column) {
   const Arena::Scope scope(gpu_.arena());
   std::vector<DeviceChunks> inputs;
-  for (const RawBuffer& raw : data_.buffers_of(column)) {
+  for (const RawBuffer& raw : column) {
     const Codec* codec = fastest_codec(index_of(raw));
     inputs.push_back(codec == nullptr ? upload(gpu_, StoredBuffer(raw)) : compress_whole(gpu_, *codec, raw));
   }
-  return time_decode(gpu_, settings_.runs, inputs, data_.buffers_of(column));
+  return time_decode(gpu_, settings_.runs, inputs, column);
 }
 
 }  // namespace zipflow::bench

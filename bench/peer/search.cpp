@@ -116,9 +116,10 @@ void Search::try_codec(const Gpu& gpu, const Codec& codec, unsigned width) {
   }
 }
 
-std::vector<const Codec*> Search::assign(const Goal& goal) const {
+std::vector<const Codec*> Search::assign(const Selection& selection, const Goal& goal) const {
   std::vector<Assignment> frontier(1);
-  for (const auto& choices : choices_) {
+  for (const std::size_t buffer : selection) {
+    const std::vector<Choice>& choices = choices_.at(buffer);
     std::vector<Assignment> single;
     single.reserve(choices.size());
     for (const Choice& choice : choices) {

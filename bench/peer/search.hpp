@@ -19,6 +19,9 @@ struct Choice {
   double decode_ms = 0;
 };
 
+// Some of the buffers, by their places.
+using Selection = std::vector<std::size_t>;
+
 // Minimise max(copy time, `decode_weight` * decode time).
 struct Goal {
   double decode_weight = 1;
@@ -30,8 +33,8 @@ class Search {
   // Tries every configuration on a sample of every buffer. The codecs live as long as this object.
   Search(const Gpu& gpu, RawBuffers buffers, int deflate_level);
 
-  // A codec for each buffer.
-  std::vector<const Codec*> assign(const Goal& goal) const;
+  // A codec for each of the buffers that are loaded together.
+  std::vector<const Codec*> assign(const Selection& selection, const Goal& goal) const;
   // Those that compress the buffer at all, the fastest to decode first.
   std::vector<Choice> by_decode_speed(std::size_t buffer) const;
   // For a configuration that turns out to fail on the whole buffer.

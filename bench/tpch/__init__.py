@@ -1,0 +1,1 @@
+"""The suite `zipflow-bench tpch`. docs/benchmarks.md has its method."""
