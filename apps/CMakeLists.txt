@@ -18,12 +18,16 @@ add_executable(zipflow-command
   zipflow/doctor.cpp
   zipflow/input.cpp
   zipflow/inspect.cpp
+  zipflow/keys.cpp
   zipflow/load.cpp
   zipflow/main.cpp
+  zipflow/output.cpp
   zipflow/pack.cpp
   zipflow/parquet_input.cpp
   zipflow/process.cpp
+  zipflow/scan.cpp
   zipflow/text.cpp
+  zipflow/timeline.cpp
   zipflow/tune.cpp
   zipflow/unpack.cpp
   zipflow/unpacked.cpp

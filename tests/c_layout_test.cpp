@@ -30,6 +30,11 @@ static_assert(both_are(0, ZIPFLOW_TARGET_PCIE, Target::pcie));
 static_assert(both_are(1, ZIPFLOW_TARGET_FAST_LINK, Target::fast_link));
 static_assert(both_are(2, ZIPFLOW_TARGET_RESIDENT, Target::resident));
 
+static_assert(both_are(0, ZIPFLOW_KEYS_INT64, KeySet::Form::int64));
+static_assert(both_are(1, ZIPFLOW_KEYS_INT32, KeySet::Form::int32));
+static_assert(both_are(2, ZIPFLOW_KEYS_BITMAP, KeySet::Form::bitmap));
+static_assert(both_are(3, ZIPFLOW_KEYS_MASK, KeySet::Form::mask));
+
 static_assert(both_are(0, ZIPFLOW_TIER_DEVICE, Tier::device));
 static_assert(both_are(1, ZIPFLOW_TIER_COMPRESSED, Tier::compressed));
 static_assert(both_are(2, ZIPFLOW_TIER_PINNED, Tier::pinned));
@@ -61,6 +66,10 @@ ZIPFLOW_FIELD(zipflow_forced_plan, column, 0, 8);
 ZIPFLOW_FIELD(zipflow_forced_plan, plan, 8, 16);
 static_assert(sizeof(zipflow_forced_plan) == 16);
 
+ZIPFLOW_FIELD(zipflow_column_set, columns, 0, 8);
+ZIPFLOW_FIELD(zipflow_column_set, column_count, 8, 16);
+static_assert(sizeof(zipflow_column_set) == 16);
+
 ZIPFLOW_FIELD(zipflow_speeds, struct_size, 0, 8);
 ZIPFLOW_FIELD(zipflow_speeds, link_bytes_per_second, 8, 16);
 ZIPFLOW_FIELD(zipflow_speeds, decode_factor, 16, 24);
@@ -81,7 +90,9 @@ ZIPFLOW_FIELD(zipflow_pack_options, plans, 40, 48);
 ZIPFLOW_FIELD(zipflow_pack_options, plan_count, 48, 56);
 ZIPFLOW_FIELD(zipflow_pack_options, progress, 56, 64);
 ZIPFLOW_FIELD(zipflow_pack_options, progress_context, 64, 72);
-static_assert(sizeof(zipflow_pack_options) == 72);
+ZIPFLOW_FIELD(zipflow_pack_options, read_together, 72, 80);
+ZIPFLOW_FIELD(zipflow_pack_options, read_together_count, 80, 88);
+static_assert(sizeof(zipflow_pack_options) == 88);
 
 ZIPFLOW_FIELD(zipflow_table_info, struct_size, 0, 8);
 ZIPFLOW_FIELD(zipflow_table_info, format_version, 8, 16);
@@ -112,6 +123,21 @@ ZIPFLOW_FIELD(zipflow_batch_info, rows, 16, 24);
 ZIPFLOW_FIELD(zipflow_batch_info, bytes, 24, 32);
 ZIPFLOW_FIELD(zipflow_batch_info, stored_bytes, 32, 40);
 static_assert(sizeof(zipflow_batch_info) == 40);
+
+ZIPFLOW_FIELD(zipflow_key_set, name, 0, 8);
+ZIPFLOW_FIELD(zipflow_key_set, form, 8, 16);
+ZIPFLOW_FIELD(zipflow_key_set, data, 16, 24);
+ZIPFLOW_FIELD(zipflow_key_set, count, 24, 32);
+ZIPFLOW_FIELD(zipflow_key_set, first, 32, 40);
+static_assert(sizeof(zipflow_key_set) == 40);
+
+ZIPFLOW_FIELD(zipflow_query, struct_size, 0, 8);
+ZIPFLOW_FIELD(zipflow_query, select, 8, 16);
+ZIPFLOW_FIELD(zipflow_query, where, 16, 24);
+ZIPFLOW_FIELD(zipflow_query, group_by, 24, 32);
+ZIPFLOW_FIELD(zipflow_query, keys, 32, 40);
+ZIPFLOW_FIELD(zipflow_query, key_set_count, 40, 48);
+static_assert(sizeof(zipflow_query) == 48);
 
 ZIPFLOW_FIELD(zipflow_compress_options, struct_size, 0, 8);
 ZIPFLOW_FIELD(zipflow_compress_options, width, 8, 12);

@@ -2,13 +2,14 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "csv/options.hpp"
 #include "zipflow/pack.hpp"
-#include "zipflow/table.hpp"
+#include "zipflow/scan.hpp"
 
 namespace zipflow::cli {
 
@@ -52,6 +53,18 @@ struct LoadArguments {
 // Whether `load` should take it for a .zf table, as it does all that is not a regular file.
 bool is_packed(const std::string& path);
 
+struct ScanArguments {
+  std::string input;
+  std::optional<std::string> output;
+  Query query;
+  std::map<std::string, std::string> key_files;  // by the keys' name
+  csv::Options csv;                              // for those files
+  LoadOptions options;
+  std::optional<std::string> trace;
+  bool overwrite = false;
+  bool pin = false;
+};
+
 struct TuneArguments {
   std::vector<std::string> inputs;
   LoadOptions options;
@@ -62,6 +75,7 @@ void run_pack(const PackArguments& arguments);
 void run_unpack(const UnpackArguments& arguments);
 void run_inspect(const InspectArguments& arguments);
 void run_load(const LoadArguments& arguments);
+void run_scan(const ScanArguments& arguments);
 void run_tune(const TuneArguments& arguments);
 void run_doctor(bool json);
 

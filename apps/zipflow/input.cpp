@@ -33,10 +33,6 @@ FilePtr open_file(const std::string& path) {
   return unwrap(arrow::io::ReadableFile::Open(path));
 }
 
-std::string extension_of(const std::string& path) {
-  return lowercase(std::filesystem::path(path).extension().string());
-}
-
 Format detect_format(const std::string& path) {
   const std::string head = unwrap(open_file(path)->Read(64))->ToString();
   if (head.empty()) fail("the file is empty");

@@ -7,11 +7,9 @@
 #include "json.hpp"
 #include "process.hpp"
 #include "text.hpp"
+#include "timeline.hpp"
 #include "unpacked.hpp"
 #include "verify.hpp"
-#include "zipflow/error.hpp"
-#include "zipflow/output_file.hpp"
-#include "zipflow/trace.hpp"
 
 namespace zipflow::cli {
 namespace {
@@ -115,25 +113,12 @@ void measure(const LoadArguments& arguments, LoadReport& report) {
   time_loads(*unpacked, arguments, report);
 }
 
-void write_trace(const LoadArguments& arguments, const LoadReport& report) {
-  if (!arguments.trace || !report.trace) return;
-  const std::string json = report.trace->json();
-  defer_interrupts();
-  OutputFile file(*arguments.trace, arguments.overwrite);
-  file.write(std::as_bytes(std::span(json)));
-  throw_if_interrupted();
-  file.commit();
-}
-
-// A load that fails midway leaves its timeline. One that was refused has none.
-void measure_or_leave_trace(const LoadArguments& arguments, LoadReport& report) {
+void measure_or_leave_trace(const LoadArguments& arguments, const TimelineFile& timeline,
+                            LoadReport& report) {
   try {
     measure(arguments, report);
   } catch (const Error& failure) {
-    try {
-      if (failure.code() != ErrorCode::invalid_argument) write_trace(arguments, report);
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the load's failure is the one to report
-    }
+    timeline.write_after(failure, report.trace);
     throw;
   }
 }
@@ -201,13 +186,10 @@ void print_report(const LoadArguments& arguments, const LoadReport& report) {
 }  // namespace
 
 void run_load(const LoadArguments& arguments) {
-  if (arguments.trace) {
-    check_output(*arguments.trace, {arguments.input}, arguments.overwrite);
-    const OutputFile can_be_written(*arguments.trace, arguments.overwrite);
-  }
+  const TimelineFile timeline(arguments.trace, {arguments.input}, arguments.overwrite);
   LoadReport report;
-  at_place(arguments.input, [&] { measure_or_leave_trace(arguments, report); });
-  write_trace(arguments, report);
+  at_place(arguments.input, [&] { measure_or_leave_trace(arguments, timeline, report); });
+  timeline.write(report.trace);
   print_notes(report.notes);
   if (arguments.json) return print_report_json(arguments, report);
   print_report(arguments, report);

@@ -107,11 +107,23 @@ void add_columns(CLI::App& command, std::optional<std::vector<std::string>>& col
   });
 }
 
+void add_device(CLI::App& command, Device& device) {
+  add_value(command, "--device", "DEVICE", "auto, cpu or cuda:N (default: auto, a GPU if there is one)",
+            [&](const std::string& text) { device = Device::parse(text); });
+}
+
+CLI::Option* add_path(CLI::App& command, const std::string& flag, const std::string& help,
+                      std::optional<std::string>& path) {
+  return add_value(command, flag, "OUT", help, [&](const std::string& text) {
+    if (text.empty()) refuse(text, "the name of a file");
+    path = text;
+  });
+}
+
 constexpr const char* csv_group = "CSV options, for what cannot be detected";
 constexpr const char* packed_group = "Options for a .zf table";
 
-void add_csv_options(CLI::App& command, csv::Options& options) {
-  const std::string group = csv_group;
+void add_csv_options(CLI::App& command, csv::Options& options, const std::string& group = csv_group) {
   add_value(command, "--delimiter", "CHAR", "Between fields: one character, or 'tab'",
             [&](const std::string& text) {
               const std::string delimiter = text == "tab" || text == "\\t" ? "\t" : text;
@@ -157,6 +169,9 @@ void add_pack(CLI::App& app, PackArguments& arguments) {
               options.target = arguments.measures_speeds ? Target::pcie : parse_target(text);
             });
   command.add_flag("--independent", options.independent, "Store no column in terms of another");
+  add_value(command, "--read-together", "a,b",
+            "Columns that will be read together; repeat it for each such set",
+            [&](const std::string& text) { options.read_together.push_back(split_list(text)); });
   add_value(command, "--row-group-rows", "N",
             fmt::format("The most rows in a row group (default: {})", options.row_group_rows),
             [&](const std::string& text) { options.row_group_rows = parse_count(text, 1, unlimited); });
@@ -208,8 +223,7 @@ void add_inspect(CLI::App& app, InspectArguments& arguments) {
   });
 }
 
-void add_packed_options(CLI::App& command, LoadArguments& arguments) {
-  LoadOptions& options = arguments.options;
+void add_packed_options(CLI::App& command, LoadOptions& options, bool& pin, const std::string& group) {
   const std::array added{
       add_value(command, "--row-groups", "0,1", "Only these row groups, in this order",
                 [&](const std::string& text) {
@@ -223,11 +237,10 @@ void add_packed_options(CLI::App& command, LoadArguments& arguments) {
                        "Load decimals as 8 bytes where they fit"),
       command.add_flag("--views-as-offsets", options.views_as_offsets,
                        "Load string views as offsets and bytes"),
-      command.add_flag("--pin", arguments.pin,
-                       "Read the file into (pinned) memory first, and load from there"),
+      command.add_flag("--pin", pin, "Read the file into (pinned) memory first, and load from there"),
       command.add_flag_callback(
           "--no-tune", [&] { options.tune = false; }, "Time no schedules, however large the load")};
-  for (CLI::Option* option : added) option->group(packed_group);
+  for (CLI::Option* option : added) option->group(group);
 }
 
 void refuse_flags_for_other_files(const CLI::App& command, const LoadArguments& arguments) {
@@ -246,23 +259,18 @@ void add_load(CLI::App& app, LoadArguments& arguments) {
   command.add_option("FILE", arguments.input, "A .zf table, or a Parquet, Arrow IPC, ORC or CSV file")
       ->type_name("")
       ->required();
-  add_value(command, "--device", "DEVICE", "auto, cpu or cuda:N (default: auto, a GPU if there is one)",
-            [&](const std::string& text) { options.device = Device::parse(text); });
+  add_device(command, options.device);
   add_columns(command, options.columns);
   add_value(command, "--repeat", "N", "Load N more times and report their median",
             [&](const std::string& text) { arguments.repeat = parse_count(text, 0, 1000000); });
   add_threads(command, options.threads);
   command.add_flag("--verify", arguments.verify,
                    "Validate the arrays, and compare them with the CPU's or the file's");
-  CLI::Option* trace =
-      add_value(command, "--trace", "OUT", "Write a timeline of the last load, which Perfetto opens",
-                [&](const std::string& text) {
-                  if (text.empty()) refuse(text, "the name of a file");
-                  arguments.trace = text;
-                });
+  CLI::Option* trace = add_path(command, "--trace", "Write a timeline of the last load, which Perfetto opens",
+                                arguments.trace);
   command.add_flag("--force", arguments.overwrite, "Replace the timeline if it exists")->needs(trace);
   command.add_flag("--json", arguments.json, "Print JSON");
-  add_packed_options(command, arguments);
+  add_packed_options(command, options, arguments.pin, packed_group);
   add_csv_options(command, arguments.csv);
   command.footer(R"(Examples:
   zipflow load sales.zf --verify
@@ -274,6 +282,45 @@ void add_load(CLI::App& app, LoadArguments& arguments) {
     refuse_flags_for_other_files(command, arguments);
     run_load(arguments);
   });
+}
+
+void add_clause(CLI::App& command, const std::string& flag, const std::string& value_name,
+                const std::string& help, std::string& clause) {
+  add_value(command, flag, value_name, help, [&](const std::string& text) {
+    if (!clause.empty()) throw UsageError("it is given twice; join the two in one");
+    clause = text;
+  });
+}
+
+void add_scan(CLI::App& app, ScanArguments& arguments) {
+  CLI::App& command =
+      *app.add_subcommand("scan", "Filter, compute and aggregate a .zf table while it is decoded");
+  Query& query = arguments.query;
+  command.add_option("FILE", arguments.input, "A .zf table")->type_name("")->required();
+  add_clause(command, "--select", "EXPRS", "SQL's expressions between commas (default: every column)",
+             query.select);
+  add_clause(command, "--where", "EXPR", "Keep the rows for which this is true", query.where);
+  add_clause(command, "--group-by", "a,b", "Aggregate for each value of these", query.group_by);
+  add_value(command, "--keys", "NAME=FILE", "The file's first column, for `x IN $NAME`; may be repeated",
+            [&](const std::string& text) {
+              const std::size_t equals = text.find('=');
+              if (equals == 0 || equals >= text.size() - 1) refuse(text, "NAME=FILE");
+              if (!arguments.key_files.emplace(text.substr(0, equals), text.substr(equals + 1)).second)
+                refuse(text, "a name that no other keys have");
+            });
+  add_path(command, "-o,--output", "Write .parquet, .arrow, .csv or .zf (default: CSV to standard output)",
+           arguments.output);
+  command.add_flag("--force", arguments.overwrite, "Replace the output and the timeline if they exist");
+  add_device(command, arguments.options.device);
+  add_threads(command, arguments.options.threads);
+  add_path(command, "--trace", "Write a timeline, which Perfetto opens", arguments.trace);
+  add_packed_options(command, arguments.options, arguments.pin, "Options as for load");
+  add_csv_options(command, arguments.csv, "CSV options, for the files of --keys");
+  command.footer(R"footer(Examples:
+  zipflow scan sales.zf --select 'day, price * 2 AS twice' --where "city LIKE 'O%'"
+  zipflow scan sales.zf --select 'city, sum(price), count(*)' --group-by city -o totals.parquet
+  zipflow scan sales.zf --where 'id IN $wanted' --keys wanted=ids.csv)footer");
+  command.callback([&] { run_scan(arguments); });
 }
 
 void add_tune(CLI::App& app, TuneArguments& arguments) {
@@ -316,12 +363,14 @@ void run(int argc, char** argv) {
   UnpackArguments unpack;
   InspectArguments inspect;
   LoadArguments load;
+  ScanArguments scanning;
   TuneArguments tuning;
   bool doctor_json = false;
   add_pack(app, pack);
   add_unpack(app, unpack);
   add_inspect(app, inspect);
   add_load(app, load);
+  add_scan(app, scanning);
   add_tune(app, tuning);
   add_doctor(app, doctor_json);
   app.footer(R"(Examples:

@@ -15,12 +15,17 @@ namespace zipflow::cli {
 namespace {
 
 std::atomic<int> pending_signal = 0;
+// The library registers no callback on its tokens, so a request only sets a flag.
+std::stop_source interrupts;
 
 }  // namespace
 
 void defer_interrupts() {
   struct sigaction action = {};
-  action.sa_handler = [](int signal) { pending_signal = signal; };
+  action.sa_handler = [](int signal) {
+    pending_signal = signal;
+    interrupts.request_stop();
+  };
   action.sa_flags = SA_RESETHAND | SA_RESTART;
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
     struct sigaction inherited = {};
@@ -32,6 +37,8 @@ void defer_interrupts() {
 void throw_if_interrupted() {
   if (pending_signal != 0) throw Interrupted{pending_signal};
 }
+
+std::stop_token interrupt_token() { return interrupts.get_token(); }
 
 void check_output(const std::string& output, const std::vector<std::string>& inputs, bool overwrite) {
   std::error_code ignored;

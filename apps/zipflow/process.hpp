@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,8 @@ struct Interrupted {
 // partial output. A second signal ends the process at once.
 void defer_interrupts();
 void throw_if_interrupted();
+// Gets a request when a signal has been deferred, for calls that may be long.
+std::stop_token interrupt_token();
 
 // Throws unless `output` may be created or replaced. The library checks again when the file gets its name.
 void check_output(const std::string& output, const std::vector<std::string>& inputs, bool overwrite);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 
 namespace zipflow::cli {
 namespace {
@@ -65,6 +66,10 @@ std::string lowercase(std::string_view text) {
     if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
   }
   return result;
+}
+
+std::string extension_of(const std::string& path) {
+  return lowercase(std::filesystem::path(path).extension().string());
 }
 
 std::string format_bytes(std::uint64_t bytes) {

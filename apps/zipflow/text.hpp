@@ -21,6 +21,9 @@ std::string in_quotes(std::string_view text);
 // Only ASCII letters change.
 std::string lowercase(std::string_view text);
 
+// In lower case, with its dot.
+std::string extension_of(const std::string& path);
+
 std::string format_bytes(std::uint64_t bytes);                         // "1.23 GB"
 std::string format_count(std::uint64_t count);                         // "6,001,215"
 std::string format_count(std::uint64_t count, std::string_view noun);  // "1 row", "2 rows"

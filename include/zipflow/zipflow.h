@@ -108,8 +108,8 @@ void zipflow_allocator_release(zipflow_allocator* allocator);
 
 /* ---- Cancelling and tracing ---- */
 
-/* After a request, which cannot be taken back, every load and transfer that has it in its options fails with
- * ZIPFLOW_ERROR_CANCELLED. */
+/* After a request, which cannot be taken back, every load, scan and transfer that has it in its options fails
+ * with ZIPFLOW_ERROR_CANCELLED. */
 typedef struct zipflow_stop zipflow_stop;
 
 zipflow_status zipflow_stop_create(zipflow_stop** stop, zipflow_error* error);
@@ -117,7 +117,8 @@ zipflow_status zipflow_stop_create(zipflow_stop** stop, zipflow_error* error);
 zipflow_status zipflow_stop_request(zipflow_stop* stop, zipflow_error* error);
 void zipflow_stop_release(zipflow_stop* stop);
 
-/* A timeline of the loads and transfers that have it in their options. A call shows once it has returned. */
+/* A timeline of the loads, scans and transfers that have it in their options. A call shows once it has
+ * returned. */
 typedef struct zipflow_trace zipflow_trace;
 
 zipflow_status zipflow_trace_create(zipflow_trace** trace, zipflow_error* error);
@@ -149,6 +150,11 @@ typedef struct zipflow_forced_plan {
   const char* plan;
 } zipflow_forced_plan;
 
+typedef struct zipflow_column_set {
+  const char* const* columns;
+  uint64_t column_count;
+} zipflow_column_set;
+
 /* Of one machine, as `zipflow_measured_speeds` gives them. */
 typedef struct zipflow_speeds {
   uint64_t struct_size;
@@ -176,6 +182,10 @@ typedef struct zipflow_pack_options {
   uint64_t plan_count;
   zipflow_progress_callback progress;
   void* progress_context;
+  /* The sets of columns that loads and scans will read. A column is then stored in terms of another only
+   * where these reads gain by it. By default all are read together. */
+  const zipflow_column_set* read_together;
+  uint64_t read_together_count;
 } zipflow_pack_options;
 
 /* Packs a stream of record batches into a .zf file, which appears whole or not at all. It releases `input`,
@@ -227,7 +237,7 @@ void zipflow_table_release(zipflow_table* table);
 
 /* ---- Loading a table ---- */
 
-/* Loaded or transferred rows on one device. They are complete, so there is no event to wait for. */
+/* Loaded, scanned or transferred rows on one device. They are complete, so there is no event to wait for. */
 typedef struct zipflow_batch zipflow_batch;
 /* Loads a table piece by piece. Every batch has the same schema and holds whole row groups. */
 typedef struct zipflow_reader zipflow_reader;
@@ -298,6 +308,56 @@ zipflow_status zipflow_reader_export_device_stream(zipflow_reader* reader,
 zipflow_status zipflow_reader_export_stream(zipflow_reader* reader, struct ArrowArrayStream* batches,
                                             zipflow_error* error);
 void zipflow_reader_release(zipflow_reader* reader);
+
+/* ---- Scanning ----
+ *
+ * A query that runs inside the decoding: a filter, computed columns and aggregates. Rows keep their order and
+ * arrive on the device. Aggregates arrive in host memory, sorted by their keys. The options are those of a
+ * load, with no `columns`. A bad query is an invalid argument; overflow and too many groups are unsupported.
+ */
+
+enum {
+  ZIPFLOW_KEYS_INT64 = 0, /* `count` keys, in any order and with any repeats */
+  ZIPFLOW_KEYS_INT32 = 1, /* the same */
+  ZIPFLOW_KEYS_BITMAP =
+      2,                /* `count` bits, the lowest of a byte first; bit i is set if `first + i` is a key */
+  ZIPFLOW_KEYS_MASK = 3 /* `count` bytes; byte i is not 0 if `first + i` is a key */
+};
+
+/* Integers for `x IN $name` to look for. */
+typedef struct zipflow_key_set {
+  const char* name; /* with no `$` */
+  int64_t form;     /* ZIPFLOW_KEYS_... */
+  /* In host memory, or on the scan's GPU, where it is read in the order of the scan's stream. It is not
+   * copied, so for a reader it must stay unchanged until the last batch has been read. */
+  const void* data;
+  uint64_t count;
+  int64_t first;
+} zipflow_key_set;
+
+/* The clauses of one SELECT, in SQL's spelling. Each is optional. A reader needs only the keys' `data` later.
+ */
+typedef struct zipflow_query {
+  uint64_t struct_size;
+  const char*
+      select; /* "a, b * 2 AS c" or "flag, sum(b)"; by default every column, or else the group's keys */
+  const char* where;
+  const char* group_by;
+  const zipflow_key_set* keys;
+  uint64_t key_set_count;
+} zipflow_query;
+
+zipflow_status zipflow_scan(const zipflow_table* table, const zipflow_query* query,
+                            const zipflow_load_options* options, zipflow_batch** batch, zipflow_error* error);
+/* For results larger than the device. No batch is empty, except that aggregates always come as one. */
+zipflow_status zipflow_scan_batches(const zipflow_table* table, const zipflow_query* query,
+                                    const zipflow_load_options* options, zipflow_reader** reader,
+                                    zipflow_error* error);
+/* The same over a record batch that is not packed, where it lies. It waits for the array's `sync_event`, and
+ * releases nothing. */
+zipflow_status zipflow_array_scan(const struct ArrowSchema* schema, const struct ArrowDeviceArray* array,
+                                  const zipflow_query* query, const zipflow_load_options* options,
+                                  zipflow_batch** batch, zipflow_error* error);
 
 /* ---- Tuning ----
  *

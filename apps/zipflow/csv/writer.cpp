@@ -38,7 +38,7 @@ Style choose_style(const arrow::Field& field) {
       (arrow::is_primitive(id) && !arrow::is_interval(id))) {
     return Style::plain;
   }
-  fail("column {} of type {} cannot be written as CSV; leave it out with --columns, or write .arrow",
+  fail("column {} of type {} cannot be written as CSV; leave it out, or write .arrow",
        in_quotes(field.name()), field.type()->ToString());
 }
 

@@ -20,6 +20,17 @@ std::map<std::string, std::string> forced_plans(const zipflow_pack_options& opti
   return plans;
 }
 
+std::vector<std::vector<std::string>> sets_read_together(const zipflow_pack_options& options) {
+  std::vector<std::vector<std::string>> sets;
+  for (const zipflow_column_set& set :
+       items_at(options.read_together, options.read_together_count, "read_together")) {
+    std::vector<std::string>& names = sets.emplace_back();
+    for (const char* name : items_at(set.columns, set.column_count, "read_together[].columns"))
+      names.emplace_back(required(name, "read_together[].columns[]"));
+  }
+  return sets;
+}
+
 PackOptions pack_options(const zipflow_pack_options* given) {
   const zipflow_pack_options options = read_struct(given);
   require_known_flags(options.flags, ZIPFLOW_PACK_OVERWRITE | ZIPFLOW_PACK_INDEPENDENT);
@@ -29,6 +40,7 @@ PackOptions pack_options(const zipflow_pack_options* given) {
                      .plans = forced_plans(options),
                      .target = static_cast<Target>(options.target),
                      .independent = (options.flags & ZIPFLOW_PACK_INDEPENDENT) != 0,
+                     .read_together = sets_read_together(options),
                      .overwrite = (options.flags & ZIPFLOW_PACK_OVERWRITE) != 0};
   if (options.row_group_rows != 0) result.row_group_rows = options.row_group_rows;
   if (options.speeds != nullptr) {

@@ -1,0 +1,123 @@
+// `zipflow scan`: runs a query inside the decoding, and writes its result a batch at a time.
+#include <filesystem>
+#include <utility>
+
+#include "commands.hpp"
+#include "keys.hpp"
+#include "output.hpp"
+#include "text.hpp"
+#include "timeline.hpp"
+
+namespace zipflow::cli {
+namespace {
+
+// Empty for a .zf table.
+std::optional<OutputFormat> choose_format(const std::optional<std::string>& output) {
+  if (!output) return OutputFormat::csv;
+  const std::optional<OutputFormat> format = output_format(*output);
+  if (!format && extension_of(*output) != ".zf")
+    throw UsageError(*output + ": the output's name must end in .parquet, .arrow, .csv or .zf");
+  return format;
+}
+
+std::vector<std::string> checked_inputs(const ScanArguments& arguments) {
+  std::vector<std::string> inputs{arguments.input};
+  for (const auto& [name, path] : arguments.key_files) inputs.push_back(path);
+  if (!arguments.output) return inputs;
+  check_output(*arguments.output, inputs, arguments.overwrite);
+  const auto resolved = [](const std::string& path) {
+    return weakly_canonical(std::filesystem::absolute(path));
+  };
+  if (arguments.trace && resolved(*arguments.trace) == resolved(*arguments.output))
+    throw UsageError(*arguments.output + ": --trace and -o name the same file");
+  return inputs;
+}
+
+// The batches of a scan. The first is ready before anything is written, so most failures print no header.
+class ScanResult {
+ public:
+  ScanResult(const Table& table, const Query& query, const LoadOptions& options, const TimelineFile& timeline)
+      : timeline_(timeline),
+        trace_(options.trace),
+        reader_(step([&] { return scan_batches(table, query, options); })),
+        schema_(import_schema(reader_)),
+        first_(pull()) {}
+
+  const SchemaPtr& schema() const { return schema_; }
+  std::uint64_t rows() const { return rows_; }
+  BatchPtr next() { return first_ ? std::exchange(first_, nullptr) : pull(); }
+
+ private:
+  template <class Work>
+  auto step(const Work& work) const -> decltype(work()) {
+    try {
+      return work();
+    } catch (const Error& failure) {
+      throw_if_interrupted();
+      if (failure.code() == ErrorCode::invalid_argument) throw UsageError(failure.what());
+      timeline_.write_after(failure, trace_);
+      throw;
+    }
+  }
+
+  BatchPtr pull() {
+    const std::optional<Batch> batch = step([&] { return reader_.next(); });
+    if (!batch) return nullptr;
+    rows_ += batch->rows();
+    return import_batch(*batch, schema_);
+  }
+
+  const TimelineFile& timeline_;
+  std::shared_ptr<Trace> trace_;
+  std::uint64_t rows_ = 0;
+  BatchReader reader_;
+  SchemaPtr schema_;
+  BatchPtr first_;
+};
+
+void write_result(ScanResult& result, const ScanArguments& arguments, std::optional<OutputFormat> format) {
+  // With no progress, which a terminal would show among the rows.
+  if (!arguments.output) return print_csv({result.schema(), [&] { return result.next(); }}, arguments.input);
+  Progress progress;
+  const BatchSource source{result.schema(), [&] {
+                             progress.update("scanning", result.rows());
+                             return result.next();
+                           }};
+  if (format) return write_file(source, arguments.input, *arguments.output, *format, arguments.overwrite);
+  write_packed(source, arguments.input, *arguments.output,
+               {.threads = arguments.options.threads, .overwrite = arguments.overwrite});
+}
+
+}  // namespace
+
+void run_scan(const ScanArguments& arguments) {
+  const std::optional<OutputFormat> format = choose_format(arguments.output);
+  const TimelineFile timeline(arguments.trace, checked_inputs(arguments), arguments.overwrite);
+  const Stopwatch stopwatch;
+  Table table = Table::open(arguments.input);
+
+  LoadOptions options = arguments.options;
+  options.device = at_place(arguments.input, [&] { return options.device.resolve(); });
+  options.stop = interrupt_token();
+  // Arrow's Parquet writer cannot take nested views, and CSV has no use for any.
+  options.views_as_offsets |= format && format != OutputFormat::ipc;
+  if (arguments.trace) options.trace = std::make_shared<Trace>();
+  if (arguments.pin) table = table.pin(options.device);
+
+  Query query = arguments.query;
+  std::vector<std::string> notes;
+  std::map<std::string, std::vector<std::int64_t>> keys;
+  for (const auto& [name, path] : arguments.key_files) {
+    const std::vector<std::int64_t>& values = keys[name] =
+        read_keys(path, arguments.csv, options.threads, notes);
+    query.keys[name] = {.data = values.data(), .count = values.size()};
+  }
+
+  ScanResult result(table, query, options, timeline);
+  write_result(result, arguments, format);
+  timeline.write(options.trace);
+  print_notes(notes);
+  if (arguments.output) print_written(*arguments.output, result.rows(), stopwatch);
+}
+
+}  // namespace zipflow::cli
