@@ -61,6 +61,8 @@ TEST(CRules, ANullIsAnErrorForTables) {
   expect_refuses_nulls(zipflow_table_explain, table, 0, 0, json);
   expect_refuses_nulls(zipflow_table_load, table, nullptr, out<zipflow_batch*>());
   expect_refuses_nulls(zipflow_table_batches, table, nullptr, out<zipflow_reader*>());
+  expect_refuses_nulls(zipflow_scan, table, out<zipflow_query>(), nullptr, out<zipflow_batch*>());
+  expect_refuses_nulls(zipflow_scan_batches, table, out<zipflow_query>(), nullptr, out<zipflow_reader*>());
   expect_refuses_nulls(zipflow_batch_get_info, batch, out<zipflow_batch_info>());
   expect_refuses_nulls(zipflow_batch_to_cpu, batch, out<zipflow_batch*>());
   expect_refuses_nulls(zipflow_batch_export_schema, batch, out<ArrowSchema>());
@@ -99,6 +101,8 @@ TEST(CRules, ANullIsAnErrorForBuffers) {
   expect_refuses_nulls(zipflow_to_device, from, to, 8, nullptr, nullptr);
   expect_refuses_nulls(zipflow_to_host, from, to, 8, nullptr, nullptr);
   expect_refuses_nulls(zipflow_array_to_device, schema, &array->array, nullptr, out<zipflow_batch*>());
+  expect_refuses_nulls(zipflow_array_scan, schema, array, out<zipflow_query>(), nullptr,
+                       out<zipflow_batch*>());
   expect_refuses_nulls(zipflow_array_to_host, schema, array, nullptr, out<zipflow_batch*>());
 }
 

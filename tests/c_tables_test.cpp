@@ -14,11 +14,14 @@ TEST(CPacking, GivesTheBytesOfTheCppOptions) {
   const Data data = table_of({numbers("a", "l", keys), numbers("b", "l", keys)});
   const zipflow_forced_plan plan{"a", "delta"};
   const auto speeds = sized<zipflow_speeds>({.link_bytes_per_second = 5e12, .decode_factor = 0.01});
+  const std::array names{"a", "b"};
+  const std::array<zipflow_column_set, 2> apart{{{names.data(), 1}, {&names[1], 1}}};
   const std::vector<std::pair<zipflow_pack_options, PackOptions>> cases{
       {{.flags = ZIPFLOW_PACK_INDEPENDENT, .threads = 1}, {.independent = true}},
       {{.row_group_rows = 8000}, {.row_group_rows = 8000}},
       {{.target = ZIPFLOW_TARGET_RESIDENT}, {.target = Target::resident}},
       {{.speeds = &speeds}, {.speeds = GpuSpeeds{5e12, 0.01}}},
+      {{.read_together = apart.data(), .read_together_count = 2}, {.read_together = {{"a"}, {"b"}}}},
       {{.plans = &plan, .plan_count = 1}, {.plans = {{"a", "delta"}}}}};
   const Packed by_default = pack_in_c(data);
   EXPECT_TRUE(by_default == pack_batches({data}));
@@ -40,6 +43,11 @@ TEST(CPacking, RefusesBadOptions) {
   EXPECT_TRUE(refused({.plans = &plans[3], .plan_count = 1}, "'plans[].plan' is null"));
   EXPECT_TRUE(refused({.plan_count = 1}, "'plans' is null"));
   EXPECT_TRUE(refused({.plans = plans.data(), .plan_count = ~u64{0}}, "cannot have a length"));
+  const char* no_name = nullptr;
+  const std::array<zipflow_column_set, 2> sets{{{nullptr, 1}, {&no_name, 1}}};
+  EXPECT_TRUE(refused({.read_together_count = 1}, "'read_together' is null"));
+  EXPECT_TRUE(refused({.read_together = sets.data(), .read_together_count = 1}, "columns' is null"));
+  EXPECT_TRUE(refused({.read_together = &sets[1], .read_together_count = 1}, "columns[]' is null"));
   EXPECT_TRUE(refused({.target = i64{1} << 32}, "no target"));
   EXPECT_TRUE(refused({.flags = 4}, "flags 0x4", ErrorCode::unsupported));
 }

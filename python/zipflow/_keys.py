@@ -48,7 +48,8 @@ def _of_collection(values: Collection[Any]) -> KeySet:
     try:
         return KeySet(_INT64, _core.borrow_buffer(array.array("q", values)), len(values))
     except OverflowError:
-        raise ArgumentError(f"{max(values, key=abs)} does not fit int64") from None
+        outlier = max(values) if max(values) >= 1 << 63 else min(values)
+        raise ArgumentError(f"{outlier} does not fit int64") from None
 
 
 def _of_arrow(data: _core.ArrowData, stream: int) -> KeySet:

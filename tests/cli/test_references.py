@@ -57,6 +57,16 @@ def test_independent_turns_references_off(orders):
     assert_same(unpack(), orders)
 
 
+def test_columns_that_are_read_apart_do_not_refer_to_each_other(orders):
+    pack_table(orders, "--read-together", "placed (day),sent", "--read-together", "price")
+    columns = columns_of()
+    assert columns["sent"]["pulls_in"] or columns["placed (day)"]["pulls_in"]
+    pack_table(orders, "--read-together", "placed (day)", "--read-together", "sent")
+    columns = columns_of()
+    assert columns["sent"]["pulls_in"] == columns["placed (day)"]["pulls_in"] == []
+    assert "'colour'" in refuse("pack", "in.arrow", "-o", "u.zf", "--read-together", "sent,colour")
+
+
 def test_targets_trade_size_for_decoding(orders):
     sizes = []
     for target in ["pcie", "fast-link", "resident"]:

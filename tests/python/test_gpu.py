@@ -125,6 +125,21 @@ def test_an_input_is_read_after_its_producer_has_written_it(library, read):
         assert np.array_equal(np.asarray(result), numbers(seed))
 
 
+def test_a_scan_reads_columns_and_keys_after_their_producer_has_written_them(library):
+    producing, column, keys = library.stream(), library.array(numbers(0)), library.array(numbers(0)[:100])
+    for seed, cycles in ROUNDS:
+        values, table = library.array(numbers(seed)), table_of(numbers(seed))
+        query = {"select": "count(*)", "where": "x IN $k", "tune": False}
+        with held_back(library, producing, cycles):
+            keys[:] = values[:100]
+            packed = table.scan(**query, keys={"k": library.give(keys)})
+        with held_back(library, producing, cycles):
+            column[:] = values
+            unpacked = zipflow.scan({"x": library.give(column)}, **query, keys={"k": numbers(seed)[:100]})
+        expected = np.isin(numbers(seed), numbers(seed)[:100]).sum()
+        assert np.asarray(packed[0])[0] == np.asarray(unpacked[0])[0] == expected
+
+
 def test_out_is_written_after_its_owner_has_read_it(library):
     reading, seen, compressed = library.stream(), library.array(numbers(0)), zipflow.compress(numbers(0))
     for seed, cycles in ROUNDS:

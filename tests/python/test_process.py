@@ -109,6 +109,14 @@ def test_ctrl_c_stops_a_load_midway(wide, default_handler):
         signal.raise_signal(signal.SIGINT)
 
 
+def test_ctrl_c_stops_a_scan_midway(wide, default_handler):
+    trace = zipflow.Trace()
+    options = {"device": "cpu", "row_groups": [0] * 4000, "threads": 1, "trace": trace}
+    with pytest.raises(KeyboardInterrupt):
+        during_a_call(press_ctrl_c, lambda: wide.scan("sum(x)", **options))
+    assert '"failed"' in trace.json()
+
+
 @pytest.mark.parametrize("use", [zipflow.pack_to_bytes, zipflow.to_device])
 def test_ctrl_c_stops_a_stream_that_runs_no_python(use, wide, default_handler):
     reader = wide.batches(device="cpu", row_groups=[0] * 4000)

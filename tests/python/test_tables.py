@@ -218,3 +218,18 @@ def test_a_trace_names_the_bottleneck(packed):
     packed.load(trace=trace)
     assert trace.bottleneck().startswith("bottleneck: ")
     assert "load" in {event["name"] for event in json.loads(trace.json())["traceEvents"]}
+
+
+def test_columns_that_are_read_apart_do_not_refer_to_each_other():
+    placed = np.random.default_rng(1).integers(0, 1 << 20, 30_000)
+    orders = pa.table({"placed": placed, "sent": placed + placed % 7})
+
+    def references(sets):
+        table = zipflow.open(zipflow.pack_to_bytes(orders, read_together=sets))
+        return sum(len(table.describe(name).source_columns) for name in orders.column_names)
+
+    assert (references([("placed", "sent")]), references([["placed"], ["sent"]])) == (1, 0)
+    with pytest.raises(TypeError, match="each set of read_together must be a list, not str"):
+        references(["placed", "sent"])
+    with pytest.raises(zipflow.ArgumentError, match="'colour'"):
+        references([["sent", "colour"]])

@@ -1,0 +1,295 @@
+"""Seeded random expressions over a random table, with no more brackets than SQL's precedence needs."""
+
+import datetime
+import math
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from fractions import Fraction
+
+import numpy as np
+import pyarrow as pa
+from random_tables import DAY_SECONDS, TICKS, random_day, random_integer, random_text
+
+OR, AND, NOT, COMPARISON, SUM, PRODUCT, SIGN, ATOM = range(8)
+NUMBERS = ["integer", "decimal", "float"]
+KINDS = [*NUMBERS, "text", "boolean", "date", "timestamp"]
+EPOCH = datetime.datetime(1970, 1, 1)
+
+
+def truncated(dividend, divisor):
+    return None if divisor == 0 else math.trunc(Fraction(dividend) / divisor)
+
+
+def remainder(dividend, divisor):
+    return None if divisor == 0 else dividend - divisor * truncated(dividend, divisor)
+
+
+ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "//": truncated, "%": remainder}
+
+
+@dataclass(frozen=True)
+class Expression:
+    sql: str
+    level: int = ATOM
+    # For arithmetic on integers and decimals: from a row's number and a list, which gets what overflows.
+    exact: Callable[[int, list], Fraction | int | None] | None = None
+    scale: int | None = None  # of such a decimal
+
+    def __str__(self):
+        return self.sql
+
+    def within(self, level):
+        return self.sql if self.level >= level else f"({self.sql})"
+
+
+def quoted(text):
+    return "'{}'".format(text.replace("'", "''"))
+
+
+def number_literal(value):
+    if isinstance(value, float):
+        sql = f"{value:.17e}" if math.isfinite(value) else {math.inf: "(1e0 / 0)"}.get(value, "(0e0 / 0)")
+        return Expression(sql, SIGN if sql.startswith("-") else ATOM)
+    sql = f"{Decimal(value):f}"
+    is_integer = "." not in sql and -(2**63) <= value < 2**63
+    scale = None if is_integer else len(sql.partition(".")[2])
+    return Expression(sql, SIGN if sql.startswith("-") else ATOM, lambda *_: Fraction(value), scale)
+
+
+def exact_result(symbol, left, right):
+    scales = [left.scale or 0, right.scale or 0]
+    scale = None if left.scale is right.scale is None else (sum if symbol == "*" else max)(scales)
+
+    def exact(row, overflows):
+        operands = [left.exact(row, overflows), right.exact(row, overflows)]
+        result = None if None in operands else ARITHMETIC[symbol](*operands)
+        for value in filter(None, [result] if symbol == "*" else [result, *operands]):
+            if not (-(2**63) <= value < 2**63 if scale is None else abs(value) * 10**scale < 10**38):
+                overflows.append(value)
+        return result
+
+    return exact, scale
+
+
+def arithmetic(left, symbol, right):
+    level = SUM if symbol in "+-" else PRODUCT
+    result = Expression(f"{left.within(level)} {symbol} {right.within(level + 1)}", level)
+    if symbol == "/" or left.exact is None or right.exact is None:
+        return result
+    return Expression(result.sql, level, *exact_result(symbol, left, right))
+
+
+class Generator:
+    def __init__(self, rng, table):
+        self.rng = rng
+        self.table = table
+        self.keys = {}  # as the scan takes them
+        self.key_lists = {}
+
+    def chance(self, share):
+        return self.rng.random() < share
+
+    def word(self, keyword):
+        return keyword.lower() if self.chance(0.2) else keyword
+
+    def maybe_not(self):
+        return self.word("NOT ") if self.chance(0.3) else ""
+
+    def pick(self, kind):
+        return self.rng.choice([column for column in self.table.columns if column.kind == kind] or [None])
+
+    def named(self, column):
+        name = self.rng.choices([column.name, column.name.upper(), f'"{column.name}"'], [8, 1, 1])[0]
+        if column.kind not in ("integer", "decimal"):
+            return Expression(name)
+        values, scale = column.values, getattr(column.type, "scale", 0) if column.kind == "decimal" else None
+        return Expression(name, ATOM, lambda row, _: values[row] and Fraction(values[row]), scale)
+
+    def literal(self, kind, column=None):
+        """Mostly a value that is in the table, so that equality and the edges of statistics are met."""
+        rng, column = self.rng, column or self.pick(kind)
+        value = rng.choice(column.values) if column and column.values and self.chance(0.6) else None
+        if kind in NUMBERS:
+            small = random_integer(rng, -(2**63), 2**63 - 1, self.chance(0.1))
+            fresh = {
+                "integer": small,
+                "decimal": Decimal(f"{small}e-{rng.randint(1, 3)}"),
+                "float": small / 8,
+            }
+            return number_literal(fresh[kind] if value is None else value)
+        if kind == "text":
+            return Expression(quoted(random_text(rng) if value is None else value))
+        if kind == "boolean":
+            return Expression(self.word(rng.choice(["TRUE", "FALSE"])))
+        if kind == "date":
+            day = EPOCH.date() + datetime.timedelta(random_day(rng, True) if value is None else value)
+            return Expression(rng.choice(["DATE '{}'", "CAST('{}' AS DATE)", "'{}'::DATE"]).format(day))
+        seconds = random_day(rng, False) * DAY_SECONDS + Fraction(rng.randrange(4), 2)
+        seconds = seconds if value is None else Fraction(value, TICKS[column.type.unit])
+        return Expression(f"TIMESTAMP '{EPOCH + datetime.timedelta(microseconds=int(seconds * 10**6))}'")
+
+    def expression(self, kind, depth):
+        if depth <= 0 or self.chance(0.15):
+            column = self.pick(kind)
+            return self.named(column) if column and self.chance(0.75) else self.literal(kind)
+        return self.choice(kind, depth - 1) if self.chance(0.15) else getattr(self, kind)(depth - 1)
+
+    def choice(self, kind, depth):
+        # A branch of a narrower kind becomes one of the first's.
+        kinds = NUMBERS[: NUMBERS.index(kind) + 1] if kind in NUMBERS else [kind]
+        values = [self.expression(kind, depth)]
+        for _ in range(self.rng.randint(1, 2)):
+            values.append("NULL" if self.chance(0.1) else self.expression(self.rng.choice(kinds), depth - 1))
+        self.rng.shuffle(values)
+        if self.chance(0.35):
+            return Expression(f"{self.word('COALESCE')}({', '.join(map(str, values))})")
+        otherwise = f" ELSE {values.pop()}" if self.chance(0.7) else ""
+        if self.chance(0.3):
+            column = self.pick(self.rng.choice(["integer", "text", "date"]))
+            subject, tests = f" {self.named(column)}", [self.literal(column.kind, column) for _ in values]
+        else:
+            subject, tests = "", [self.expression("boolean", max(depth, 1)) for _ in values]
+        branches = "".join(f" WHEN {test} THEN {value}" for test, value in zip(tests, values, strict=True))
+        return Expression(f"{self.word('CASE')}{subject}{branches}{otherwise} END")
+
+    def negated(self, operand):
+        sql = f"-{operand.within(ATOM)}"
+        return replace(arithmetic(number_literal(0), "-", operand), sql=sql, level=SIGN)
+
+    def combined(self, kind, symbols, depth):
+        if self.chance(0.1):
+            return self.negated(self.expression(kind, depth))
+        other = self.rng.choice(NUMBERS[: NUMBERS.index(kind) + 1])
+        left, right = self.rng.sample([self.expression(kind, depth), self.expression(other, depth)], 2)
+        return arithmetic(left, self.rng.choice(symbols), right)
+
+    def exact_arithmetic(self, depth):
+        if depth == 0 or self.chance(0.2):
+            return self.expression(self.rng.choice(["integer", "decimal"]), 0)
+        left, right = self.exact_arithmetic(depth - 1), self.exact_arithmetic(depth - 1)
+        symbols = ["+", "-", "*", "%", *(["//"] if left.scale is right.scale is None else [])]
+        return self.negated(left) if self.chance(0.1) else arithmetic(left, self.rng.choice(symbols), right)
+
+    def integer(self, depth):
+        if self.chance(0.75):
+            return self.combined("integer", ["+", "-", "*", "//", "%"], depth)
+        if self.chance(0.3):
+            return arithmetic(self.expression("date", depth), "-", self.expression("date", depth))
+        moment = self.expression(self.rng.choice(["date", "timestamp"]), depth)
+        spelling = self.rng.choice(["{}({})", "extract({} FROM {})"])
+        return Expression(spelling.format(self.word(self.rng.choice(["YEAR", "MONTH", "DAY"])), moment))
+
+    def decimal(self, depth):
+        return self.combined("decimal", ["+", "-", "*", "+", "-", "*", "%"], depth)
+
+    def float(self, depth):
+        if self.chance(0.6):
+            return self.combined("float", ["+", "-", "*", "/"], depth)
+        number = self.expression(self.rng.choice(NUMBERS), depth)
+        if self.chance(0.6):
+            return arithmetic(number, "/", self.expression(self.rng.choice(NUMBERS), depth))
+        return Expression(self.rng.choice([f"CAST({number} AS DOUBLE)", f"{number.within(ATOM)}::DOUBLE"]))
+
+    def text(self, depth):
+        def place():
+            return self.rng.randint(-4, 14) if self.chance(0.8) else f"{self.named(self.pick('integer'))} % 9"
+
+        spellings = ["({}, {})", "({}, {}, {})", "({} FROM {})", "({} FROM {} FOR {})"]
+        arguments = self.rng.choice(spellings).format(self.expression("text", depth), place(), place())
+        return Expression(self.word("SUBSTRING") + arguments)
+
+    def date(self, depth):
+        days = self.rng.randint(0, 400) if self.chance(0.6) else "days"
+        return arithmetic(self.expression("date", depth), self.rng.choice("+-"), Expression(str(days)))
+
+    def timestamp(self, depth):
+        kind, unit = self.rng.choice(["date", "timestamp"]), self.rng.choice(["DAY", "DAY", "MONTH", "YEAR"])
+        start = self.expression(kind, depth) if unit == "DAY" else self.literal(kind)
+        interval = Expression(f"INTERVAL '{self.rng.randint(0, 40)}' {self.word(unit)}")
+        return arithmetic(start, self.rng.choice("+-"), interval)
+
+    def boolean(self, depth):
+        makers = [
+            self.logic,
+            self.comparison,
+            self.between,
+            self.among,
+            self.like,
+            self.null_test,
+            self.keyed,
+        ]
+        return self.rng.choices(makers, [6 if depth > 0 else 0, 8, 2, 2, 3, 1, 1])[0](depth)
+
+    def logic(self, depth):
+        if self.chance(0.25):
+            return Expression(f"{self.word('NOT')} {self.expression('boolean', depth).within(NOT)}", NOT)
+        level, word = self.rng.choice([(OR, "OR"), (AND, "AND")])
+        operands = [self.expression("boolean", depth).within(level) for _ in range(self.rng.randint(2, 3))]
+        return Expression(f" {self.word(word)} ".join(operands), level)
+
+    def comparable(self, depth, count):
+        """Half of the time a column and literals, which is what statistics and dictionaries can answer."""
+        kind = self.rng.choice([*KINDS, "integer", "decimal", "text"])
+        column = self.pick(kind)
+        if column and self.chance(0.5):
+            operands = [self.named(column), *(self.literal(kind, column) for _ in range(count))]
+            if kind in ("date", "timestamp") and self.chance(0.3):
+                operands[1:] = [Expression(quoted(each.sql.split("'")[1])) for each in operands[1:]]
+        else:
+            kinds = next((each for each in [NUMBERS, ["date", "timestamp"]] if kind in each), [kind])
+            operands = [self.expression(self.rng.choice(kinds), depth) for _ in range(count + 1)]
+        return [
+            operands[0].within(SUM),
+            *("NULL" if self.chance(0.03) else o.within(SUM) for o in operands[1:]),
+        ]
+
+    def comparison(self, depth):
+        left, right = self.rng.sample(self.comparable(depth, 1), 2)
+        return Expression(
+            f"{left} {self.rng.choice(['=', '<>', '!=', '<', '<=', '>', '>='])} {right}", COMPARISON
+        )
+
+    def between(self, depth):
+        value, low, high = self.comparable(depth, 2)
+        return Expression(f"{value} {self.maybe_not()}BETWEEN {low} AND {high}", COMPARISON)
+
+    def among(self, depth):
+        value, *others = self.comparable(min(depth, 1), self.rng.choice([1, 2, 3, 3, 12]))
+        return Expression(f"{value} {self.maybe_not()}IN ({', '.join(others)})", COMPARISON)
+
+    def like(self, depth):
+        column, escape = self.pick("text"), self.rng.choice(["", "", "!", "\\"])
+        sample = self.rng.choice([*filter(None, column.values[:50]), random_text(self.rng)])
+        pieces = [escape + letter if letter in "%_" + escape else letter for letter in sample]
+        for _ in range(self.rng.randrange(4)):
+            first, wildcard = self.rng.randint(0, len(pieces)), self.rng.choice("%%_")
+            pieces[first : first + (1 if wildcard == "_" else self.rng.choice([0, 2, 99]))] = [wildcard]
+        value = self.named(column) if self.chance(0.7) else self.expression("text", depth)
+        pattern = quoted("".join(pieces)) + (f" ESCAPE {quoted(escape)}" if escape else "")
+        return Expression(f"{value} {self.maybe_not()}{self.word('LIKE')} {pattern}", COMPARISON)
+
+    def null_test(self, depth):
+        value = self.any(depth).within(SUM)
+        return Expression(f"{value} IS {self.maybe_not()}NULL", COMPARISON)
+
+    def keyed(self, depth):
+        column, name = self.pick("integer"), f"keys{len(self.keys)}"
+        form = self.rng.choice(["int64", "int32", "mask", "bitmap"])
+        least, end = {"int64": (-(2**63), 2**63), "int32": (-(2**31), 2**31)}.get(form, (0, 1001))
+        found = [value for value in column.values[:200] if value is not None and least <= value < end]
+        keys = [
+            self.rng.randrange(4),
+            *self.rng.choices(found, k=self.rng.choice([1, 5, 40]) if found else 0),
+        ]
+        mask = np.isin(np.arange(max(keys) + 1), keys) if form in ("mask", "bitmap") else None
+        self.keys[name] = np.array(keys, form) if mask is None else mask if form == "mask" else pa.array(mask)
+        self.key_lists[name] = keys
+        value = self.named(column) if self.chance(0.7) else self.expression("integer", depth)
+        return Expression(f"{value.within(SUM)} {self.maybe_not()}IN ${name}", COMPARISON)
+
+    def any(self, depth):
+        if self.chance(0.15):
+            return self.named(self.rng.choice(self.table.columns))
+        return self.expression(self.rng.choice([*KINDS, *NUMBERS]), depth)
