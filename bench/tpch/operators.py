@@ -84,7 +84,7 @@ def ascending(values: Array) -> Array:
 
 
 def top(values: Array, count: int) -> Array:
-    """The rows of the `count` greatest values and of all that tie with them, in no order."""
+    """The rows, in order, of the `count` greatest values and of all that tie with them."""
     arrays = library_of(values)
     if len(values) <= count:
         return arrays.arange(len(values))

@@ -27,11 +27,11 @@ def _comparison(results: Results, subject: str, peer: str) -> Iterator[str]:
         line += f" (target {LEAST_SPEEDUPS[peer]}x)"
     if all(ours[name]["stored_bytes"] and theirs[name]["stored_bytes"] for name in both):
         line += f", {ratio('stored_bytes'):.2f}x fewer bytes"
-    yield f"{line}; geometric mean of {len(both)} of the 22 queries"
+    yield f"{line}, in {len(both)} of 22 queries"
 
 
 def _lines(results: Results) -> Iterator[str]:
-    yield results.title
+    yield f"{results.title}, with geometric means"
     for peer in results.subjects:
         if peer != "zipflow":
             yield from _comparison(results, "zipflow", peer)

@@ -146,6 +146,11 @@ def test_an_unwritable_report_fails_before_any_work(tmp_path: Path) -> None:
         (["spill", "--seconds", "0"], "--seconds"),
         (["live", "--cases", "orders"], "orders"),
         (["live", "--cases", "pin"], "pin"),
+        (["tpch", "--cases", "q23"], "q23"),
+        (["tpch", "--cases", "q2/capped"], "q2/capped"),
+        (["tpch", "--cases", "orders"], "orders"),
+        (["tpch", "--subjects", "pyarrow"], "pyarrow"),
+        (["cpu", "--cases", "q1"], "q1"),
         (["encodings", "--cases", "random"], "random"),
         (["load", "--cases", "skewed/compress"], "skewed/compress"),
     ],
@@ -157,5 +162,5 @@ def test_bad_usage_exits_with_2(arguments: list[str], text: str) -> None:
 def test_help_names_every_suite() -> None:
     result = bench("--help")
     assert result.returncode == 0
-    suites = ("load", "decode", "codecs", "encodings", "spill", "live", "cpu", "memory")
+    suites = ("load", "decode", "codecs", "encodings", "spill", "live", "tpch", "cpu", "memory")
     assert all(f"\n  {suite} " in result.stdout for suite in suites)
