@@ -19,7 +19,7 @@ from .subjects import SUBJECTS, Settings
 from .summary import summary
 
 ROW = "{:10}{:12}{:21}{:>10}{:>10}{:>10}{}"
-# Below it, a tenth of the columns is too little room for a scan to work in.
+# Below it, a tenth of the columns may be too little room for a scan to work in.
 LEAST_CAPPED_SCALE = 1
 
 
@@ -79,6 +79,8 @@ def run(arguments: argparse.Namespace) -> int:
     records, failures = [], 0
     for subject in subjects:
         own = [case for case in cases if subject == "zipflow" or not case.endswith(CAPPED)]
+        if not own:
+            continue
         with phase(f"{subject} in all"):
             for case, result in run_isolated(
                 functools.partial(Measurer, settings, subject), own, arguments.timeout

@@ -196,6 +196,11 @@ class Data:
             return int(database.execute(f"SELECT {expression} FROM {table}").fetchall()[0][0])
 
         rows, schema = total("count(*)"), self.schema(table)
+        # With few suppliers, the generator can give a part the same one twice.
+        if table == "partsupp" and total("count(DISTINCT (ps_partkey, ps_suppkey))") < rows:
+            raise RuntimeError(
+                f"partsupp repeats its primary key at the scale {self.scale:g}; use 0.025 or more"
+            )
         types = {name: raw_type(schema.field(name).type) for name in self.columns(table, QUERIES.values())}
         raw_bytes = {
             name: total(f"sum(strlen({name})) + 4 * (count(*) + 1)")

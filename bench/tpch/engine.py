@@ -93,11 +93,7 @@ def _place_among(name: str, values: pa.Array) -> str:
 
 def arrow(values: Any) -> Any:
     """An array of NumPy or CuPy as pyarrow's."""
-    if isinstance(values, pa.Array | pa.ChunkedArray):
-        return values
-    array = operators.to_host(values)
-    # `pyarrow.array` would import pandas, and then look for its types at every call.
-    return pa.Array.from_buffers(pa.from_numpy_dtype(array.dtype), len(array), [None, pa.py_buffer(array)])
+    return values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(operators.to_host(values))
 
 
 def pick(rows: pa.Table, key: str, wanted: Any) -> pa.Table:

@@ -79,6 +79,14 @@ def test_plans_need_no_order_of_rows(own_data):
     check_plans(own_data, "raw")
 
 
+def test_a_repeated_primary_key_is_refused(own_data):
+    (file,), (statistics,) = own_data.files("partsupp"), own_data.folder.glob("reference/partsupp-*")
+    pq.write_table(pa.table({"ps_partkey": [1, 1, 1], "ps_suppkey": [2, 3, 2]}), file)
+    statistics.unlink()
+    with pytest.raises(RuntimeError, match="partsupp repeats its primary key"):
+        own_data.prepare(EVERY_QUERY)
+
+
 def test_a_table_in_parts_is_the_same_table(data, tmp_path):
     parted = Data(tmp_path, SCALE, part_scale=SCALE / 2)
     parted.generate(["partsupp"])
@@ -89,12 +97,20 @@ def test_a_table_in_parts_is_the_same_table(data, tmp_path):
 
 def test_the_command_records_each_case_of_each_subject(data):
     records = measure(
-        data.root, "tpch", "--scale", SCALE, "--cases=q14,q6", "--subjects=duckdb,zipflow", "--runs=5"
+        data.root,
+        "tpch",
+        "--scale",
+        SCALE,
+        "--cases=q14,q6/capped,q6",
+        "--subjects=duckdb,zipflow",
+        "--runs=5",
     )
     assert [(record["subject"], record["case"], record["runs"]) for record in records] == [
-        (subject, case, 5) for subject in ("zipflow", "duckdb") for case in ("q6", "q14")
+        *(("zipflow", case, 5) for case in ("q6", "q6/capped", "q14")),
+        *(("duckdb", case, 5) for case in ("q6", "q14")),
     ]
-    assert records[0]["raw_bytes"] == records[2]["raw_bytes"] == 28 * data.statistics("lineitem").rows
+    assert records[0]["raw_bytes"] == records[3]["raw_bytes"] == 28 * data.statistics("lineitem").rows
+    assert records[1]["memory_limit"] == records[1]["raw_bytes"] // 10
 
 
 def test_a_wrong_answer_fails_the_run_and_loses_no_other(own_data, tmp_path):
