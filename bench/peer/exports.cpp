@@ -19,14 +19,18 @@ struct PreparedPipeline {
   const char* codecs;
 };
 
-// Its members are made in this order.
 struct PeerSession {
+  // Not an aggregate: if `Gpu` throws, GCC 12 destroys the members of a nested initialiser twice.
+  PeerSession(std::vector<RawBuffer> raw, int deflate_level) : buffers(std::move(raw)) {
+    settings.deflate_level = deflate_level;
+  }
+
   Settings settings;
   std::vector<RawBuffer> buffers;
-  Gpu gpu{};
+  Gpu gpu;
   NvcompPeer peer{settings, gpu, buffers};
   Arena::Scope scope{gpu.arena()};
-  std::deque<Pipeline> pipelines{};
+  std::deque<Pipeline> pipelines;
 };
 
 namespace {
@@ -58,7 +62,7 @@ const char* peer_open(const PinnedBuffer* buffers, std::size_t count, int deflat
     std::vector<RawBuffer> raw;
     for (const auto& [name, data, size, width] : std::span(buffers, count))
       raw.push_back({.name = name, .width = width, .memory = HostBuffer(Bytes(data, size))});
-    *session = new PeerSession{{.deflate_level = deflate_level}, std::move(raw)};
+    *session = new PeerSession(std::move(raw), deflate_level);
     (*session)->peer.search();
     *version = keep_text(nvcomp_version());
   });

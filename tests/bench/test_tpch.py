@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import zipflow
 from test_bench import BENCH, bench, measure
 from tpch import chart
 from tpch.answers import difference, with_ties
@@ -131,6 +132,14 @@ def test_nvcomp_needs_a_gpu(tmp_path):
     assert result.returncode == 1
     assert "nvcomp needs a GPU" in result.stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_an_error_in_the_library_of_nvcomp_reaches_python(data):
+    library = BENCH.parents[1] / "bench" / "libzipflow-bench-nvcomp.so"
+    if not library.exists() or zipflow.diagnose().gpus:
+        pytest.skip("needs a build with nvCOMP, and no GPU")
+    with pytest.raises(RuntimeError, match="needs an NVIDIA GPU"):
+        make_feed("nvcomp", Settings(data, "", 5, library, 0), Machine(), [QUERIES["q11"]])
 
 
 def test_the_python_can_be_chosen(tmp_path, monkeypatch):
