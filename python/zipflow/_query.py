@@ -12,18 +12,19 @@ from ._keys import key_set
 Clause: TypeAlias = str | Iterable[str] | None
 Keys: TypeAlias = Mapping[str, object] | None
 
-# Whatever is in quotes, or else one quote or bracket.
-_ENCLOSING = re.compile(r"""'[^']*'|"[^"]*"|['"()]""")
+# Whatever is in quotes or in a comment, or else what opens one of those, or a bracket.
+_ENCLOSING = re.compile(r"""'[^']*'|"[^"]*"|--[^\n\r]*|/\*.*?\*/|/\*|['"()]""", re.DOTALL)
+_OPENERS = {"'": "quote", '"': "quote", "/*": "comment"}
 
 
 def _require_whole(item: str) -> None:
-    """An item that leaves a quote or a bracket open would take in the next."""
+    """An item that leaves a quote, a comment or a bracket open would take in the next."""
     if not item.strip():
         raise ArgumentError("it is empty")
     opened: list[int] = []
     for match in _ENCLOSING.finditer(item):
-        if match[0] in ("'", '"'):
-            raise ArgumentError(f"the quote at position {match.end()} is not closed")
+        if match[0] in _OPENERS:
+            raise ArgumentError(f"the {_OPENERS[match[0]]} at position {match.start() + 1} is not closed")
         if match[0] == "(":
             opened.append(match.end())
         elif match[0] == ")":
@@ -45,7 +46,7 @@ def _joined(name: str, clause: Clause) -> str:
     for place, item in enumerate(items):
         with naming(f"{name}[{place}]"):
             _require_whole(item)
-    return ", ".join(items)
+    return ", ".join(item + "\n" if "--" in item else item for item in items)
 
 
 def make_query(

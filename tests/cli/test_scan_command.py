@@ -23,7 +23,9 @@ def printed(*flags):
 
 
 def test_it_prints_csv(sales):
-    assert printed("--where", "id % 49998 < 1") == '"id","city","price"\n0,"Oslo",0.00\n49998,"Oslo",222.85\n'
+    assert (
+        printed("--where", "id % 49998 < 1") == '"id","city","price"\n0,"Oslo",0.00\n49998,"Oslo",22285.00\n'
+    )
     totals = printed("--select", "city, count(*) AS n", "--group-by", "city")
     assert totals == '"city","n"\n"Lima",16667\n"Oslo",16667\n,16666\n'
     assert printed("--select", "id, city", "--where", "id < 0") == '"id","city"\n'

@@ -1,4 +1,7 @@
-"""Seeded random expressions over a random table, with no more brackets than SQL's precedence needs."""
+"""Seeded random expressions over a random table, with no more brackets than SQL's precedence needs.
+
+What stands «in these marks» is for DuckDB alone.
+"""
 
 import datetime
 import math
@@ -35,7 +38,7 @@ class Expression:
     level: int = ATOM
     # For arithmetic on integers and decimals: from a row's number and a list, which gets what overflows.
     exact: Callable[[int, list], Fraction | int | None] | None = None
-    scale: int | None = None  # of such a decimal
+    scale: int | None = None  # of a decimal
 
     def __str__(self):
         return self.sql
@@ -58,10 +61,20 @@ def number_literal(value):
     return Expression(sql, SIGN if sql.startswith("-") else ATOM, lambda *_: Fraction(value), scale)
 
 
-def exact_result(symbol, left, right):
-    scales = [left.scale or 0, right.scale or 0]
-    scale = None if left.scale is right.scale is None else (sum if symbol == "*" else max)(scales)
+def common_scale(expressions, combine=max):
+    scales = [each.scale for each in expressions if each.scale is not None]
+    return combine(scales) if scales else None
 
+
+def rescaled(expressions):
+    """Where the types may need over 38 digits, DuckDB would round or use doubles. A cast fails instead."""
+    scale = common_scale(expressions)
+    if scale is None:
+        return expressions
+    return [replace(each, sql=f"«CAST(»{each}« AS DECIMAL(38, {scale}))»") for each in expressions]
+
+
+def exact_result(symbol, left, right, scale):
     def exact(row, overflows):
         operands = [left.exact(row, overflows), right.exact(row, overflows)]
         result = None if None in operands else ARITHMETIC[symbol](*operands)
@@ -70,15 +83,24 @@ def exact_result(symbol, left, right):
                 overflows.append(value)
         return result
 
-    return exact, scale
+    return exact
+
+
+def infix(left, symbol, right):
+    level = SUM if symbol in "+-" else PRODUCT
+    return Expression(f"{left.within(level)} {symbol} {right.within(level + 1)}", level)
 
 
 def arithmetic(left, symbol, right):
-    level = SUM if symbol in "+-" else PRODUCT
-    result = Expression(f"{left.within(level)} {symbol} {right.within(level + 1)}", level)
-    if symbol == "/" or left.exact is None or right.exact is None:
-        return result
-    return Expression(result.sql, level, *exact_result(symbol, left, right))
+    """Of integers and decimals."""
+    scale = common_scale([left, right], sum if symbol == "*" else max)
+    exact = left.exact and right.exact and exact_result(symbol, left, right, scale)
+    left, right = rescaled([left, right]) if symbol == "%" else (left, right)
+    return replace(infix(left, symbol, right), exact=exact, scale=scale)
+
+
+def negated(operand):
+    return replace(arithmetic(number_literal(0), "-", operand), sql=f"-{operand.within(ATOM)}", level=SIGN)
 
 
 class Generator:
@@ -105,7 +127,9 @@ class Generator:
         if column.kind not in ("integer", "decimal"):
             return Expression(name)
         values, scale = column.values, getattr(column.type, "scale", 0) if column.kind == "decimal" else None
-        return Expression(name, ATOM, lambda row, _: values[row] and Fraction(values[row]), scale)
+        return Expression(
+            name, ATOM, lambda row, _: None if values[row] is None else Fraction(values[row]), scale
+        )
 
     def literal(self, kind, column=None):
         """Mostly a value that is in the table, so that equality and the edges of statistics are met."""
@@ -136,15 +160,37 @@ class Generator:
             return self.named(column) if column and self.chance(0.75) else self.literal(kind)
         return self.choice(kind, depth - 1) if self.chance(0.15) else getattr(self, kind)(depth - 1)
 
+    def beside(self, kinds, depth):
+        """An expression of each kind. Among floats, a decimal has so few digits that it converts exactly
+        alike: the engines' conversions may differ in the last bit."""
+        return [
+            self.short_decimal(depth)
+            if kind == "decimal" and "float" in kinds
+            else self.expression(kind, depth)
+            for kind in kinds
+        ]
+
+    def short_decimal(self, depth):
+        while True:
+            each = self.expression("decimal", min(depth, self.rng.randrange(2)))
+            if each.exact is None or (each.scale or 0) > 10:
+                continue
+            values = (each.exact(row, []) or 0 for row in range(self.table.arrow.num_rows))
+            if all(abs(value) * 10 ** (each.scale or 0) < 2**24 for value in values):
+                return each
+
+    def kin(self, kind, count):
+        """That kind and others that become it, in any order."""
+        narrower = NUMBERS[: NUMBERS.index(kind) + 1] if kind in NUMBERS else [kind]
+        return self.rng.sample([kind, *self.rng.choices(narrower, k=count - 1)], count)
+
     def choice(self, kind, depth):
-        # A branch of a narrower kind becomes one of the first's.
-        kinds = NUMBERS[: NUMBERS.index(kind) + 1] if kind in NUMBERS else [kind]
-        values = [self.expression(kind, depth)]
-        for _ in range(self.rng.randint(1, 2)):
-            values.append("NULL" if self.chance(0.1) else self.expression(self.rng.choice(kinds), depth - 1))
-        self.rng.shuffle(values)
+        values = self.beside(self.kin(kind, self.rng.randint(2, 3)), depth)
+        values, scale = (values, None) if kind == "float" else (rescaled(values), common_scale(values))
+        if self.chance(0.15):
+            values.insert(self.rng.randint(0, len(values)), "NULL")
         if self.chance(0.35):
-            return Expression(f"{self.word('COALESCE')}({', '.join(map(str, values))})")
+            return Expression(f"{self.word('COALESCE')}({', '.join(map(str, values))})", scale=scale)
         otherwise = f" ELSE {values.pop()}" if self.chance(0.7) else ""
         if self.chance(0.3):
             column = self.pick(self.rng.choice(["integer", "text", "date"]))
@@ -152,31 +198,26 @@ class Generator:
         else:
             subject, tests = "", [self.expression("boolean", max(depth, 1)) for _ in values]
         branches = "".join(f" WHEN {test} THEN {value}" for test, value in zip(tests, values, strict=True))
-        return Expression(f"{self.word('CASE')}{subject}{branches}{otherwise} END")
-
-    def negated(self, operand):
-        sql = f"-{operand.within(ATOM)}"
-        return replace(arithmetic(number_literal(0), "-", operand), sql=sql, level=SIGN)
+        return Expression(f"{self.word('CASE')}{subject}{branches}{otherwise} END", scale=scale)
 
     def combined(self, kind, symbols, depth):
         if self.chance(0.1):
-            return self.negated(self.expression(kind, depth))
-        other = self.rng.choice(NUMBERS[: NUMBERS.index(kind) + 1])
-        left, right = self.rng.sample([self.expression(kind, depth), self.expression(other, depth)], 2)
-        return arithmetic(left, self.rng.choice(symbols), right)
+            return negated(self.expression(kind, depth))
+        left, right = self.beside(self.kin(kind, 2), depth)
+        return (infix if kind == "float" else arithmetic)(left, self.rng.choice(symbols), right)
 
     def exact_arithmetic(self, depth):
         if depth == 0 or self.chance(0.2):
             return self.expression(self.rng.choice(["integer", "decimal"]), 0)
         left, right = self.exact_arithmetic(depth - 1), self.exact_arithmetic(depth - 1)
         symbols = ["+", "-", "*", "%", *(["//"] if left.scale is right.scale is None else [])]
-        return self.negated(left) if self.chance(0.1) else arithmetic(left, self.rng.choice(symbols), right)
+        return negated(left) if self.chance(0.1) else arithmetic(left, self.rng.choice(symbols), right)
 
     def integer(self, depth):
         if self.chance(0.75):
             return self.combined("integer", ["+", "-", "*", "//", "%"], depth)
         if self.chance(0.3):
-            return arithmetic(self.expression("date", depth), "-", self.expression("date", depth))
+            return infix(self.expression("date", depth), "-", self.expression("date", depth))
         moment = self.expression(self.rng.choice(["date", "timestamp"]), depth)
         spelling = self.rng.choice(["{}({})", "extract({} FROM {})"])
         return Expression(spelling.format(self.word(self.rng.choice(["YEAR", "MONTH", "DAY"])), moment))
@@ -186,10 +227,10 @@ class Generator:
 
     def float(self, depth):
         if self.chance(0.6):
-            return self.combined("float", ["+", "-", "*", "/"], depth)
-        number = self.expression(self.rng.choice(NUMBERS), depth)
+            return self.combined("float", ["+", "-", "*", "/", "+", "-", "*", "/", "%"], depth)
+        _, number, divisor = self.beside(["float", *self.rng.choices(NUMBERS, k=2)], depth)
         if self.chance(0.6):
-            return arithmetic(number, "/", self.expression(self.rng.choice(NUMBERS), depth))
+            return infix(number, "/", divisor)
         return Expression(self.rng.choice([f"CAST({number} AS DOUBLE)", f"{number.within(ATOM)}::DOUBLE"]))
 
     def text(self, depth):
@@ -202,13 +243,13 @@ class Generator:
 
     def date(self, depth):
         days = self.rng.randint(0, 400) if self.chance(0.6) else "days"
-        return arithmetic(self.expression("date", depth), self.rng.choice("+-"), Expression(str(days)))
+        return infix(self.expression("date", depth), self.rng.choice("+-"), Expression(str(days)))
 
     def timestamp(self, depth):
         kind, unit = self.rng.choice(["date", "timestamp"]), self.rng.choice(["DAY", "DAY", "MONTH", "YEAR"])
         start = self.expression(kind, depth) if unit == "DAY" else self.literal(kind)
         interval = Expression(f"INTERVAL '{self.rng.randint(0, 40)}' {self.word(unit)}")
-        return arithmetic(start, self.rng.choice("+-"), interval)
+        return infix(start, self.rng.choice("+-"), interval)
 
     def boolean(self, depth):
         makers = [
@@ -239,7 +280,7 @@ class Generator:
                 operands[1:] = [Expression(quoted(each.sql.split("'")[1])) for each in operands[1:]]
         else:
             kinds = next((each for each in [NUMBERS, ["date", "timestamp"]] if kind in each), [kind])
-            operands = [self.expression(self.rng.choice(kinds), depth) for _ in range(count + 1)]
+            operands = self.beside(self.rng.choices(kinds, k=count + 1), depth)
         return [
             operands[0].within(SUM),
             *("NULL" if self.chance(0.03) else o.within(SUM) for o in operands[1:]),

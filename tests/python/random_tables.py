@@ -97,7 +97,10 @@ def random_value(rng, kind, value_type, is_wild):
         case "date":
             return random_day(rng, is_wild)
     ticks = TICKS[value_type.unit]
-    within_day = rng.choice([0, 1, DAY_SECONDS * ticks - 1, rng.randrange(DAY_SECONDS * ticks)])
+    # DuckDB rounds to microseconds before it finds the day.
+    within_day = rng.choice(
+        [0, 1, DAY_SECONDS * ticks - max(ticks // 10**6, 1), rng.randrange(DAY_SECONDS * ticks)]
+    )
     # Nanoseconds reach only from 1677 to 2262.
     day = 0 if kind == "time" else max(-100_000, min(random_day(rng, is_wild), 100_000))
     return day * DAY_SECONDS * ticks + within_day

@@ -52,6 +52,7 @@ def test_the_options_of_a_load(packed, device):
 def test_lists_are_joined(packed):
     batch = packed.scan(("zone", "count(*) AS trips"), group_by=["zone"])
     assert columns_of(batch) == TOTALS
+    assert packed.scan(["id -- it's (", "fare /* it's ( */", "zone"]).column_names == ["id", "fare", "zone"]
     awkward = packed.scan(["'(,''' AS \")'\"", "coalesce(zone, ')') AS z"], "id = 2", [])
     assert columns_of(awkward) == {")'": ["(,'"], "z": [")"]}
 
@@ -61,6 +62,7 @@ def test_lists_are_joined(packed):
     [
         (["id", "'a", "b'"], r"select\[1\]: the quote at position 1 is not closed"),
         (['id AS "a', 'b"'], "the quote at position 7"),
+        (["id /* a", "b */"], "the comment at position 4 is not closed"),
         (["coalesce(id", "fare)"], "the bracket at position 9 is not closed"),
         (["id) + (id"], "the bracket at position 3 closes nothing"),
         (["id", " "], "it is empty"),

@@ -42,6 +42,7 @@ def rows_of(table):
 
 def scanned_rows(data, query, keys):
     """None for an overflow."""
+    query = [clause and re.sub("«.*?»", "", clause) for clause in query]
     try:
         result = pa.table(zipflow.scan(data, *query, keys=keys).to_cpu())
     except zipflow.Error as error:
@@ -139,7 +140,7 @@ class Trial:
     def theirs(self, select, rest, key_lists):
         """With a scan's types if the table's own overflow. None if those do too."""
         for name in ["narrow", "wide"]:
-            sql = f"SELECT {select} FROM {name} {rest}"
+            sql = f"SELECT {select} FROM {name} {rest}".replace("«", "").replace("»", "")
             sql = re.sub(r"\$(keys\d+)", lambda match: f"({str(key_lists[match[1]])[1:-1]})", sql)
             try:
                 return rows_of(self.duckdb.sql(sql).to_arrow_table())
@@ -150,9 +151,13 @@ class Trial:
     def check(self, generator, items, where=None, keys=0):
         """The first `keys` items are those of the groups."""
         places = ", ".join(str(place + 1) for place in range(keys))
-        query = ([f"{item.sql} AS out{place}" for place, item in enumerate(items)], where, places)
-        if keys and self.rng.random() < 0.6:
-            query = (*query[:2], [self.rng.choice([f"out{k}", f"({items[k].sql})"]) for k in range(keys)])
+        select = ", ".join(f"{item.sql} AS out{place}" for place, item in enumerate(items))
+        # A bare number would be taken for a place.
+        spellings = [
+            [f"{k + 1}", f"out{k}", items[k].sql if re.search("[A-Za-df-z]", items[k].sql) else f"{k + 1}"]
+            for k in range(keys)
+        ]
+        query = [select, where, ", ".join(map(self.rng.choice, spellings))]
         rest = (f"WHERE {where}" if where else "") + (f" GROUP BY {places} ORDER BY {places}" if keys else "")
         ours = self.ours(query, generator.keys)
         theirs = self.theirs(", ".join(item.theirs or item.sql for item in items), rest, generator.key_lists)
