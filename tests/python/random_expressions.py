@@ -5,10 +5,9 @@ What stands «in these marks» is for DuckDB alone.
 
 import datetime
 import math
-import operator
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from decimal import Decimal
+from decimal import Context, Decimal
 from fractions import Fraction
 
 import numpy as np
@@ -19,17 +18,14 @@ OR, AND, NOT, COMPARISON, SUM, PRODUCT, SIGN, ATOM = range(8)
 NUMBERS = ["integer", "decimal", "float"]
 KINDS = [*NUMBERS, "text", "boolean", "date", "timestamp"]
 EPOCH = datetime.datetime(1970, 1, 1)
-
-
-def truncated(dividend, divisor):
-    return None if divisor == 0 else math.trunc(Fraction(dividend) / divisor)
-
-
-def remainder(dividend, divisor):
-    return None if divisor == 0 else dividend - divisor * truncated(dividend, divisor)
-
-
-ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "//": truncated, "%": remainder}
+EXACT = Context(prec=1000)
+ARITHMETIC = {
+    "+": EXACT.add,
+    "-": EXACT.subtract,
+    "*": EXACT.multiply,
+    "//": EXACT.divide_int,
+    "%": EXACT.remainder,
+}
 
 
 @dataclass(frozen=True)
@@ -37,7 +33,7 @@ class Expression:
     sql: str
     level: int = ATOM
     # For arithmetic on integers and decimals: from a row's number and a list, which gets what overflows.
-    exact: Callable[[int, list], Fraction | int | None] | None = None
+    exact: Callable[[int, list], Decimal | int | None] | None = None
     scale: int | None = None  # of a decimal
 
     def __str__(self):
@@ -53,12 +49,15 @@ def quoted(text):
 
 def number_literal(value):
     if isinstance(value, float):
-        sql = f"{value:.17e}" if math.isfinite(value) else {math.inf: "(1e0 / 0)"}.get(value, "(0e0 / 0)")
+        sql = f"{value:.17e}" if math.isfinite(value) else f"'{value}'::DOUBLE"
         return Expression(sql, SIGN if sql.startswith("-") else ATOM)
     sql = f"{Decimal(value):f}"
     is_integer = "." not in sql and -(2**63) <= value < 2**63
     scale = None if is_integer else len(sql.partition(".")[2])
-    return Expression(sql, SIGN if sql.startswith("-") else ATOM, lambda *_: Fraction(value), scale)
+    level = SIGN if sql.startswith("-") else ATOM
+    if scale == 0:  # DuckDB's own type for it would have more than 38 digits.
+        sql = f"«CAST(»{sql}« AS DECIMAL(38, 0))»"
+    return Expression(sql, level, lambda *_: value, scale)
 
 
 def common_scale(expressions, combine=max):
@@ -75,11 +74,19 @@ def rescaled(expressions):
 
 
 def exact_result(symbol, left, right, scale):
+    least, end = (
+        (-(2**63), 2**63)
+        if scale is None
+        else (Decimal(f"{1 - 10**38}e-{scale}"), Decimal(f"1e{38 - scale}"))
+    )
+
     def exact(row, overflows):
         operands = [left.exact(row, overflows), right.exact(row, overflows)]
-        result = None if None in operands else ARITHMETIC[symbol](*operands)
+        is_null = None in operands or (symbol in ("//", "%") and operands[1] == 0)
+        result = None if is_null else ARITHMETIC[symbol](*operands)
+        # But for a product, the operands are brought to the result's scale.
         for value in filter(None, [result] if symbol == "*" else [result, *operands]):
-            if not (-(2**63) <= value < 2**63 if scale is None else abs(value) * 10**scale < 10**38):
+            if not least <= value < end:
                 overflows.append(value)
         return result
 
@@ -127,9 +134,7 @@ class Generator:
         if column.kind not in ("integer", "decimal"):
             return Expression(name)
         values, scale = column.values, getattr(column.type, "scale", 0) if column.kind == "decimal" else None
-        return Expression(
-            name, ATOM, lambda row, _: None if values[row] is None else Fraction(values[row]), scale
-        )
+        return Expression(name, ATOM, lambda row, _: values[row], scale)
 
     def literal(self, kind, column=None):
         """Mostly a value that is in the table, so that equality and the edges of statistics are met."""

@@ -110,8 +110,8 @@ def order_of(value):
     return (True, 0) if value != value else (False, value)
 
 
-def random_values(rng, kind, value_type, rows):
-    is_wild = rng.random() < (0.3 if kind in ("integer", "decimal") else 0.6)
+def random_values(rng, kind, value_type, rows, may_be_wild=True):
+    is_wild = may_be_wild and rng.random() < (0.3 if kind in ("integer", "decimal") else 0.6)
     pool = [random_value(rng, kind, value_type, is_wild) for _ in range(rng.choice([1, 4, 30, 30, 200]))]
     values = rng.choices(pool, k=rows)
     if rng.random() < 0.4:  # so that statistics skip row groups
@@ -148,16 +148,18 @@ def random_table(rng, rows):
     columns = related_columns(rng, offset + rows)
     arrays = [pa.array(column.values, column.type) for column in columns]
     plans = {"later": "plus(@base)", "days": "lookup(@base)"}
-    for kind, stored_types in TYPES.items():
-        for _ in range(COLUMNS.get(kind, 1)):
-            name, stored_type = f"{kind[:3]}{len(columns)}", rng.choice(stored_types)
-            value_type = getattr(stored_type, "value_type", stored_type)
-            values = random_values(rng, kind, value_type, offset + rows)
-            # A scan takes the largest integers for decimals.
-            columns.append(Column(name, "decimal" if value_type == pa.uint64() else kind, value_type, values))
-            arrays.append(arrow_array(values, stored_type))
-            if kind in PLANS and value_type == stored_type and rng.random() < 0.6:
-                plans[name] = rng.choice(PLANS[kind])
+    chosen = [(kind, rng.choice(types)) for kind, types in TYPES.items() for _ in range(COLUMNS.get(kind, 1))]
+    has_nanoseconds = ("timestamp", pa.timestamp("ns")) in chosen
+    for kind, stored_type in chosen:
+        name, value_type = f"{kind[:3]}{len(columns)}", getattr(stored_type, "value_type", stored_type)
+        # Neither engine can compare nanoseconds with a distant year.
+        is_near = has_nanoseconds and kind in ("date", "timestamp") and value_type != pa.timestamp("ns")
+        values = random_values(rng, kind, value_type, offset + rows, not is_near)
+        # A scan takes the largest integers for decimals.
+        columns.append(Column(name, "decimal" if value_type == pa.uint64() else kind, value_type, values))
+        arrays.append(arrow_array(values, stored_type))
+        if kind in PLANS and value_type == stored_type and rng.random() < 0.6:
+            plans[name] = rng.choice(PLANS[kind])
     arrow = pa.record_batch(arrays, [column.name for column in columns]).slice(offset)
     sliced = [Column(column.name, column.kind, column.type, column.values[offset:]) for column in columns]
     return RandomTable(sliced, arrow, plans)

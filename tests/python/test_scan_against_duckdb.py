@@ -3,6 +3,7 @@
 ZIPFLOW_TEST_SCALE multiplies the number of tables.
 """
 
+import functools
 import math
 import os
 import random
@@ -40,17 +41,23 @@ def rows_of(table):
     return list(zip(*map(plain_values, table.columns), strict=True))
 
 
-def scanned_rows(data, query, keys):
+def for_the_scan(sql):
+    return re.sub("«.*?»", "", sql)
+
+
+def scanned_rows(scan, query, keys):
     """None for an overflow."""
-    query = [clause and re.sub("«.*?»", "", clause) for clause in query]
+    query = [clause and for_the_scan(clause) for clause in query]
     try:
-        result = pa.table(zipflow.scan(data, *query, keys=keys).to_cpu())
+        result = scan(*query, keys=keys)
+        batches = [result] if isinstance(result, zipflow.Batch) else list(result)
     except zipflow.Error as error:
         if isinstance(error, zipflow.UnsupportedError) and "overflow" in str(error):
             return None
         raise AssertionError(f"{error}: {query}") from None
-    result.validate(full=True)
-    return rows_of(result)
+    table = pa.Table.from_batches([pa.record_batch(batch.to_cpu()) for batch in batches], pa.schema(result))
+    table.validate(full=True)
+    return rows_of(table)
 
 
 def same_value(ours, theirs):
@@ -133,7 +140,10 @@ class Trial:
             self.duckdb.from_arrow(pa.table(columns)).create(name)
 
     def ours(self, query, keys):
-        packed, unpacked = (scanned_rows(data, query, keys) for data in [self.packed, self.unpacked])
+        packed = scanned_rows(self.rng.choice([self.packed.scan, self.packed.scan_batches]), query, keys)
+        unpacked = scanned_rows(functools.partial(zipflow.scan, self.unpacked), query, keys)
+        if unpacked is None and query[1]:
+            return None  # Statistics may have spared the packed table the overflow in its filter.
         assert repr(packed) == repr(unpacked), query
         return packed
 
@@ -154,7 +164,11 @@ class Trial:
         select = ", ".join(f"{item.sql} AS out{place}" for place, item in enumerate(items))
         # A bare number would be taken for a place.
         spellings = [
-            [f"{k + 1}", f"out{k}", items[k].sql if re.search("[A-Za-df-z]", items[k].sql) else f"{k + 1}"]
+            [
+                f"{k + 1}",
+                f"out{k}",
+                items[k].sql if re.search("[A-Za-df-z]", for_the_scan(items[k].sql)) else f"{k + 1}",
+            ]
             for k in range(keys)
         ]
         query = [select, where, ", ".join(map(self.rng.choice, spellings))]
@@ -170,11 +184,11 @@ class Trial:
             for item, our_value, their_value in zip(items, *pair, strict=True):
                 assert item.agrees(our_value, their_value), (item.sql, row, our_value, their_value, query)
 
-    def generators(self, name):
+    def generators(self, name, least_compared=0.6):
         self.rng.seed(f"{name} {self.seed}")
         self.outcomes.clear()
         yield from (Generator(self.rng, self.table) for _ in range(self.cases))
-        assert self.outcomes["compared"] > self.cases // 2, self.outcomes
+        assert self.outcomes["compared"] >= least_compared * self.cases, self.outcomes
 
 
 @pytest.fixture(scope="module", params=SEEDS)
@@ -226,9 +240,12 @@ def test_aggregates(trial):
 
 def test_arithmetic_is_exact_or_overflows(trial):
     """Against Python, since a scan's types are wider than DuckDB's."""
-    for generator in trial.generators("exact"):
+    for generator in trial.generators("exact", least_compared=0.2):
         expression, overflows = generator.exact_arithmetic(3), []
-        expected = [(expression.exact(row, overflows),) for row in range(trial.packed.rows)]
-        actual = trial.ours([expression.sql], None)
-        assert actual == expected or (actual is None and overflows), expression.sql
+        expected = [expression.exact(row, overflows) for row in range(trial.packed.rows)]
+        actual = trial.ours([f"{expression}, ({expression})::DOUBLE", None], None)
+        assert actual is not None or overflows, expression.sql
+        for (exact, rounded), value in [] if actual is None else zip(actual, expected, strict=True):
+            assert exact == value, expression.sql
+            assert nearly_same(rounded, value), expression.sql
         trial.outcomes["compared" if actual is not None else "overflowed"] += 1

@@ -11,13 +11,14 @@
 
 namespace zipflow::detail::scans {
 
-#define ZIPFLOW_OPERATIONS(X)                                                                              \
-  X(Add)                                                                                                   \
-  X(Subtract)                                                                                              \
-  X(Multiply) X(Divide) X(Quotient) X(Remainder) X(FloorDivide) X(Widen) X(Narrow) X(Bounded) X(ToReal)    \
-      X(RoundToFloat) X(DoubleBits) X(FloatBits) X(Ordinal) X(FromOrdinal) X(Year) X(Month) X(Day) X(Like) \
-          X(Substring) X(Less) X(Equal) X(Within) X(Listed) X(Member) X(Not) X(And) X(Or) X(IsNull)        \
-              X(Choose)
+#define ZIPFLOW_OPERATIONS(X)                                                                           \
+  X(Add)                                                                                                \
+  X(Subtract)                                                                                           \
+  X(Multiply)                                                                                           \
+  X(Divide)                                                                                             \
+  X(Quotient) X(Remainder) X(FloorDivide) X(Widen) X(Narrow) X(Bounded) X(ToReal) X(RoundToFloat)       \
+      X(DoubleBits) X(FloatBits) X(Ordinal) X(FromOrdinal) X(Year) X(Month) X(Day) X(Like) X(Substring) \
+          X(Less) X(Equal) X(Within) X(Listed) X(Member) X(Not) X(And) X(Or) X(IsNull) X(Choose)
 
 // Named as the structs are.
 #define ZIPFLOW_ENUMERATOR(name) name,
