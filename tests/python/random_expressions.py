@@ -1,11 +1,13 @@
-"""Seeded random expressions over a random table, with no more brackets than SQL's precedence needs."""
+"""Seeded random expressions over a random table, with no more brackets than SQL's precedence needs.
+
+What stands «in these marks» is for DuckDB alone.
+"""
 
 import datetime
 import math
-import operator
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from decimal import Decimal
+from decimal import Context, Decimal
 from fractions import Fraction
 
 import numpy as np
@@ -16,17 +18,14 @@ OR, AND, NOT, COMPARISON, SUM, PRODUCT, SIGN, ATOM = range(8)
 NUMBERS = ["integer", "decimal", "float"]
 KINDS = [*NUMBERS, "text", "boolean", "date", "timestamp"]
 EPOCH = datetime.datetime(1970, 1, 1)
-
-
-def truncated(dividend, divisor):
-    return None if divisor == 0 else math.trunc(Fraction(dividend) / divisor)
-
-
-def remainder(dividend, divisor):
-    return None if divisor == 0 else dividend - divisor * truncated(dividend, divisor)
-
-
-ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "//": truncated, "%": remainder}
+EXACT = Context(prec=1000)
+ARITHMETIC = {
+    "+": EXACT.add,
+    "-": EXACT.subtract,
+    "*": EXACT.multiply,
+    "//": EXACT.divide_int,
+    "%": EXACT.remainder,
+}
 
 
 @dataclass(frozen=True)
@@ -34,8 +33,8 @@ class Expression:
     sql: str
     level: int = ATOM
     # For arithmetic on integers and decimals: from a row's number and a list, which gets what overflows.
-    exact: Callable[[int, list], Fraction | int | None] | None = None
-    scale: int | None = None  # of such a decimal
+    exact: Callable[[int, list], Decimal | int | None] | None = None
+    scale: int | None = None  # of a decimal
 
     def __str__(self):
         return self.sql
@@ -50,35 +49,65 @@ def quoted(text):
 
 def number_literal(value):
     if isinstance(value, float):
-        sql = f"{value:.17e}" if math.isfinite(value) else {math.inf: "(1e0 / 0)"}.get(value, "(0e0 / 0)")
+        sql = f"{value:.17e}" if math.isfinite(value) else f"'{value}'::DOUBLE"
         return Expression(sql, SIGN if sql.startswith("-") else ATOM)
     sql = f"{Decimal(value):f}"
     is_integer = "." not in sql and -(2**63) <= value < 2**63
     scale = None if is_integer else len(sql.partition(".")[2])
-    return Expression(sql, SIGN if sql.startswith("-") else ATOM, lambda *_: Fraction(value), scale)
+    level = SIGN if sql.startswith("-") else ATOM
+    if scale == 0:  # DuckDB's own type for it would have more than 38 digits.
+        sql = f"«CAST(»{sql}« AS DECIMAL(38, 0))»"
+    return Expression(sql, level, lambda *_: value, scale)
 
 
-def exact_result(symbol, left, right):
-    scales = [left.scale or 0, right.scale or 0]
-    scale = None if left.scale is right.scale is None else (sum if symbol == "*" else max)(scales)
+def common_scale(expressions, combine=max):
+    scales = [each.scale for each in expressions if each.scale is not None]
+    return combine(scales) if scales else None
+
+
+def rescaled(expressions):
+    """Where the types may need over 38 digits, DuckDB would round or use doubles. A cast fails instead."""
+    scale = common_scale(expressions)
+    if scale is None:
+        return expressions
+    return [replace(each, sql=f"«CAST(»{each}« AS DECIMAL(38, {scale}))»") for each in expressions]
+
+
+def exact_result(symbol, left, right, scale):
+    least, end = (
+        (-(2**63), 2**63)
+        if scale is None
+        else (Decimal(f"{1 - 10**38}e-{scale}"), Decimal(f"1e{38 - scale}"))
+    )
 
     def exact(row, overflows):
         operands = [left.exact(row, overflows), right.exact(row, overflows)]
-        result = None if None in operands else ARITHMETIC[symbol](*operands)
+        is_null = None in operands or (symbol in ("//", "%") and operands[1] == 0)
+        result = None if is_null else ARITHMETIC[symbol](*operands)
+        # But for a product, the operands are brought to the result's scale.
         for value in filter(None, [result] if symbol == "*" else [result, *operands]):
-            if not (-(2**63) <= value < 2**63 if scale is None else abs(value) * 10**scale < 10**38):
+            if not least <= value < end:
                 overflows.append(value)
         return result
 
-    return exact, scale
+    return exact
+
+
+def infix(left, symbol, right):
+    level = SUM if symbol in "+-" else PRODUCT
+    return Expression(f"{left.within(level)} {symbol} {right.within(level + 1)}", level)
 
 
 def arithmetic(left, symbol, right):
-    level = SUM if symbol in "+-" else PRODUCT
-    result = Expression(f"{left.within(level)} {symbol} {right.within(level + 1)}", level)
-    if symbol == "/" or left.exact is None or right.exact is None:
-        return result
-    return Expression(result.sql, level, *exact_result(symbol, left, right))
+    """Of integers and decimals."""
+    scale = common_scale([left, right], sum if symbol == "*" else max)
+    exact = left.exact and right.exact and exact_result(symbol, left, right, scale)
+    left, right = rescaled([left, right]) if symbol == "%" else (left, right)
+    return replace(infix(left, symbol, right), exact=exact, scale=scale)
+
+
+def negated(operand):
+    return replace(arithmetic(number_literal(0), "-", operand), sql=f"-{operand.within(ATOM)}", level=SIGN)
 
 
 class Generator:
@@ -105,7 +134,7 @@ class Generator:
         if column.kind not in ("integer", "decimal"):
             return Expression(name)
         values, scale = column.values, getattr(column.type, "scale", 0) if column.kind == "decimal" else None
-        return Expression(name, ATOM, lambda row, _: values[row] and Fraction(values[row]), scale)
+        return Expression(name, ATOM, lambda row, _: values[row], scale)
 
     def literal(self, kind, column=None):
         """Mostly a value that is in the table, so that equality and the edges of statistics are met."""
@@ -136,15 +165,37 @@ class Generator:
             return self.named(column) if column and self.chance(0.75) else self.literal(kind)
         return self.choice(kind, depth - 1) if self.chance(0.15) else getattr(self, kind)(depth - 1)
 
+    def beside(self, kinds, depth):
+        """An expression of each kind. Among floats, a decimal has so few digits that it converts exactly
+        alike: the engines' conversions may differ in the last bit."""
+        return [
+            self.short_decimal(depth)
+            if kind == "decimal" and "float" in kinds
+            else self.expression(kind, depth)
+            for kind in kinds
+        ]
+
+    def short_decimal(self, depth):
+        while True:
+            each = self.expression("decimal", min(depth, self.rng.randrange(2)))
+            if each.exact is None or (each.scale or 0) > 10:
+                continue
+            values = (each.exact(row, []) or 0 for row in range(self.table.arrow.num_rows))
+            if all(abs(value) * 10 ** (each.scale or 0) < 2**24 for value in values):
+                return each
+
+    def kin(self, kind, count):
+        """That kind and others that become it, in any order."""
+        narrower = NUMBERS[: NUMBERS.index(kind) + 1] if kind in NUMBERS else [kind]
+        return self.rng.sample([kind, *self.rng.choices(narrower, k=count - 1)], count)
+
     def choice(self, kind, depth):
-        # A branch of a narrower kind becomes one of the first's.
-        kinds = NUMBERS[: NUMBERS.index(kind) + 1] if kind in NUMBERS else [kind]
-        values = [self.expression(kind, depth)]
-        for _ in range(self.rng.randint(1, 2)):
-            values.append("NULL" if self.chance(0.1) else self.expression(self.rng.choice(kinds), depth - 1))
-        self.rng.shuffle(values)
+        values = self.beside(self.kin(kind, self.rng.randint(2, 3)), depth)
+        values, scale = (values, None) if kind == "float" else (rescaled(values), common_scale(values))
+        if self.chance(0.15):
+            values.insert(self.rng.randint(0, len(values)), "NULL")
         if self.chance(0.35):
-            return Expression(f"{self.word('COALESCE')}({', '.join(map(str, values))})")
+            return Expression(f"{self.word('COALESCE')}({', '.join(map(str, values))})", scale=scale)
         otherwise = f" ELSE {values.pop()}" if self.chance(0.7) else ""
         if self.chance(0.3):
             column = self.pick(self.rng.choice(["integer", "text", "date"]))
@@ -152,31 +203,26 @@ class Generator:
         else:
             subject, tests = "", [self.expression("boolean", max(depth, 1)) for _ in values]
         branches = "".join(f" WHEN {test} THEN {value}" for test, value in zip(tests, values, strict=True))
-        return Expression(f"{self.word('CASE')}{subject}{branches}{otherwise} END")
-
-    def negated(self, operand):
-        sql = f"-{operand.within(ATOM)}"
-        return replace(arithmetic(number_literal(0), "-", operand), sql=sql, level=SIGN)
+        return Expression(f"{self.word('CASE')}{subject}{branches}{otherwise} END", scale=scale)
 
     def combined(self, kind, symbols, depth):
         if self.chance(0.1):
-            return self.negated(self.expression(kind, depth))
-        other = self.rng.choice(NUMBERS[: NUMBERS.index(kind) + 1])
-        left, right = self.rng.sample([self.expression(kind, depth), self.expression(other, depth)], 2)
-        return arithmetic(left, self.rng.choice(symbols), right)
+            return negated(self.expression(kind, depth))
+        left, right = self.beside(self.kin(kind, 2), depth)
+        return (infix if kind == "float" else arithmetic)(left, self.rng.choice(symbols), right)
 
     def exact_arithmetic(self, depth):
         if depth == 0 or self.chance(0.2):
             return self.expression(self.rng.choice(["integer", "decimal"]), 0)
         left, right = self.exact_arithmetic(depth - 1), self.exact_arithmetic(depth - 1)
         symbols = ["+", "-", "*", "%", *(["//"] if left.scale is right.scale is None else [])]
-        return self.negated(left) if self.chance(0.1) else arithmetic(left, self.rng.choice(symbols), right)
+        return negated(left) if self.chance(0.1) else arithmetic(left, self.rng.choice(symbols), right)
 
     def integer(self, depth):
         if self.chance(0.75):
             return self.combined("integer", ["+", "-", "*", "//", "%"], depth)
         if self.chance(0.3):
-            return arithmetic(self.expression("date", depth), "-", self.expression("date", depth))
+            return infix(self.expression("date", depth), "-", self.expression("date", depth))
         moment = self.expression(self.rng.choice(["date", "timestamp"]), depth)
         spelling = self.rng.choice(["{}({})", "extract({} FROM {})"])
         return Expression(spelling.format(self.word(self.rng.choice(["YEAR", "MONTH", "DAY"])), moment))
@@ -186,10 +232,10 @@ class Generator:
 
     def float(self, depth):
         if self.chance(0.6):
-            return self.combined("float", ["+", "-", "*", "/"], depth)
-        number = self.expression(self.rng.choice(NUMBERS), depth)
+            return self.combined("float", ["+", "-", "*", "/", "+", "-", "*", "/", "%"], depth)
+        _, number, divisor = self.beside(["float", *self.rng.choices(NUMBERS, k=2)], depth)
         if self.chance(0.6):
-            return arithmetic(number, "/", self.expression(self.rng.choice(NUMBERS), depth))
+            return infix(number, "/", divisor)
         return Expression(self.rng.choice([f"CAST({number} AS DOUBLE)", f"{number.within(ATOM)}::DOUBLE"]))
 
     def text(self, depth):
@@ -202,13 +248,13 @@ class Generator:
 
     def date(self, depth):
         days = self.rng.randint(0, 400) if self.chance(0.6) else "days"
-        return arithmetic(self.expression("date", depth), self.rng.choice("+-"), Expression(str(days)))
+        return infix(self.expression("date", depth), self.rng.choice("+-"), Expression(str(days)))
 
     def timestamp(self, depth):
         kind, unit = self.rng.choice(["date", "timestamp"]), self.rng.choice(["DAY", "DAY", "MONTH", "YEAR"])
         start = self.expression(kind, depth) if unit == "DAY" else self.literal(kind)
         interval = Expression(f"INTERVAL '{self.rng.randint(0, 40)}' {self.word(unit)}")
-        return arithmetic(start, self.rng.choice("+-"), interval)
+        return infix(start, self.rng.choice("+-"), interval)
 
     def boolean(self, depth):
         makers = [
@@ -239,7 +285,7 @@ class Generator:
                 operands[1:] = [Expression(quoted(each.sql.split("'")[1])) for each in operands[1:]]
         else:
             kinds = next((each for each in [NUMBERS, ["date", "timestamp"]] if kind in each), [kind])
-            operands = [self.expression(self.rng.choice(kinds), depth) for _ in range(count + 1)]
+            operands = self.beside(self.rng.choices(kinds, k=count + 1), depth)
         return [
             operands[0].within(SUM),
             *("NULL" if self.chance(0.03) else o.within(SUM) for o in operands[1:]),
