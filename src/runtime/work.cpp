@@ -21,13 +21,17 @@ using Members = std::vector<Member>;
 
 class WorkBuilder {
  public:
-  WorkBuilder(const Footer& footer, const OutputMemory& memory) : footer_(footer), memory_(memory) {}
+  WorkBuilder(const Footer& footer, std::span<const Fetch> fetches, const OutputMemory& memory)
+      : footer_(footer), memory_(memory) {
+    work_.tasks.reserve(fetches.size());
+    for (const Fetch& fetch : fetches) add_task(fetch);
+  }
+
+  Work without_columns() && { return std::move(work_); }
 
   Work build(const Selection& selection, std::span<const Fetch> fetches, const DecodedTables& decoded) && {
     work_.schema = selection.schema;
     work_.output.buffers.resize(1);
-    work_.tasks.reserve(fetches.size());
-    for (const Fetch& fetch : fetches) add_task(fetch);
 
     for (const u32 group : selection.row_groups) work_.output.length += footer_.row_groups[group].rows;
     std::vector<Members> members = link_row_groups(selection, fetches, decoded);
@@ -265,7 +269,11 @@ std::vector<u32> in_rounds(const Work& work, std::size_t first, std::size_t end)
 
 Work lay_out_work(const Footer& footer, const Selection& selection, std::span<const Fetch> fetches,
                   const DecodedTables& decoded, const OutputMemory& memory) {
-  return WorkBuilder(footer, memory).build(selection, fetches, decoded);
+  return WorkBuilder(footer, fetches, memory).build(selection, fetches, decoded);
+}
+
+Work lay_out_tables(const Footer& footer, std::span<const Fetch> fetches, const OutputMemory& memory) {
+  return WorkBuilder(footer, fetches, memory).without_columns();
 }
 
 Work lay_out_work(const Footer& footer, const Selection& selection, const OutputMemory& memory) {

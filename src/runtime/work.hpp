@@ -91,6 +91,8 @@ struct OutputMemory {
 Work lay_out_work(const Footer& footer, const Selection& selection, std::span<const Fetch> fetches,
                   const DecodedTables& decoded, const OutputMemory& memory);
 Work lay_out_work(const Footer& footer, const Selection& selection, const OutputMemory& memory);
+// With no columns: it decodes the shared tables, and the other tasks have no parts.
+Work lay_out_tables(const Footer& footer, std::span<const Fetch> fetches, const OutputMemory& memory);
 // For work that is laid out only for its sizes and shapes.
 OutputMemory no_memory();
 Work sketch_work(const Footer& footer, const Selection& selection);

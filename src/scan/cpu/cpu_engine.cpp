@@ -125,7 +125,7 @@ class CpuEngine final : public Engine {
     run.stored_bytes = 0;
     for (const Fetch& fetch : fetches) run.stored_bytes += fetch.chunk().size;
     std::erase_if(fetches, std::not_fn(&Fetch::is_table));
-    Work work = lay_out_work(source.footer(), {}, fetches, {}, job_.budget.counted());
+    Work work = lay_out_tables(source.footer(), fetches, job_.budget.counted());
     LoadOptions options = job_.options;
     options.threads = threads_for(run);
     const Claim claim = job_.budget.claim(cpu_working_bytes(source, work, options.threads));

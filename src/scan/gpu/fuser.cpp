@@ -27,7 +27,7 @@ struct Need {
       const Need more(shape, input);
       shared_bytes += more.shared_bytes;
       passing_bytes = std::max(passing_bytes, more.passing_bytes);
-      hash = (hash ^ hash >> 29) * golden_ratio + more.hash;
+      hash = std::rotl(hash + more.hash, 29) * golden_ratio;
     }
   }
 };
