@@ -159,11 +159,10 @@ TEST_P(Scans, PassEveryFlatTypeOn) {
 }
 
 TEST_P(Scans, FollowReferencesBetweenColumns) {
-  const Sample sample = nested_relations(tile_size + 300);
-  std::string select;
-  for (const Data& column : sample.table.children)
-    select += fmt::format("max(\"{0}\"), count(\"{0}\"), ", column.name);
-  const Query query{select + "count(*)"};
+  const Sample sample = related_columns(tile_size + 300, 100);
+  // Some sources are read themselves, and of others only the codes or the digits are needed.
+  const Query query{"county, sum(amount), sum(count), max(line), min(sent), sum(owed), sum(maker)",
+                    "item > -50", "county"};
   const PlacedArray plain(Device::cpu(), sample.table);
   EXPECT_EQ(lines_of(scanned(open_packed(pack_sample(sample)), query)),
             lines_of(read_batch(scan(plain.schema, plain.array, query))));

@@ -67,6 +67,12 @@ ZF_INLINE u32 atomic_replace(u32* address, u32 expected, u32 value) {
 }
 ZF_INLINE void atomic_or(u32* address, u32 bits) { atomicOr(address, bits); }
 ZF_INLINE void atomic_raise(u64* address, u64 value) { atomicMax(address, value); }
+// An atomic on an address that may be of any memory has a path for each, and waits for its result.
+template <class T>
+ZF_INLINE T* in_global_memory(T* address) {
+  __builtin_assume(__isGlobal(address));
+  return address;
+}
 // Any thread that sees one of this thread's later writes can also see its earlier ones, if it reads them as
 // volatile.
 ZF_INLINE void publish_writes() { __threadfence(); }

@@ -68,28 +68,27 @@ class Tally {
   Faults faults;
 
   ZF_INLINE bool has_words(u32 group) const { return group < groups_; }
-  // `scan_group` matters only if the group has no words.
+
   ZF_INLINE void start_row(u32 row, u32 group, u32 scan_group) {
     row_ = row;
     group_ = group;
-    counters_ = table_.record(scan_group) + first_counter_;
-    add({}, 0, 1);
+    scan_group_ = scan_group;
+    own_words_ = copies_of(has_words(group) ? group : 0, 0) + own_copy();
+    count({}, Value<bool>{});
   }
 
   template <class T>
   ZF_INLINE void count(Site site, const Value<T>& value) {
-    if (faults.is_valid(value)) add(site, 0, 1);
+    if (faults.is_valid(value))
+      has_words(group_) ? add_locally(site.local_word, 1) : add_globally(counter(site), 1);
   }
 
   template <class T>
   ZF_INLINE void sum(Site site, Value<T> value) {
-    if (faults.is_valid(value))
-      add_to_sum(value.value, [&](u32 limb, i32 amount) { add(site, limb, amount); });
-  }
-
-  ZF_INLINE void sum(Site site, Value<double> value) {
-    if (faults.is_valid(value))
-      add_to_sum(value.value, [&](u32 limb, i32 amount) { add_in_window(site, limb, amount); });
+    if (!faults.is_valid(value)) return;
+    if (has_words(group_))
+      return add_to_sum(value.value, [&](u32 limb, i32 amount) { add_limb(site, limb, amount, value); });
+    add_to_sum(value.value, [&](u32 limb, i32 amount) { add_globally(counter(site) + limb, amount); });
   }
 
   template <bool Greatest>
@@ -98,7 +97,7 @@ class Tally {
     const u64 rank = rank_of(value.value, Greatest);
     if (has_words(group_))
       return atomic_raise(reinterpret_cast<u64*>(copies_of(group_, site.local_word)) + own_copy(), rank);
-    if (rank > load_fresh(counters_ + site.counter)) atomic_raise(counters_ + site.counter, rank);
+    if (rank > load_fresh(counter(site))) atomic_raise(counter(site), rank);
   }
 
   // For a text or a wide number, a group's word holds one more than its best row.
@@ -106,7 +105,7 @@ class Tally {
   ZF_INLINE void contend(Site site, const ValueAt& value_at) {
     const auto own = value_at(row_);
     if (!faults.is_valid(own)) return;
-    if (!has_words(group_)) return table_.offer<Greatest>(counters_ + site.counter, own.value);
+    if (!has_words(group_)) return table_.offer<Greatest>(counter(site), own.value);
     u32* best = copies_of(group_, site.local_word);
     for (u32 known = load_fresh(best);;) {
       if (known != 0) {
@@ -132,19 +131,21 @@ class Tally {
     for (u32 k = thread_index(); k < groups_ * group_words_; k += block_threads) {
       const LocalWord word = layout[k % group_words_];
       const u32* copies = tile_.words + k * copies_;
-      u64* counter = counters_of(k / group_words_) + word.counter;
+      u64* target = counters_of(k / group_words_) + word.counter;
       // Threads start at different copies, and so in different banks.
       const auto copy = [&](u32 turn) { return (turn + lane_index()) & (copies_ - 1); };
       if (word.kind == LocalWord::rank) {
         u64 best = 0;
+        ZF_UNROLL_BY(4)
         for (u32 turn = 0; turn < copies_; ++turn)
           best = greater(best, reinterpret_cast<const u64*>(copies)[copy(turn)]);
-        if (best != 0) atomic_raise(counter, best);
+        if (best != 0) atomic_raise(target, best);
       } else if (word.kind != LocalWord::unused) {
         u32 sum = 0;
+        ZF_UNROLL_BY(4)
         for (u32 turn = 0; turn < copies_; ++turn) sum += copies[copy(turn)];
         if (sum != 0)
-          add_globally(counter + (word.kind == LocalWord::addend ? 0 : tile_.windows[word.window] - 1), sum);
+          add_globally(target + (word.kind == LocalWord::addend ? 0 : tile_.windows[word.window] - 1), sum);
       }
     }
   }
@@ -158,24 +159,30 @@ class Tally {
     return table_.record(tile_.scan_groups[group]) + first_counter_;
   }
 
-  ZF_INLINE static void add_globally(u64* counter, i32 amount) {
-    atomic_add(counter, static_cast<u64>(i64{amount}));
+  ZF_INLINE u64* counter(Site site) const {
+    return table_.record(scan_group_) + first_counter_ + site.counter;
   }
 
-  ZF_INLINE void add(Site site, u32 limb, i32 amount) {
-    if (amount == 0) return;
-    if (!has_words(group_)) return add_globally(counters_ + site.counter + limb, amount);
-    atomic_add(copies_of(group_, site.local_word + limb) + own_copy(), static_cast<u32>(amount));
+  ZF_INLINE static void add_globally(u64* target, i32 amount) {
+    if (amount != 0) atomic_add(in_global_memory(target), static_cast<u64>(i64{amount}));
+  }
+  ZF_INLINE void add_locally(u32 word, i32 amount) {
+    if (amount != 0) atomic_add(own_words_ + word * copies_, static_cast<u32>(amount));
   }
 
-  ZF_INLINE void add_in_window(Site site, u32 limb, i32 amount) {
+  template <class Exact>
+  ZF_INLINE void add_limb(Site site, u32 limb, i32 amount, Value<Exact>) {
+    add_locally(site.local_word + limb, amount);
+  }
+
+  ZF_INLINE void add_limb(Site site, u32 limb, i32 amount, Value<double>) {
     constexpr u32 limbs_below = 2;
-    if (amount == 0 || !has_words(group_)) return add(site, limb, amount);
+    if (amount == 0) return;
     u32* window = tile_.windows + site.window;
     if (load_fresh(window) == 0) atomic_replace(window, 0U, greater(limb, limbs_below) - limbs_below + 1);
     const u32 within = limb - (load_fresh(window) - 1);
-    within < window_limbs ? add(site, within, amount)
-                          : add_globally(counters_of(group_) + site.counter + limb, amount);
+    within < window_limbs ? add_locally(site.local_word + within, amount)
+                          : add_globally(counter(site) + limb, amount);
   }
 
   TileGroups& tile_;
@@ -186,7 +193,8 @@ class Tally {
   u32 copies_;
   u32 row_ = 0;
   u32 group_ = 0;
-  u64* counters_ = nullptr;
+  u32 scan_group_ = 0;
+  u32* own_words_ = nullptr;
 };
 
 // The parts of a query's step.

@@ -45,7 +45,7 @@ class Faults {
   ZF_INLINE void note(u32 state) { worst_ = greater(worst_, state); }
 
   ZF_INLINE void report(u64* word) const {
-    if (is_fault(worst_)) atomic_raise(word, worst_);
+    if (is_fault(worst_)) atomic_raise(in_global_memory(word), worst_);
   }
 
  private:

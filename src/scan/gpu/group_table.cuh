@@ -20,6 +20,7 @@ ZF_INLINE u64 hash_of(u64 seed, i128 value) {
 }
 ZF_INLINE u64 hash_of(u64 seed, Text text) {
   u32 sum = text.size;
+  ZF_NO_UNROLL
   for (u32 k = 0; k < text.size; ++k) sum = (sum ^ text.bytes[k]) * 0x01000193;
   return hash_of(seed, i64{sum});
 }
@@ -36,8 +37,9 @@ class Keeper {
   // Gives 0 if there is no room, and the host then starts again with more.
   ZF_INLINE u64 keep(Text text) const {
     const u64 size = (u64{text.size} + kept_alignment - 1) / kept_alignment * kept_alignment;
-    const u64 begin = kept_alignment + atomic_add(used_, size);
+    const u64 begin = kept_alignment + atomic_add(in_global_memory(used_), size);
     if (begin + size > capacity_) return 0;
+    ZF_NO_UNROLL
     for (u32 k = 0; k < text.size; ++k) bytes_[begin + k] = text.bytes[k];
     return Range{static_cast<u32>(begin), static_cast<u32>(begin + text.size)}.word();
   }
@@ -126,7 +128,7 @@ struct GroupTable {
   u32 record_words;
   Keeper keeper;
 
-  ZF_INLINE u64* record(u32 group) const { return records + u64{group} * record_words; }
+  ZF_INLINE u64* record(u32 group) const { return in_global_memory(records + u64{group} * record_words); }
 
   // A thread that meets a slot being written tries again. Its writer is running, and waits for nothing.
   template <class RowKeys>
@@ -139,11 +141,12 @@ struct GroupTable {
         slot = slot + 1 == 2 * capacity ? 0 : slot + 1;
       } else if (load_fresh(&report->groups) > capacity) {
         return no_group;
-      } else if (found == vacant && atomic_replace(slots + slot, vacant, being_written) == vacant) {
-        const u64 group = atomic_add(&report->groups, u64{1});
+      } else if (found == vacant &&
+                 atomic_replace(in_global_memory(slots + slot), vacant, being_written) == vacant) {
+        const u64 group = atomic_add(in_global_memory(&report->groups), u64{1});
         if (group < capacity) keys.write(record(group), keeper);
         publish_writes();
-        atomic_replace(slots + slot, being_written,
+        atomic_replace(in_global_memory(slots + slot), being_written,
                        group < capacity ? first_group + static_cast<u32>(group) : vacant);
       }
     }
@@ -159,7 +162,7 @@ struct GroupTable {
       if (own == 0) own = keeper.keep(value);
       if (own == 0) return;
       publish_writes();
-      const u64 found = atomic_replace(best, known, own);
+      const u64 found = atomic_replace(in_global_memory(best), known, own);
       if (found == known) return;
       known = found;
     }

@@ -11,7 +11,7 @@ struct InsertKeys {
   ZF_INLINE static void make(Block&, Tile tile, u64* slots, u64 count, Keys keys) {
     for (u32 i = thread_index(); i < tile.count; i += block_threads) {
       KeyTable::insert(slots, count, keys(i).value, [](u64* slot, u64 expected, u64 value) {
-        return atomic_replace(slot, expected, value);
+        return atomic_replace(in_global_memory(slot), expected, value);
       });
     }
   }

@@ -91,8 +91,10 @@ void Pass::add_slices(Work& work, const LowerSlice& lower) const {
       continue;
     }
     inputs.push_back({fetch.index, task});
+    // A column that is only referred to may have tables that its readers do not need.
+    const bool is_read = std::ranges::binary_search(resident_.columns, fetch.index);
     for (const u32 id : fetch.chunk().needs) {
-      if (id < first_table_input) continue;
+      if (!is_read || id < first_table_input) continue;
       const u32 index = id - first_table_input;
       if (table_tasks.contains(index))
         inputs.push_back({id, table_tasks[index], work.tables.at(index).get()});

@@ -21,7 +21,7 @@ ZF_INLINE bool is_marked(const u32* marks, Tile tile, u32 i) {
 ZF_INLINE u64 count_tile(Tile tile, BlockScan<u64>& scan, u64 own, u64* counts, u64* total) {
   const u64 sum = scan.sum(own, 0).total;
   if (thread_index() == 0) store(counts + tile.index, sum);
-  if (thread_index() == 0 && sum != 0) atomic_add(total, sum);
+  if (thread_index() == 0 && sum != 0) atomic_add(in_global_memory(total), sum);
   return sum;
 }
 
@@ -61,7 +61,8 @@ struct MeasureText {
     for (u32 i = thread_index(); i < tile.count; i += block_threads) {
       if (is_marked(marks, tile, i)) own += size_to_write(formula(i), fixed);
     }
-    if (count_tile(tile, scan, own, counts, total) > Strings::longest) atomic_raise(fault, too_much_text);
+    if (count_tile(tile, scan, own, counts, total) > Strings::longest)
+      atomic_raise(in_global_memory(fault), too_much_text);
   }
 };
 
@@ -117,13 +118,13 @@ class KeptRows {
     }
     faults.report(target.fault);
     nulls = warp_sum(nulls);
-    if (lane_index() == 0 && nulls != 0) atomic_add(target.nulls, u64{nulls});
+    if (lane_index() == 0 && nulls != 0) atomic_add(in_global_memory(target.nulls), u64{nulls});
   }
 
   // Neighbouring tiles may share a word.
   ZF_INLINE static void set_bits(u32* bitmap, u64 place, bool bit) {
     const u32 word = ballot(bit);
-    if (lane_index() == 0 && word != 0) atomic_or(bitmap + place / warp_size, word);
+    if (lane_index() == 0 && word != 0) atomic_or(in_global_memory(bitmap + place / warp_size), word);
   }
 
  private:

@@ -8,6 +8,7 @@ namespace zf::scans {
 // Negative, 0 or positive. `Byte` may be volatile.
 template <class Byte>
 constexpr i32 compare(Text a, const Byte* bytes, u32 size) {
+  ZF_SHORT_LOOP
   for (u32 i = 0; i < lesser(a.size, size); ++i) {
     const i32 difference = a.bytes[i] - bytes[i];
     if (difference != 0) return difference;

@@ -12,11 +12,14 @@ namespace zf::scans {
 using i128 = __int128;
 using u128 = unsigned __int128;
 
-// NVRTC has these two built in, and no header for them.
+// NVRTC has these two functions built in, and no header for them. It would also unroll loops over text, which
+// are short.
 #ifdef __CUDACC_RTC__
+#define ZF_SHORT_LOOP _Pragma("unroll 1")
 inline double float_remainder(double a, double b) { return fmod(a, b); }
 inline void copy_bytes(void* to, const void* from, u32 size) { memcpy(to, from, size); }
 #else
+#define ZF_SHORT_LOOP
 inline double float_remainder(double a, double b) { return __builtin_fmod(a, b); }
 inline void copy_bytes(void* to, const void* from, u32 size) { __builtin_memcpy(to, from, size); }
 #endif

@@ -76,6 +76,10 @@ T atomic_replace(T* address, u64 expected, u64 value) {
 }
 inline void atomic_or(u32* address, u32 bits) { *address |= bits; }
 inline void atomic_raise(u64* address, u64 value) { *address = greater(*address, value); }
+template <class T>
+T* in_global_memory(T* address) {
+  return address;
+}
 inline void publish_writes() {}
 
 // The sanitizers check bounds and alignment.
