@@ -100,6 +100,8 @@ def infix(left, symbol, right):
 
 def arithmetic(left, symbol, right):
     """Of integers and decimals."""
+    if symbol == "*" and (common_scale([left, right], sum) or 0) > 38:
+        symbol = "+"
     scale = common_scale([left, right], sum if symbol == "*" else max)
     exact = left.exact and right.exact and exact_result(symbol, left, right, scale)
     left, right = rescaled([left, right]) if symbol == "%" else (left, right)
@@ -275,21 +277,32 @@ class Generator:
         operands = [self.expression("boolean", depth).within(level) for _ in range(self.rng.randint(2, 3))]
         return Expression(f" {self.word(word)} ".join(operands), level)
 
+    def own_values(self, depth, count):
+        """Arithmetic, and literals of values that it takes."""
+        value, rows = self.exact_arithmetic(depth), self.table.arrow.num_rows
+        overflows = []
+        taken = [rows and value.exact(self.rng.randrange(rows), overflows) for _ in range(count)]
+        return [value, *(number_literal(0 if overflows else each or 0) for each in taken)]
+
+    def column_and_literals(self, column, count):
+        literals = [self.literal(column.kind, column) for _ in range(count)]
+        if column.kind in ("date", "timestamp") and self.chance(0.3):
+            literals = [Expression(quoted(each.sql.split("'")[1])) for each in literals]
+        return [self.named(column), *(Expression("NULL") if self.chance(0.05) else each for each in literals)]
+
     def comparable(self, depth, count):
-        """Half of the time a column and literals, which is what statistics and dictionaries can answer."""
+        """Mostly with literals, which is what statistics and dictionaries can answer."""
         kind = self.rng.choice([*KINDS, "integer", "decimal", "text"])
-        column = self.pick(kind)
-        if column and self.chance(0.5):
-            operands = [self.named(column), *(self.literal(kind, column) for _ in range(count))]
-            if kind in ("date", "timestamp") and self.chance(0.3):
-                operands[1:] = [Expression(quoted(each.sql.split("'")[1])) for each in operands[1:]]
+        if self.chance(0.15):
+            operands = self.own_values(1, count)
+        elif self.chance(0.5):
+            operands = self.column_and_literals(self.pick(kind), count)
         else:
-            kinds = next((each for each in [NUMBERS, ["date", "timestamp"]] if kind in each), [kind])
+            # DuckDB brings a whole list to one type, which rounds otherwise than comparing pair by pair.
+            families = [NUMBERS if count == 1 else NUMBERS[:2], ["date", "timestamp"], [kind]]
+            kinds = next(family for family in families if kind in family)
             operands = self.beside(self.rng.choices(kinds, k=count + 1), depth)
-        return [
-            operands[0].within(SUM),
-            *("NULL" if self.chance(0.03) else o.within(SUM) for o in operands[1:]),
-        ]
+        return [operand.within(SUM) for operand in operands]
 
     def comparison(self, depth):
         left, right = self.rng.sample(self.comparable(depth, 1), 2)

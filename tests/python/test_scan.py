@@ -303,6 +303,14 @@ def test_overflow_and_too_many_groups_are_refused(packed):
         zipflow.scan({"x": np.arange(65_537)}, "count(*)", group_by="x")
 
 
+@pytest.mark.parametrize(
+    "where", ["a * 1 > {0} - 1", "coalesce(a, 0) = {0}", "a + 0 IN ({0})", "NOT a - 1 < {0} - 1"]
+)
+def test_statistics_do_not_assume_that_decimals_fit_64_bits(where):
+    table = zipflow.open(zipflow.pack_to_bytes(pa.table({"a": [Decimal(10**20), Decimal(1)]})))
+    assert columns_of(table.scan(where=where.format(10**20))) == {"a": [10**20]}
+
+
 TEXTS = [
     "it's",
     "''",

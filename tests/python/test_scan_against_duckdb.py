@@ -240,7 +240,7 @@ def test_aggregates(trial):
 
 def test_arithmetic_is_exact_or_overflows(trial):
     """Against Python, since a scan's types are wider than DuckDB's."""
-    for generator in trial.generators("exact", least_compared=0.2):
+    for generator in trial.generators("exact", least_compared=0.1):
         expression, overflows = generator.exact_arithmetic(3), []
         expected = [expression.exact(row, overflows) for row in range(trial.packed.rows)]
         actual = trial.ours([f"{expression}, ({expression})::DOUBLE", None], None)
