@@ -10,7 +10,7 @@
 #include "planner/planner.hpp"
 #include "runtime/launches.hpp"
 #include "runtime/tuner/digest.hpp"
-#include "support/harness.hpp"
+#include "support/compression.hpp"
 #include "support/related.hpp"
 
 namespace zipflow::testing {
@@ -312,6 +312,31 @@ TEST_F(RealCompiler, CompilesTheFrameKernelsForEveryArchitecture) {
   for (const std::string_view source : {array_pass_source, live::decode_source, live::encode_source})
     sources.emplace_back(source);
   sources.push_back(digest_source());
+  compile_for_every_architecture(sources);
+}
+
+// Between them they have every sink of a scan, and what a compiler might lack: 128-bit division and `fmod`.
+TEST_F(RealCompiler, CompilesTheKernelsOfScansForEveryArchitecture) {
+  const Data table = table_of({with_nulls(numbers("n", "L", {1, 2}), {1, 0}), numbers("f", "f", {1, 2}),
+                               with_dictionary(numbers("s", "C", {0, 0}), strings("", "vu", {"a"})),
+                               with_dictionary(numbers("t", "c", {0, 0}), numbers("", "tsu:", {1})),
+                               numbers("b", "b", {1, 0})});
+  const std::array keys{i64{1}};
+  const Query queries[] = {{"substring(s, 2)",
+                            "s LIKE 'a%' AND (n IN $keys OR f % 2 / n IN (1, 2))",
+                            "",
+                            {{"keys", {.data = keys.data(), .count = 1}}}},
+                           {"CASE WHEN b THEN 99999999999999999999 * 2 END"},
+                           {"sum(f), sum(n // 3 % 2 - 1), min(year(t) + month(t) * day(t)), max(s), count(n)",
+                            "", "s < substring(s, n), s"}};
+  std::vector<std::string> sources;
+  {
+    const FakeCard card(1, {});
+    card->costs = FakeCosts{.kernel_seconds = [](const FakeLaunch&) { return 0.0; }, .runs_kernels = false};
+    card->on_compile = [&](const std::string& source) { sources.push_back(source); };
+    const PlacedArray placed(Device::cuda(), table);
+    for (const Query& query : queries) scan(placed.schema, placed.array, query, {.threads = 1});
+  }
   compile_for_every_architecture(sources);
 }
 

@@ -27,6 +27,7 @@ TEST(ScanLanguage, GivesEachExpressionItsValueAndType) {
       {"1 + 2 * -i", "-13", "l"},
       {"-i // 2 * 10 + -i % 2", "-31", "l"},
       {"i % 0", "null", "l"},
+      {"NULL + i * 9223372036854775807", "null", "l"},
       {"i / 2", "3.5", "g"},
       {"d + .001", "-1.249", "d:11,3"},
       {"d * d", "1.5625", "d:18,4"},

@@ -36,23 +36,26 @@ Scanner::Scanner(ScanInput input, Query query, LoadOptions options)
       input_(std::move(input)) {
   for (const auto& keys : query_.keys)
     at_place([&] { return "the keys " + in_quotes(keys.first); }, [&] { check_key_set(keys.second); });
-  bind(false);
+  bound_ = bind(false);
   schema_ = bound_.schema;
   slices_ = input_.slices(card_ ? gpu_slice_rows : cpu_slice_rows);
-  if (const Source* source = input_.source()) {
-    std::erase_if(slices_, [&](const Slice& slice) {
-      return !may_match(bound_, query_, input_.schema(), source->footer().row_groups[slice.row_group]);
-    });
-  }
+  if (input_.source() != nullptr && !bound_.conditions.empty()) skip_row_groups();
   input_.open(bound_.columns(), options_, budget_);
   unreported_bytes_ = input_.stored_bytes();
   copy_dictionaries();
 }
 
-void Scanner::bind(bool wide) {
-  engine_.reset();
-  bound_ = bind_query(query_, {input_.schema(), [&](u32 column) { return input_.may_have_nulls(column); }},
-                      {wide, options_.narrow_decimals});
+BoundQuery Scanner::bind(bool wide) const {
+  return bind_query(query_, {input_.schema(), [&](u32 column) { return input_.may_have_nulls(column); }},
+                    {wide, options_.narrow_decimals});
+}
+
+// A narrow program is right only for rows that it is run on, since those can tell that they overflow.
+void Scanner::skip_row_groups() {
+  const BoundQuery exact = bound_.program.is_narrow ? bind(true) : bound_;
+  std::erase_if(slices_, [&](const Slice& slice) {
+    return !may_match(exact, query_, input_.schema(), input_.source()->footer().row_groups[slice.row_group]);
+  });
 }
 
 // A dictionary that is passed on is scanned like any column, which gives the result a copy of its own.
@@ -91,7 +94,8 @@ BatchState Scanner::run(std::span<const Slice> slices) {
       return attempt(run);
     } catch (const Fault& fault) {
       if (!bound_.program.is_narrow) bound_.program.fail_with(fault.state);
-      bind(true);
+      engine_.reset();
+      bound_ = bind(true);
     } catch (const Error& error) {
       if (error.code() != ErrorCode::out_of_memory || run.thrift++ == most_thrift) throw;
     }

@@ -22,7 +22,8 @@ class Scanner {
   std::optional<BatchState> next();
 
  private:
-  void bind(bool wide);
+  BoundQuery bind(bool wide) const;
+  void skip_row_groups();
   Job job() { return {input_, query_, bound_, options_, budget_}; }
   void copy_dictionaries();
   BatchState run(std::span<const Slice> slices);

@@ -36,7 +36,6 @@ struct Text {
   u32 size;
 };
 
-// Of two states, the greater prevails.
 constexpr u32 valid = 0;
 constexpr u32 null = 1;
 // Every state from this one on is a fault.
@@ -63,7 +62,7 @@ struct SeesStates {
   static constexpr bool sees_states = true;
 };
 
-// Any other runs only on valid operands.
+// Any other runs only on valid operands. A null makes its result null, whatever the others are.
 struct Strict {
   static constexpr bool sees_states = false;
 };
@@ -75,6 +74,7 @@ constexpr auto apply(u32 node, Value<T>... operands) {
   } else {
     u32 state = valid;
     ((state = greater(state, operands.state)), ...);
+    if (((operands.state == null) || ...)) state = null;
     decltype(Operation::of(operands.value...)) result{{}, state};
     if (state != valid) return result;
     result = Operation::of(operands.value...);
