@@ -93,6 +93,7 @@ TEST(ScanLanguage, SaysWhereAndWhyAQueryIsWrong) {
       {{"i", "", "2"}, "group_by, position 1, at '2': a number here is a place in select"},
       {{"1e999"}, "range of a double"},
       {{"12abc"}, "this is not a number"},
+      {{"--i"}, "position 4, at the end: a value is expected"},
   };
   for (const auto& one : cases)
     EXPECT_TRUE(fails_with(ErrorCode::invalid_argument, one.second, [&] { answer(one_row(), one.first); }));

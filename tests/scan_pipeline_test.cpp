@@ -6,7 +6,7 @@ namespace zipflow::testing {
 namespace {
 
 constexpr u64 scanned_group_rows = 250;
-const LoadOptions on_gpu{.device = Device::cuda()};
+const LoadOptions scan_on_gpu{.device = Device::cuda()};
 const Query some_rows{"id, flag", "quantity < 9 AND flag <> 'N'"};
 const Query some_sums{"flag, sum(price), max(id)", "quantity < 9", "flag"};
 
@@ -14,7 +14,7 @@ Table order_groups(u64 groups) {
   return open_packed(pack_sample(orders(groups * scanned_group_rows, scanned_group_rows)));
 }
 
-Data on_cpu(const Table& table, const Query& query) {
+Data scanned_on_cpu(const Table& table, const Query& query) {
   return read_batch(scan(table, query, {.device = Device::cpu()}));
 }
 
@@ -28,7 +28,8 @@ TEST(ScanPipeline, AnySourceAndAnyOrderOfQueuesGiveTheSameRows) {
     const Table source = seed % 3 == 0 ? file : seed % 3 == 1 ? file.pin(Device::cuda()) : file.upload();
     // The first of each finds no kernels, and so lowers all its pieces at once.
     for (const Query& query : {some_rows, some_rows, some_sums, some_sums})
-      EXPECT_TRUE(same_bytes(read_batch(scan(source, query, on_gpu)), on_cpu(file, query))) << seed;
+      EXPECT_TRUE(same_bytes(read_batch(scan(source, query, scan_on_gpu)), scanned_on_cpu(file, query)))
+          << seed;
   }
 }
 
@@ -41,12 +42,12 @@ TEST(ScanPipeline, NewLiteralsNeedNoCompileAndNeverReachTheSource) {
   scan(table,
        {"sum(price * (1 - 0.04))",
         "price < 7654321 AND flag IN ('A') AND note LIKE '%*/ #error\n%' AND day >= '1994-01-01'"},
-       on_gpu);
+       scan_on_gpu);
   const u64 compiles = card->counters.compiles;
   scan(table,
        {"sum(price * 12345.678)",
         "price = 0.250 AND flag IN ('N', 'R', 'x') AND note LIKE '_' AND day < DATE '2100-01-01'"},
-       on_gpu);
+       scan_on_gpu);
   EXPECT_EQ(card->counters.compiles, compiles);
   for (const char* text : {"7654321", "#error", "price", "1994"})
     EXPECT_EQ(sources.find(text), std::string::npos) << text;
@@ -61,7 +62,7 @@ TEST(ScanPipeline, AConditionOnADictionaryRunsOnceAnEntry) {
     return 0.0;
   };
   card->costs = FakeCosts{.kernel_seconds = note, .runs_kernels = false};
-  scan(order_groups(6), {"count(*)", "flag LIKE '%A' AND (flag LIKE 'N_' OR id > 3)"}, on_gpu);
+  scan(order_groups(6), {"count(*)", "flag LIKE '%A' AND (flag LIKE 'N_' OR id > 3)"}, scan_on_gpu);
   ASSERT_EQ(testing.size(), 1U);
   EXPECT_EQ(testing[0].columns * testing[0].rows, 1U);
 }
@@ -69,7 +70,7 @@ TEST(ScanPipeline, AConditionOnADictionaryRunsOnceAnEntry) {
 TEST(ScanPipeline, SkippedRowGroupsNeverCrossTheLink) {
   const FakeCard card;
   const Table table = order_groups(20).pin(Device::cuda());
-  const Batch batch = scan(table, {"sum(weight)", "id BETWEEN 600 AND 700"}, on_gpu);
+  const Batch batch = scan(table, {"sum(weight)", "id BETWEEN 600 AND 700"}, scan_on_gpu);
   EXPECT_EQ(batch.stored_bytes(), table.describe(0, 2).stored_bytes + table.describe(4, 2).stored_bytes);
   EXPECT_LT(card->counters.copied_bytes, 2 * batch.stored_bytes());
   EXPECT_EQ(lines_of(read_batch(batch)), Texts{"8206.25"});
@@ -94,11 +95,11 @@ TEST(ScanPipeline, PlansThatVaryTakeFewKernels) {
   {
     const FakeCard card(1, {});
     card->costs = FakeCosts{.kernel_seconds = [](const FakeLaunch&) { return 0.0; }, .runs_kernels = false};
-    scan(table, query, on_gpu);
+    scan(table, query, scan_on_gpu);
     EXPECT_LT(card->counters.compiles, groups / 2);
   }
   const FakeCard card;
-  EXPECT_EQ(lines_of(read_batch(scan(table, query, on_gpu))), Texts{"97"});
+  EXPECT_EQ(lines_of(read_batch(scan(table, query, scan_on_gpu))), Texts{"97"});
 }
 
 TEST(ScanPipeline, StreamsUnderAMemoryLimit) {
@@ -108,7 +109,7 @@ TEST(ScanPipeline, StreamsUnderAMemoryLimit) {
     card->counters.peak_device_bytes = 0;
     const Batch batch = scan(table, query, {.device = Device::cuda(), .memory_limit = limit});
     EXPECT_LE(card->counters.peak_device_bytes, limit);
-    EXPECT_TRUE(same_bytes(read_batch(batch), on_cpu(table, query)));
+    EXPECT_TRUE(same_bytes(read_batch(batch), scanned_on_cpu(table, query)));
   }
   EXPECT_TRUE(fails_with(ErrorCode::out_of_memory, "memory limit of 32768 bytes; scan in batches", [&] {
     scan(table, some_rows, {.device = Device::cuda(), .memory_limit = 32 * kibibyte});
@@ -117,7 +118,7 @@ TEST(ScanPipeline, StreamsUnderAMemoryLimit) {
 
 TEST(ScanPipeline, BatchesEachFitTheLimit) {
   const Table table = order_groups(24);
-  const Texts expected = lines_of(on_cpu(table, some_rows));
+  const Texts expected = lines_of(scanned_on_cpu(table, some_rows));
   const FakeCard card;
   for (const auto& [device, limit] :
        {std::pair{Device::cuda(), 48 * kibibyte}, {Device::cpu(), 160 * kibibyte}}) {
@@ -143,7 +144,7 @@ TEST(ScanPipeline, BatchesEachFitTheLimit) {
 
 TEST(ScanPipeline, AResultHoldsLittleMoreThanItsRows) {
   const FakeCard card;
-  const Batch batch = scan(order_groups(24), some_rows, on_gpu);
+  const Batch batch = scan(order_groups(24), some_rows, scan_on_gpu);
   Card::open(0)->gpu().finish_stream(nullptr);
   EXPECT_LT(card->counters.device_bytes, 2 * batch.bytes());
 }
@@ -155,17 +156,17 @@ TEST(ScanPipeline, AnyFailingCallLeavesNothingBehind) {
       "id, kind", "id IN $keys", "", {{"keys", {KeySet::Form::int64, keys.data(), keys.size()}}}};
   for (const Query& query : {with_keys, some_sums}) {
     const FakeCard card;
-    const Data expected = read_batch(scan(table, query, on_gpu));
+    const Data expected = read_batch(scan(table, query, scan_on_gpu));
     for (u64 call = 1;; call += test_scale() > 1 ? 1 : 3) {
       card->failing_call = card->counters.calls + call;
-      const std::optional<Error> error = error_of([&] { scan(table, query, on_gpu); });
+      const std::optional<Error> error = error_of([&] { scan(table, query, scan_on_gpu); });
       card->failing_call = 0;
       card->finish_stream(nullptr);
       ASSERT_EQ(card->counters.device_bytes, 0U) << "call " << call;
       if (!error) break;
       ASSERT_EQ(error->code(), ErrorCode::device) << error->what();
     }
-    EXPECT_TRUE(same_bytes(read_batch(scan(table, query, on_gpu)), expected));
+    EXPECT_TRUE(same_bytes(read_batch(scan(table, query, scan_on_gpu)), expected));
   }
 }
 

@@ -22,8 +22,8 @@ const Table& order_table() {
   return table;
 }
 
-Table packed_plainly(const Data& table, u64 group_rows = 2 * tile_size) {
-  PackOptions options{.row_group_rows = group_rows};
+Table packed_plainly(const Data& table) {
+  PackOptions options;
   for (const Data& column : table.children)
     options.plans[column.name] =
         parse_type(column.format).holds_strings() ? "plain(lengths(plain))" : "plain";

@@ -174,8 +174,9 @@ Fuser::Lowered Fuser::lower(const Slice& slice, Graph& graph) {
   for (bool fuses = true;; graph.clear(kept_scratch)) {
     ColumnStages columns(resident_, slice, graph,
                          [&](u32 column) { return fuses && !unfused_columns_.contains(column); });
-    std::vector<StageId> inputs;
-    for (const Formula::Input input : formula.inputs) inputs.push_back(columns.lower(input));
+    std::vector<StageId> inputs(formula.inputs.size());
+    std::ranges::transform(formula.inputs, inputs.begin(),
+                           [&](Formula::Input input) { return columns.lower(input); });
     const StageId stage =
         ArrayStages(graph, columns.domain()).formula(formula, resident_.constants(), inputs);
     const Need need(graph.shape(), stage);

@@ -120,7 +120,7 @@ Term Binder::function(const Syntax& syntax, std::span<Term> arguments) {
 Term Binder::cast(const std::string& type, const Term& term) {
   if (type == "date") return day_of(builder_, term, "a cast to DATE");
   const DataType target = type == "double" ? plain_type(Sort::real) : timestamp_type(6);
-  const Term source = read_beside(builder_, term, target);
+  Term source = read_beside(builder_, term, target);
   if (source.type.sort == Sort::timestamp && target.is_moment()) return source;
   if (source.type.is_string() && source.has_literal_value())
     return literal(spelled_double(std::get<std::string>(source.literal), builder_.at), target);

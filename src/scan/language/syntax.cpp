@@ -38,7 +38,7 @@ class Parser {
 
   std::vector<Item> items(bool takes_names) {
     std::vector<Item> all;
-    if (token_.kind == Token::Kind::end) return all;
+    if (here_.text.find_first_not_of(blanks) == std::string_view::npos) return all;
     do {
       const std::size_t begin = token_.begin;
       Item& item = all.emplace_back(Item{keyword_ == "*" ? leaf(Kind::star) : expression()});
@@ -231,7 +231,7 @@ class Parser {
   }
 
   std::optional<std::string> date_part() {
-    for (const std::string part : {"year", "month", "day"}) {
+    for (std::string part : {"year", "month", "day"}) {
       if (take(part) || take(part + "s")) return part;
     }
     return std::nullopt;

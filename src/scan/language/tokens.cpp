@@ -51,7 +51,7 @@ class Lexer {
 
   void skip_blanks() {
     while (true) {
-      start_.offset = at_ = std::min(text().find_first_not_of(" \t\n\r\f\v", at_), text().size());
+      start_.offset = at_ = std::min(text().find_first_not_of(blanks, at_), text().size());
       if (take("--")) {
         at_ = std::min(text().find_first_of("\n\r", at_), text().size());
       } else if (take("/*")) {

@@ -30,6 +30,8 @@ template <class... Values>
   fail_at(position, ErrorCode::invalid_argument, format, std::forward<Values>(values)...);
 }
 
+inline constexpr std::string_view blanks = " \t\n\r\f\v";
+
 struct Token {
   enum class Kind { word, quoted_name, number, string, key_set, sign, end };
 

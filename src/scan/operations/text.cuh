@@ -63,12 +63,10 @@ struct Like : Strict {
         resume_at = at;
         resume_unit = ++unit;
         if (unit == count) break;
-      } else if (at == text.size) {
-        return {false};
-      } else if (unit < count && (wanted == any_character || wanted == text.bytes[at])) {
+      } else if (at < text.size && unit < count && (wanted == any_character || wanted == text.bytes[at])) {
         at = wanted == any_character ? skip_characters(text, at, 1) : at + 1;
         ++unit;
-      } else if (resume_unit == 0) {
+      } else if (at == text.size || resume_unit == 0) {
         return {false};
       } else {
         unit = resume_unit;
