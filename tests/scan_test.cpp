@@ -197,6 +197,17 @@ TEST_P(Scans, FilterByKeysOfEveryFormFromEitherMemory) {
   EXPECT_EQ(kept({mask, nullptr, 3, INT64_MAX - 1}, {0, 2, 1}), Texts{"9223372036854775807"});
 }
 
+TEST_P(Scans, LookKeysAndAggregatesUpAmongKeys) {
+  const Data table = table_of({numbers("x", "i", {1, 2, 2, 3})});
+  const PlacedBytes keys(device(), block_of({3, 4}, 8));
+  const Query query{"x IN $keys, count(*) + 2 IN $keys, count(*) IN $keys",
+                    "",
+                    "x",
+                    {{"keys", {KeySet::Form::int64, keys.bytes().data(), 2}}}};
+  EXPECT_EQ(lines_of(scanned(table, query)),
+            (Texts{"false|true|false", "false|true|false", "true|true|false"}));
+}
+
 TEST_P(Scans, AnswerWithNoRowsAndWithNoColumns) {
   EXPECT_EQ(lines_of(scanned(order_table(), {"count(*), sum(price), min(flag)", "id < 0"})),
             Texts{"0|null|null"});

@@ -1,6 +1,41 @@
 #include "scan/key_sets.hpp"
 
+#include "runtime/loader.hpp"
+
 namespace zipflow::detail::scans {
+namespace {
+
+const void* place_on_host(const KeySet& keys, const Job& job, std::vector<Memory>& memory) {
+  const u64 bytes = key_set_bytes(keys);
+  const void* data = keys.data;
+  Memory copy;
+  if (const Residence residence = Card::locate(data); bytes > 0 && residence.kind == Residence::device) {
+    copy = job.budget.allocate(bytes);
+    Gpu& gpu = card_for(Device::cuda(residence.index))->gpu();
+    StreamGuard copying(gpu, job.options.stream);
+    gpu.copy(copy.get(), keys.data, bytes, job.options.stream);
+    copying.finish();
+    data = copy.get();
+  }
+  if (!is_list(keys)) {
+    memory.push_back(copy);
+    return data;
+  }
+  const u64 count = key_slots(keys);
+  auto* slots =
+      reinterpret_cast<zf::u64*>(memory.emplace_back(job.budget.allocate((count + 1) * sizeof(u64))).get());
+  std::fill_n(slots, count + 1, 0);
+  const auto replace = [](zf::u64* slot, zf::u64 expected, zf::u64 value) {
+    return *slot == expected ? std::exchange(*slot, value) : *slot;
+  };
+  for (u64 i = 0; i < keys.count; ++i)
+    simt::KeyTable::insert(slots, count,
+                           keys.form == KeySet::Form::int64 ? load_at<i64>(data, i) : load_at<i32>(data, i),
+                           replace);
+  return slots;
+}
+
+}  // namespace
 
 void check_key_set(const KeySet& keys) {
   if (!is_list(keys) && keys.form != KeySet::Form::bitmap && keys.form != KeySet::Form::mask)
@@ -18,12 +53,12 @@ u64 key_set_bytes(const KeySet& keys) {
   return keys.form == KeySet::Form::bitmap ? divide_up(keys.count, 8) : keys.count;
 }
 
-std::vector<Scalar> constants_with_keys(const Job& job,
+std::vector<Scalar> constants_with_keys(const Program& program, const Query& query,
                                         const std::function<const void*(const KeySet&)>& place) {
   using simt::KeyTable;
-  std::vector<Scalar> constants = job.program().constants;
-  for (const auto& [index, name] : job.program().key_sets) {
-    const KeySet& keys = job.query.keys.at(name);
+  std::vector<Scalar> constants = program.constants;
+  for (const auto& [index, name] : program.key_sets) {
+    const KeySet& keys = query.keys.at(name);
     const KeyTable table{
         at_place([&name = name] { return "the keys " + in_quotes(name); }, [&] { return place(keys); }),
         is_list(keys) ? key_slots(keys) : keys.count, keys.first,
@@ -33,6 +68,11 @@ std::vector<Scalar> constants_with_keys(const Job& job,
     constants[index] = std::string(reinterpret_cast<const char*>(&table), sizeof table);
   }
   return constants;
+}
+
+std::vector<Scalar> constants_on_host(const Program& program, const Job& job, std::vector<Memory>& memory) {
+  return constants_with_keys(program, job.query,
+                             [&](const KeySet& keys) { return place_on_host(keys, job, memory); });
 }
 
 }  // namespace zipflow::detail::scans

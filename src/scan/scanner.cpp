@@ -78,7 +78,8 @@ BatchState Scanner::attempt(Run& run) {
   BatchState batch{.schema = schema_, .device = device(), .stream = options_.stream};
   if (bound_.aggregation) {
     Budget on_host(0, output_memory(nullptr, {}));
-    batch.array = finish_groups(bound_, engine_->aggregate(run), batch.schema, card_ ? on_host : budget_);
+    batch.array = finish_groups({input_, query_, bound_, options_, card_ ? on_host : budget_},
+                                engine_->aggregate(run), batch.schema);
   } else {
     batch.array = engine_->project(run, batch.schema);
     for (const auto& [output, entries] : dictionaries_) batch.array.children[output].dictionary = {entries};

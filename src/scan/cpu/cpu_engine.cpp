@@ -21,7 +21,7 @@ constexpr u64 least_threaded_rows = 1 << 18;
 class CpuEngine final : public Engine {
  public:
   explicit CpuEngine(const Job& job) : job_(job), columns_(job.bound.columns()) {
-    common_.constants = constants_with_keys(job_, [&](const KeySet& keys) { return place_keys(keys); });
+    common_.constants = constants_on_host(job_.program(), job_, key_memory_);
     common_.tests = entry_tests(job_.bound);
     for (const u32 column : columns_) {
       const std::vector<NodeId>& tests = common_.tests[column];
@@ -85,36 +85,6 @@ class CpuEngine final : public Engine {
 
  private:
   using Matches = std::vector<std::pair<Tile, std::vector<u16>>>;
-
-  const void* place_keys(const KeySet& keys) {
-    const u64 bytes = key_set_bytes(keys);
-    const void* data = keys.data;
-    Memory copy;
-    if (const Residence residence = Card::locate(data); bytes > 0 && residence.kind == Residence::device) {
-      copy = job_.budget.allocate(bytes);
-      Gpu& gpu = card_for(Device::cuda(residence.index))->gpu();
-      StreamGuard copying(gpu, job_.options.stream);
-      gpu.copy(copy.get(), keys.data, bytes, job_.options.stream);
-      copying.finish();
-      data = copy.get();
-    }
-    if (!is_list(keys)) {
-      key_memory_.push_back(copy);
-      return data;
-    }
-    const u64 count = key_slots(keys);
-    auto* slots = reinterpret_cast<zf::u64*>(
-        key_memory_.emplace_back(job_.budget.allocate((count + 1) * sizeof(u64))).get());
-    std::fill_n(slots, count + 1, 0);
-    const auto replace = [](zf::u64* slot, zf::u64 expected, zf::u64 value) {
-      return *slot == expected ? std::exchange(*slot, value) : *slot;
-    };
-    for (u64 i = 0; i < keys.count; ++i)
-      simt::KeyTable::insert(slots, count,
-                             keys.form == KeySet::Form::int64 ? load_at<i64>(data, i) : load_at<i32>(data, i),
-                             replace);
-    return slots;
-  }
 
   void decode_tables(Run& run) {
     const Source& source = *job_.input.source();

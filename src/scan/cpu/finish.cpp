@@ -2,6 +2,7 @@
 
 #include "scan/cpu/column_writer.hpp"
 #include "scan/cpu/evaluator.hpp"
+#include "scan/key_sets.hpp"
 
 namespace zipflow::detail::scans {
 namespace {
@@ -36,11 +37,14 @@ class GroupSource final : public RowSource {
 
 }  // namespace
 
-OutputArray finish_groups(const BoundQuery& bound, Groups groups, Field& schema, Budget& budget) {
+OutputArray finish_groups(const Job& job, Groups groups, Field& schema) {
+  const BoundQuery& bound = job.bound;
   const Program& program = bound.aggregation->finish;
   if (bound.aggregation->keys.empty()) groups.try_emplace({}, *bound.aggregation);
   GroupSource source(bound, groups);
-  Evaluator evaluator(program, program.constants, source);
+  std::vector<Memory> key_memory;
+  const std::vector<Scalar> constants = constants_on_host(program, job, key_memory);
+  Evaluator evaluator(program, constants, source);
   OutputArray table{.length = groups.size(), .buffers = {{}}};
   std::vector<Claim> claims;
   ThreadPool one_thread(1);
@@ -50,13 +54,13 @@ OutputArray finish_groups(const BoundQuery& bound, Groups groups, Field& schema,
       const Tile tile = tile_at(index, groups.size());
       evaluator.look_at(tile, first_rows(tile.count));
       try {
-        writer.append(evaluator.value(bound.outputs[k]), tile.count, budget);
+        writer.append(evaluator.value(bound.outputs[k]), tile.count, job.budget);
       } catch (const Fault& fault) {
         program.fail_with(fault.state);
       }
     }
     table.children.push_back(
-        ColumnWriter::join(schema.children[k], {&writer, 1}, budget, claims, one_thread));
+        ColumnWriter::join(schema.children[k], {&writer, 1}, job.budget, claims, one_thread));
   }
   return table;
 }

@@ -5,7 +5,7 @@
 
 namespace zipflow::detail::scans {
 
-// The budget is of host memory.
-OutputArray finish_groups(const BoundQuery& bound, Groups groups, Field& schema, Budget& budget);
+// The job's budget is of host memory.
+OutputArray finish_groups(const Job& job, Groups groups, Field& schema);
 
 }  // namespace zipflow::detail::scans

@@ -20,8 +20,8 @@ void add_task(Work& work, std::function<void(Graph&)> lower) {
 
 Resident::Resident(DeviceQueue& queue) : job(queue.job()) {
   Work work;
-  const std::string packed = pack_scalars(
-      constants_with_keys(job, [&](const KeySet& keys) { return place_keys(keys, queue, work); }));
+  const std::string packed = pack_scalars(constants_with_keys(
+      job.program(), job.query, [&](const KeySet& keys) { return place_keys(keys, queue, work); }));
   constants_ = queue.upload(packed.data(), packed.size());
   for (const u32 column : columns) {
     if (job.input.may_have_nulls(column)) nullable_columns.insert(column);
