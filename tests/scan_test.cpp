@@ -242,11 +242,15 @@ TEST_P(Scans, RefuseArraysThatPointOutsideThemselves) {
       scanned(table_of({column}), {"max(x)"});
     })) << column.format;
   }
+  EXPECT_TRUE(fails_with(ErrorCode::invalid_argument, "points outside", [&] {
+    const PlacedArray placed(device(), table_of({codes}));
+    scan(placed.schema, placed.array, {"x"});
+  }));
 }
 
 TEST_P(Scans, OfForgedChunksGiveAnErrorOrValidArrays) {
   const Packed packed = pack_sample(orders(300, 300));
-  const Query queries[] = {{"id, note, flag", "quantity > 5 AND flag <> 'A'"},
+  const Query queries[] = {{"id, note, flag, kind", "quantity > 5 AND flag <> 'A'"},
                            {"flag, max(note), sum(id)", "quantity > 5", "flag"}};
   u64 refused = 0;
   const u64 count = by_backend(400, 60, 200) * test_scale();
@@ -254,7 +258,7 @@ TEST_P(Scans, OfForgedChunksGiveAnErrorOrValidArrays) {
     Random random(seed);
     Forgery file(packed);
     const Chunk& chunk =
-        seed % 5 == 0 ? file.footer.tables[0].chunk : file.chunk(random.pick(std::array{0, 1, 3, 6}));
+        seed % 5 == 0 ? file.footer.tables[0].chunk : file.chunk(random.pick(std::array{0, 1, 3, 6, 7}));
     const u64 at = random.below(std::min<u64>(chunk.size, random.one_in(2) ? 64 : chunk.size));
     std::memset(&file.body[chunk.offset + at], static_cast<u8>(random.next()),
                 std::min<u64>(1 + random.below(4), chunk.size - at));

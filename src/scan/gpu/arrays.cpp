@@ -54,8 +54,12 @@ StageId ArrayStages::add(const Step& step, Lane lane, u32 constant, std::initial
 
 StageId ArrayStages::rows(u64 first) { return add(row_places_step, Lane::object, 0, {first}, {}); }
 
+StageId ArrayStages::checked_codes(StageId codes, const DeviceArray& entries) {
+  return add(code_places_step, Lane::object, 0, {entries.length}, {codes});
+}
+
 StageId ArrayStages::coded_rows(StageId codes, const DeviceArray& entries) {
-  return with_validity(add(code_places_step, Lane::object, 0, {entries.length}, {codes}), entries);
+  return with_validity(checked_codes(codes, entries), entries);
 }
 
 StageId ArrayStages::with_validity(StageId places, StageId validity) {

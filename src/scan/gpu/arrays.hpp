@@ -37,6 +37,8 @@ class ArrayStages {
   ArrayStages(Graph& graph, DomainId domain) : graph_(graph), domain_(domain) {}
 
   StageId rows(u64 first);
+  // A code that is no entry's is damage.
+  StageId checked_codes(StageId codes, const DeviceArray& entries);
   StageId coded_rows(StageId codes, const DeviceArray& entries);
   StageId with_validity(StageId places, StageId validity);
   StageId with_validity(StageId places, const DeviceArray& array);

@@ -58,7 +58,10 @@ class ColumnStages {
   StageId lower(Formula::Input input) {
     const Read& read = job_.program().read_of(input.read);
     const u32 column = read.column;
-    if (read.as_stored || !has_entries(job_, slice_, column)) return own_values(column, read.form);
+    if (!has_entries(job_, slice_, column)) return own_values(column, read.form);
+    if (read.as_stored)
+      return stages_.checked_codes(own_values(column, read.form),
+                                   resident_.dictionaries.at({column, none}).entries.array);
     auto coded = coded_.find(column);
     if (coded == coded_.end()) coded = coded_.emplace(column, follow_codes(column)).first;
     auto& [entries, places] = coded->second;
