@@ -135,6 +135,7 @@ TEST_P(Scans, OverflowOnlyWhereAValueIsUsed) {
   EXPECT_EQ(lines("5"), (Texts{"2", "null", "null"}));
   EXPECT_TRUE(fails_with(ErrorCode::unsupported, "position 43, at '+ 1 END': overflow",
                          [&] { lines("9223372036854775807"); }));
+  EXPECT_EQ(lines_of(scanned(table, {"CASE WHEN x + 1 > 0 THEN NULL END"})), Texts(3, "null"));
   const auto count = [&](const char* where) { return lines_of(scanned(table, {"count(*)", where})); };
   EXPECT_EQ(count("x + 1 > 0 AND x < 5"), Texts{"1"});
   EXPECT_TRUE(fails_with(ErrorCode::unsupported, "where, position 3", [&] { count("x + 1 > 0 AND x > 5"); }));

@@ -104,6 +104,7 @@ class QueryBinder {
     constexpr int narrow_digits = 18;
     builder.at = item.expression.position;
     if (term.type.is_interval()) refuse(builder.at, "an interval can only be added to a date or a timestamp");
+    if (term.type.sort == Sort::null) term = literal(Null());
     if (narrows(term.type.format)) {
       const Integer most = power_of_ten(narrow_digits) - 1;
       term.type.format =
