@@ -131,6 +131,13 @@ TEST(ScanLanguage, RefusesASumOfMoreThan38Digits) {
                          [&] { answer(table, {"sum(" + nines + ")"}); }));
 }
 
+TEST(ScanLanguage, RefusesADayThatNoDateHolds) {
+  const u64 day = u64{1} << 32;
+  const Data table = table_of({numbers("t", "tss:", {day * 86400}), numbers("d", "tdm", {day * 86400000})});
+  for (const char* select : {"t::DATE", "max(d)", "coalesce(d, d)"})
+    EXPECT_TRUE(fails_with(ErrorCode::unsupported, "overflow", [&] { answer(table, {select}); })) << select;
+}
+
 TEST(ScanLanguage, TheCalendarAgreesWithTheStandardLibrary) {
   for (int day = -800000; day < 3000000; day += day % 1000 == 0 ? 991 : 1) {
     const std::chrono::year_month_day expected{std::chrono::sys_days{std::chrono::days{day}}};

@@ -105,6 +105,8 @@ class QueryBinder {
     builder.at = item.expression.position;
     if (term.type.is_interval()) refuse(builder.at, "an interval can only be added to a date or a timestamp");
     if (term.type.sort == Sort::null) term = literal(Null());
+    // The day of a timestamp or of a date64 can be beyond a date32.
+    if (term.type.sort == Sort::date) term = bounded(builder, term, INT32_MIN, INT32_MAX, term.type);
     if (narrows(term.type.format)) {
       const Integer most = power_of_ten(narrow_digits) - 1;
       term.type.format =
