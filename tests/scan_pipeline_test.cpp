@@ -115,6 +115,15 @@ TEST(ScanPipeline, StreamsUnderAMemoryLimit) {
   }));
 }
 
+// The kernels' arguments for all the row groups are more than the limit.
+TEST(ScanPipeline, AggregatesNeedNoMoreMemoryForMoreRowGroups) {
+  const Table table = order_groups(40);
+  const FakeCard card;
+  const Batch batch = scan(table, some_sums, {.device = Device::cuda(), .memory_limit = 16 * kibibyte});
+  EXPECT_LE(card->counters.peak_device_bytes, 16 * kibibyte);
+  EXPECT_TRUE(same_bytes(read_batch(batch), on_cpu(table, some_sums)));
+}
+
 TEST(ScanPipeline, BatchesEachFitTheLimit) {
   const Table table = order_groups(24);
   const Texts expected = lines_of(on_cpu(table, some_rows));

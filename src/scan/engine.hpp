@@ -19,14 +19,19 @@ struct Job {
   const Field& field(u32 column) const { return input.schema().children[column]; }
 };
 
+inline constexpr u32 most_thrift = 3;
+
 struct Run {
   std::span<const Slice> slices;
   // How often it has run out of memory. Each time an engine gives up more speed for room.
   u32 thrift = 0;
   u64 stored_bytes = 0;  // that it fetched
-};
 
-inline constexpr u32 most_thrift = 3;
+  // On a GPU, where each takes some memory.
+  std::size_t slices_at_once() const {
+    return thrift == most_thrift ? 1 : divide_up(slices.size(), u64{1} << 3 * thrift);
+  }
+};
 
 // Runs throw a `Fault` if they meet one.
 class Engine {

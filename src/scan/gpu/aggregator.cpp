@@ -30,6 +30,7 @@ class Aggregator {
     const u64 for_tiles =
         divide_up(rows, tile_size) * kept_values(aggregation_, job_.program()) * usual_kept_bytes;
     kept_capacity_ += job_.budget.limit() == 0 ? for_tiles : std::min(for_tiles, job_.budget.limit() / 16);
+    kept_capacity_ = std::min(kept_capacity_, most_kept_bytes);
   }
 
   Groups run() {
@@ -41,7 +42,7 @@ class Aggregator {
       const u64 kept_bytes = report.kept_bytes + simt::kept_alignment;
       if (kept_capacity_ != 0 && kept_bytes > kept_capacity_) {
         if (kept_capacity_ == most_kept_bytes)
-          fail(ErrorCode::unsupported, "the groups hold over 4 GiB of text");
+          fail(ErrorCode::out_of_memory, "the groups hold over 4 GiB of text");
         kept_capacity_ = std::min({2 * kept_bytes, 8 * kept_capacity_, most_kept_bytes});
         continue;
       }
@@ -104,7 +105,7 @@ class Aggregator {
       for (std::size_t k = 0; k < aggregation_.measures.size(); ++k) {
         const Measure& measure = aggregation_.measures[k];
         if (!measure.is_extreme()) continue;
-        const u64 word = record[measure.counter];
+        const u64 word = std::exchange(group.counters[measure.counter], 0);
         const bool is_rank = job_.program().nodes[measure.node].form == Form::integer;
         if (is_rank || word != 0)
           group.extremes[k] = scalar_in(
@@ -132,8 +133,24 @@ class Aggregator {
 
 }  // namespace
 
+// A pass holds the arguments of all its slices, and every text that was ever a group's best. So where memory
+// is short, there are several.
 Groups aggregate_on_gpu(Resident& resident, DeviceQueue& queue, Run& run) {
-  return Aggregator(resident, queue, run).run();
+  const std::size_t step = run.slices_at_once();
+  if (step >= run.slices.size()) return Aggregator(resident, queue, run).run();
+  const Job& job = resident.job;
+  const Aggregation& aggregation = *job.bound.aggregation;
+  const u64 most = most_groups(aggregation, job.program(), job.budget.limit());
+  Groups groups;
+  run.stored_bytes = 0;
+  for (std::size_t first = 0; first < run.slices.size(); first += step) {
+    Run part{run.slices.subspan(first, std::min(step, run.slices.size() - first)), run.thrift};
+    for (auto& [keys, group] : Aggregator(resident, queue, part).run())
+      merge_group(aggregation, keys, std::move(group), groups);
+    if (groups.size() > most) refuse_groups(most);
+    run.stored_bytes += part.stored_bytes;
+  }
+  return groups;
 }
 
 }  // namespace zipflow::detail::scans

@@ -113,7 +113,7 @@ void Pass::run(const LowerSlice& lower) && {
     Work work;
     for (std::size_t slice = 0; slice < slices; ++slice)
       work.tasks.emplace_back().lower_more = std::bind_front(std::cref(lower), slice);
-    return queue_.run(work, run_.thrift == most_thrift ? 1 : divide_up(slices, u64{1} << 3 * run_.thrift));
+    return queue_.run(work, run_.slices_at_once());
   }
   Work work = lay_out_tables(job_.input.source()->footer(), fetches_, memory_);
   add_dictionaries(work);
