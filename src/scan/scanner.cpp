@@ -46,7 +46,8 @@ Scanner::Scanner(ScanInput input, Query query, LoadOptions options)
 }
 
 BoundQuery Scanner::bind(bool wide) const {
-  return bind_query(query_, {input_.schema(), [&](u32 column) { return input_.may_have_nulls(column); }},
+  return bind_query(query_,
+                    Columns(input_.schema(), [&](u32 column) { return input_.may_have_nulls(column); }),
                     {wide, options_.narrow_decimals});
 }
 

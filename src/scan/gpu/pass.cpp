@@ -67,8 +67,9 @@ void Pass::add_dictionaries(Work& work) {
         device_array(flat_strings(plan.count, held.memory[0].get(), held.memory[1].get(), plan.total),
                      nullptr),
         held.memory[2].get()};
-    // Tables come first among the fetches.
-    auto& lower = work.tasks[std::ranges::find(fetches_, index, &Fetch::index) - fetches_.begin()].lower_more;
+    // Tables come first among the fetches, in order.
+    const auto is_before = [&](const Fetch& fetch) { return fetch.is_table() && fetch.index < index; };
+    auto& lower = work.tasks[std::ranges::partition_point(fetches_, is_before) - fetches_.begin()].lower_more;
     lower = [this, earlier = lower, &plan, column = column, entries = held.entries](Graph& graph,
                                                                                     const auto& launch) {
       if (earlier) earlier(graph, launch);

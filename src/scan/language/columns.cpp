@@ -18,16 +18,21 @@ DataType flat_type(const Builder& builder, const Field& field) {
 
 }  // namespace
 
+Columns::Columns(const Field& table, std::function<bool(u32 column)> may_have_nulls)
+    : schema(table), may_have_nulls_(std::move(may_have_nulls)) {
+  for (u32 column = 0; column < table.children.size(); ++column)
+    by_name_.emplace(lower_case(table.children[column].name), column);
+}
+
 std::optional<u32> Columns::look_up(const Syntax& name) const {
-  const std::vector<Field>& fields = schema.children;
+  const auto [first, end] = by_name_.equal_range(lower_case(name.text));
   for (const bool exactly : {true, false}) {
-    const auto matches = [&](const Field& field) {
-      return field.name.size() == name.text.size() &&
-             (exactly ? field.name == name.text : lower_case(field.name) == lower_case(name.text));
+    const auto matches = [&](const auto& entry) {
+      return !exactly || schema.children[entry.second].name == name.text;
     };
-    const auto count = std::ranges::count_if(fields, matches);
+    const auto count = std::count_if(first, end, matches);
     if (count > 1) refuse(name.position, "{} columns are named {}", count, in_quotes(name.text));
-    if (count == 1) return std::ranges::find_if(fields, matches) - fields.begin();
+    if (count == 1) return std::find_if(first, end, matches)->second;
   }
   return std::nullopt;
 }
@@ -47,8 +52,8 @@ Term Columns::value(Builder& builder, u32 column) const {
   const Form form = type.is_floating()     ? Form::real
                     : values.format == "L" ? Form::wide
                                            : stored_form(values.type);
-  if (values.format != "tdm") return builder.read({column, form}, type, may_have_nulls(column));
-  return day_of(builder, builder.read({column, form}, timestamp_type(3), may_have_nulls(column)), "");
+  if (values.format != "tdm") return builder.read({column, form}, type, may_have_nulls_(column));
+  return day_of(builder, builder.read({column, form}, timestamp_type(3), may_have_nulls_(column)), "");
 }
 
 Term Columns::stored(Builder& builder, u32 column) const {
@@ -56,7 +61,7 @@ Term Columns::stored(Builder& builder, u32 column) const {
   const DataType type = flat_type(builder, field);
   if (field.type.layout == Layout::null) return literal(Null());
   const bool differs = field.has_dictionary() || type.is_floating() || field.format == "L";
-  return builder.read({column, stored_form(field.type), differs}, type, may_have_nulls(column));
+  return builder.read({column, stored_form(field.type), differs}, type, may_have_nulls_(column));
 }
 
 }  // namespace zipflow::detail::scans

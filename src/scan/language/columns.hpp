@@ -1,14 +1,18 @@
 // The table's columns as terms.
 #pragma once
 
+#include <unordered_map>
+
 #include "scan/language/builder.hpp"
 #include "scan/language/syntax.hpp"
 
 namespace zipflow::detail::scans {
 
-struct Columns {
+class Columns {
+ public:
+  explicit Columns(const Field& table, std::function<bool(u32 column)> may_have_nulls = nullptr);
+
   const Field& schema;
-  std::function<bool(u32 column)> may_have_nulls;
 
   // By its very name, or else in another case.
   std::optional<u32> look_up(const Syntax& name) const;
@@ -17,6 +21,10 @@ struct Columns {
   Term value(Builder& builder, u32 column) const;
   // For passing it on unchanged.
   Term stored(Builder& builder, u32 column) const;
+
+ private:
+  std::function<bool(u32 column)> may_have_nulls_;
+  std::unordered_multimap<std::string, u32> by_name_;  // in lower case
 };
 
 }  // namespace zipflow::detail::scans

@@ -230,11 +230,12 @@ std::optional<LoadOptions> as_load(const Query& query, const Field& schema, Load
   options.views_as_offsets = true;
   std::vector<Item> items = parse_clause("select", query.select, true);
   if (items.empty()) return options;
+  const Columns columns(schema);
   bool has_nested = false;
   options.columns.emplace();
   for (const Item& item : with_stars_expanded(std::move(items), schema)) {
     if (item.expression.kind != Syntax::Kind::column || !item.name.empty()) return std::nullopt;
-    const Field& field = schema.children[Columns{schema}.find(item.expression)];
+    const Field& field = schema.children[columns.find(item.expression)];
     options.columns->push_back(field.name);
     has_nested |= is_nested(field);
   }
