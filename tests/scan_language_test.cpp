@@ -153,6 +153,9 @@ TEST(ScanLanguage, NamesAloneMaySelectNestedColumns) {
   const Table table = open_packed(pack_batches({one_row()}));
   EXPECT_TRUE(has_rows(read_batch(scan(table, {}, {.device = Device::cpu()})), {one_row()}));
   EXPECT_EQ(read_batch(scan(table, {"L, i"}, {.device = Device::cpu()})).children[0].format, "+l");
+  const Data twins = table_of({one_row().children.back(), one_row().children.back()});
+  EXPECT_TRUE(has_rows(read_batch(scan(open_packed(pack_batches({twins})), {"*"}, {.device = Device::cpu()})),
+                       {twins}));
 }
 
 TEST(ScanStatistics, SkipJustTheRowGroupsThatCannotMatch) {

@@ -229,7 +229,7 @@ std::optional<LoadOptions> as_load(const Query& query, const Field& schema, Load
     return std::nullopt;
   options.views_as_offsets = true;
   std::vector<Item> items = parse_clause("select", query.select, true);
-  if (items.empty()) return options;
+  if (items.empty() || (items.size() == 1 && items[0].expression.kind == Syntax::Kind::star)) return options;
   const Columns columns(schema);
   bool has_nested = false;
   options.columns.emplace();
