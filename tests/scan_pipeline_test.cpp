@@ -150,6 +150,17 @@ TEST(ScanPipeline, BatchesEachFitTheLimit) {
   }
 }
 
+TEST(ScanPipeline, TheCopyOfADictionaryCountsAgainstTheLimit) {
+  const Data entries = numbers("", "l", values_of(8192, [](u64 row, u64) { return row; }));
+  const Table table =
+      open_packed(pack_batches({table_of({with_dictionary(numbers("x", "i", {0, 8191}), entries)})}));
+  const auto allocator = std::make_shared<CountingAllocator>();
+  const LoadOptions options{.device = Device::cpu(), .memory_limit = 180 * kibibyte, .allocator = allocator};
+  EXPECT_TRUE(
+      fails_with(ErrorCode::out_of_memory, "memory limit", [&] { scan(table, {"x, x, x"}, options); }));
+  EXPECT_LE(allocator->peak, options.memory_limit);
+}
+
 TEST(ScanPipeline, AResultHoldsLittleMoreThanItsRows) {
   const FakeCard card;
   const Batch batch = scan(order_groups(24), some_rows, on_gpu);

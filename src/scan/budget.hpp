@@ -1,4 +1,5 @@
-// Counts a scan's memory against its limit. Any number of threads may use one at once.
+// Counts a scan's memory against its limit. Any number of threads may use one at once, and copies share their
+// count.
 #pragma once
 
 #include <atomic>

@@ -28,11 +28,11 @@ bool has_same_types(const Field& a, const Field& b) {
 
 }  // namespace
 
-Scanner::Scanner(ScanInput input, Query query, LoadOptions options)
+Scanner::Scanner(ScanInput input, Query query, LoadOptions options, const Budget* whole)
     : query_(std::move(query)),
       options_(resolved(std::move(options))),
       card_(card_for(options_.device)),
-      budget_(options_.memory_limit, output_memory(card_, options_)),
+      budget_(whole != nullptr ? *whole : Budget(options_.memory_limit, output_memory(card_, options_))),
       input_(std::move(input)) {
   for (const auto& keys : query_.keys)
     at_place([&] { return "the keys " + in_quotes(keys.first); }, [&] { check_key_set(keys.second); });
@@ -66,7 +66,7 @@ void Scanner::copy_dictionaries() {
   for (std::size_t k = 0; k < bound_.outputs.size(); ++k) {
     for (Field& values : schema_.children[k].dictionary) {
       const FlatArray& entries = input_.dictionary(bound_.program.read_of(bound_.outputs[k]).column);
-      BatchState copy = Scanner({values, entries}, {}, options).all();
+      BatchState copy = Scanner({values, entries}, {}, options, &budget_).all();
       claims_.push_back(budget_.claim(buffer_bytes(copy.array)));
       values = std::move(copy.schema.children[0]);
       dictionaries_[k] = std::move(copy.array.children[0]);

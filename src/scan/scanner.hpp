@@ -9,7 +9,8 @@ namespace zipflow::detail::scans {
 
 class Scanner {
  public:
-  Scanner(ScanInput input, Query query, LoadOptions options);
+  // One that is part of another scan counts against the budget of that `whole`.
+  Scanner(ScanInput input, Query query, LoadOptions options, const Budget* whole = nullptr);
   Scanner(const Scanner&) = delete;
   Scanner& operator=(const Scanner&) = delete;
 
