@@ -132,6 +132,13 @@ TEST(ScanLanguage, RefusesASumOfMoreThan38Digits) {
                          [&] { answer(table, {"sum(" + nines + ")"}); }));
 }
 
+TEST(ScanLanguage, RefusesADayThatNoDateHolds) {
+  const u64 day = u64{1} << 32;
+  const Data table = table_of({numbers("t", "tss:", {day * 86400}), numbers("d", "tdm", {day * 86400000})});
+  for (const char* select : {"t::DATE", "max(d)", "coalesce(d, d)"})
+    EXPECT_TRUE(fails_with(ErrorCode::unsupported, "overflow", [&] { answer(table, {select}); })) << select;
+}
+
 TEST(ScanLanguage, TheCalendarAgreesWithTheStandardLibrary) {
   for (int day = -800000; day < 3000000; day += day % 1000 == 0 ? 991 : 1) {
     const std::chrono::year_month_day expected{std::chrono::sys_days{std::chrono::days{day}}};
@@ -147,6 +154,9 @@ TEST(ScanLanguage, NamesAloneMaySelectNestedColumns) {
   const Table table = open_packed(pack_batches({one_row()}));
   EXPECT_TRUE(has_rows(read_batch(scan(table, {}, {.device = Device::cpu()})), {one_row()}));
   EXPECT_EQ(read_batch(scan(table, {"L, i"}, {.device = Device::cpu()})).children[0].format, "+l");
+  const Data twins = table_of({one_row().children.back(), one_row().children.back()});
+  EXPECT_TRUE(has_rows(read_batch(scan(open_packed(pack_batches({twins})), {"*"}, {.device = Device::cpu()})),
+                       {twins}));
 }
 
 TEST(ScanStatistics, SkipJustTheRowGroupsThatCannotMatch) {

@@ -116,6 +116,15 @@ TEST(ScanPipeline, StreamsUnderAMemoryLimit) {
   }));
 }
 
+// The kernels' arguments for all the row groups are more than the limit.
+TEST(ScanPipeline, AggregatesNeedNoMoreMemoryForMoreRowGroups) {
+  const Table table = order_groups(40);
+  const FakeCard card;
+  const Batch batch = scan(table, some_sums, {.device = Device::cuda(), .memory_limit = 16 * kibibyte});
+  EXPECT_LE(card->counters.peak_device_bytes, 16 * kibibyte);
+  EXPECT_TRUE(same_bytes(read_batch(batch), on_cpu(table, some_sums)));
+}
+
 TEST(ScanPipeline, BatchesEachFitTheLimit) {
   const Table table = order_groups(24);
   const Texts expected = lines_of(scanned_on_cpu(table, some_rows));
@@ -140,6 +149,17 @@ TEST(ScanPipeline, BatchesEachFitTheLimit) {
     // The shared dictionary is fetched once.
     EXPECT_EQ(stored_bytes, scan(table, some_rows, {.device = Device::cpu()}).stored_bytes());
   }
+}
+
+TEST(ScanPipeline, TheCopyOfADictionaryCountsAgainstTheLimit) {
+  const Data entries = numbers("", "l", values_of(8192, [](u64 row, u64) { return row; }));
+  const Table table =
+      open_packed(pack_batches({table_of({with_dictionary(numbers("x", "i", {0, 8191}), entries)})}));
+  const auto allocator = std::make_shared<CountingAllocator>();
+  const LoadOptions options{.device = Device::cpu(), .memory_limit = 180 * kibibyte, .allocator = allocator};
+  EXPECT_TRUE(
+      fails_with(ErrorCode::out_of_memory, "memory limit", [&] { scan(table, {"x, x, x"}, options); }));
+  EXPECT_LE(allocator->peak, options.memory_limit);
 }
 
 TEST(ScanPipeline, AResultHoldsLittleMoreThanItsRows) {

@@ -135,6 +135,7 @@ TEST_P(Scans, OverflowOnlyWhereAValueIsUsed) {
   EXPECT_EQ(lines("5"), (Texts{"2", "null", "null"}));
   EXPECT_TRUE(fails_with(ErrorCode::unsupported, "position 43, at '+ 1 END': overflow",
                          [&] { lines("9223372036854775807"); }));
+  EXPECT_EQ(lines_of(scanned(table, {"CASE WHEN x + 1 > 0 THEN NULL END"})), Texts(3, "null"));
   const auto count = [&](const char* where) { return lines_of(scanned(table, {"count(*)", where})); };
   EXPECT_EQ(count("x + 1 > 0 AND x < 5"), Texts{"1"});
   EXPECT_TRUE(fails_with(ErrorCode::unsupported, "where, position 3", [&] { count("x + 1 > 0 AND x > 5"); }));
@@ -197,6 +198,17 @@ TEST_P(Scans, FilterByKeysOfEveryFormFromEitherMemory) {
   EXPECT_EQ(kept({mask, nullptr, 3, INT64_MAX - 1}, {0, 2, 1}), Texts{"9223372036854775807"});
 }
 
+TEST_P(Scans, LookKeysAndAggregatesUpAmongKeys) {
+  const Data table = table_of({numbers("x", "i", {1, 2, 2, 3})});
+  const PlacedBytes keys(device(), block_of({3, 4}, 8));
+  const Query query{"x IN $keys, count(*) + 2 IN $keys, count(*) IN $keys",
+                    "",
+                    "x",
+                    {{"keys", {KeySet::Form::int64, keys.bytes().data(), 2}}}};
+  EXPECT_EQ(lines_of(scanned(table, query)),
+            (Texts{"false|true|false", "false|true|false", "true|true|false"}));
+}
+
 TEST_P(Scans, AnswerWithNoRowsAndWithNoColumns) {
   EXPECT_EQ(lines_of(scanned(order_table(), {"count(*), sum(price), min(flag)", "id < 0"})),
             Texts{"0|null|null"});
@@ -231,11 +243,15 @@ TEST_P(Scans, RefuseArraysThatPointOutsideThemselves) {
       scanned(table_of({column}), {"max(x)"});
     })) << column.format;
   }
+  EXPECT_TRUE(fails_with(ErrorCode::invalid_argument, "points outside", [&] {
+    const PlacedArray placed(device(), table_of({codes}));
+    scan(placed.schema, placed.array, {"x"});
+  }));
 }
 
 TEST_P(Scans, OfForgedChunksGiveAnErrorOrValidArrays) {
   const Packed packed = pack_sample(orders(300, 300));
-  const Query queries[] = {{"id, note, flag", "quantity > 5 AND flag <> 'A'"},
+  const Query queries[] = {{"id, note, flag, kind", "quantity > 5 AND flag <> 'A'"},
                            {"flag, max(note), sum(id)", "quantity > 5", "flag"}};
   u64 refused = 0;
   const u64 count = by_backend(400, 60, 200) * test_scale();
@@ -243,7 +259,7 @@ TEST_P(Scans, OfForgedChunksGiveAnErrorOrValidArrays) {
     Random random(seed);
     Forgery file(packed);
     const Chunk& chunk =
-        seed % 5 == 0 ? file.footer.tables[0].chunk : file.chunk(random.pick(std::array{0, 1, 3, 6}));
+        seed % 5 == 0 ? file.footer.tables[0].chunk : file.chunk(random.pick(std::array{0, 1, 3, 6, 7}));
     const u64 at = random.below(std::min<u64>(chunk.size, random.one_in(2) ? 64 : chunk.size));
     std::memset(&file.body[chunk.offset + at], static_cast<u8>(random.next()),
                 std::min<u64>(1 + random.below(4), chunk.size - at));

@@ -28,11 +28,11 @@ bool has_same_types(const Field& a, const Field& b) {
 
 }  // namespace
 
-Scanner::Scanner(ScanInput input, Query query, LoadOptions options)
+Scanner::Scanner(ScanInput input, Query query, LoadOptions options, const Budget* whole)
     : query_(std::move(query)),
       options_(resolved(std::move(options))),
       card_(card_for(options_.device)),
-      budget_(options_.memory_limit, output_memory(card_, options_)),
+      budget_(whole != nullptr ? *whole : Budget(options_.memory_limit, output_memory(card_, options_))),
       input_(std::move(input)) {
   for (const auto& keys : query_.keys)
     at_place([&] { return "the keys " + in_quotes(keys.first); }, [&] { check_key_set(keys.second); });
@@ -46,7 +46,8 @@ Scanner::Scanner(ScanInput input, Query query, LoadOptions options)
 }
 
 BoundQuery Scanner::bind(bool wide) const {
-  return bind_query(query_, {input_.schema(), [&](u32 column) { return input_.may_have_nulls(column); }},
+  return bind_query(query_,
+                    Columns(input_.schema(), [&](u32 column) { return input_.may_have_nulls(column); }),
                     {wide, options_.narrow_decimals});
 }
 
@@ -65,7 +66,7 @@ void Scanner::copy_dictionaries() {
   for (std::size_t k = 0; k < bound_.outputs.size(); ++k) {
     for (Field& values : schema_.children[k].dictionary) {
       const FlatArray& entries = input_.dictionary(bound_.program.read_of(bound_.outputs[k]).column);
-      BatchState copy = Scanner({values, entries}, {}, options).all();
+      BatchState copy = Scanner({values, entries}, {}, options, &budget_).all();
       claims_.push_back(budget_.claim(buffer_bytes(copy.array)));
       values = std::move(copy.schema.children[0]);
       dictionaries_[k] = std::move(copy.array.children[0]);
@@ -78,7 +79,8 @@ BatchState Scanner::attempt(Run& run) {
   BatchState batch{.schema = schema_, .device = device(), .stream = options_.stream};
   if (bound_.aggregation) {
     Budget on_host(0, output_memory(nullptr, {}));
-    batch.array = finish_groups(bound_, engine_->aggregate(run), batch.schema, card_ ? on_host : budget_);
+    batch.array = finish_groups({input_, query_, bound_, options_, card_ ? on_host : budget_},
+                                engine_->aggregate(run), batch.schema);
   } else {
     batch.array = engine_->project(run, batch.schema);
     for (const auto& [output, entries] : dictionaries_) batch.array.children[output].dictionary = {entries};

@@ -67,8 +67,9 @@ void Pass::add_dictionaries(Work& work) {
         device_array(flat_strings(plan.count, held.memory[0].get(), held.memory[1].get(), plan.total),
                      nullptr),
         held.memory[2].get()};
-    // Tables come first among the fetches.
-    auto& lower = work.tasks[std::ranges::find(fetches_, index, &Fetch::index) - fetches_.begin()].lower_more;
+    // Tables come first among the fetches, in order.
+    const auto is_before = [&](const Fetch& fetch) { return fetch.is_table() && fetch.index < index; };
+    auto& lower = work.tasks[std::ranges::partition_point(fetches_, is_before) - fetches_.begin()].lower_more;
     lower = [this, earlier = lower, &plan, column = column, entries = held.entries](Graph& graph,
                                                                                     const auto& launch) {
       if (earlier) earlier(graph, launch);
@@ -113,7 +114,7 @@ void Pass::run(const LowerSlice& lower) && {
     Work work;
     for (std::size_t slice = 0; slice < slices; ++slice)
       work.tasks.emplace_back().lower_more = std::bind_front(std::cref(lower), slice);
-    return queue_.run(work, run_.thrift == most_thrift ? 1 : divide_up(slices, u64{1} << 3 * run_.thrift));
+    return queue_.run(work, run_.slices_at_once());
   }
   Work work = lay_out_tables(job_.input.source()->footer(), fetches_, memory_);
   add_dictionaries(work);

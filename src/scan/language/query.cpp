@@ -104,6 +104,9 @@ class QueryBinder {
     constexpr int narrow_digits = 18;
     builder.at = item.expression.position;
     if (term.type.is_interval()) refuse(builder.at, "an interval can only be added to a date or a timestamp");
+    if (term.type.sort == Sort::null) term = literal(Null());
+    // The day of a timestamp or of a date64 can be beyond a date32.
+    if (term.type.sort == Sort::date) term = bounded(builder, term, INT32_MIN, INT32_MAX, term.type);
     if (narrows(term.type.format)) {
       const Integer most = power_of_ten(narrow_digits) - 1;
       term.type.format =
@@ -226,12 +229,13 @@ std::optional<LoadOptions> as_load(const Query& query, const Field& schema, Load
     return std::nullopt;
   options.views_as_offsets = true;
   std::vector<Item> items = parse_clause("select", query.select, true);
-  if (items.empty()) return options;
+  if (items.empty() || (items.size() == 1 && items[0].expression.kind == Syntax::Kind::star)) return options;
+  const Columns columns(schema);
   bool has_nested = false;
   options.columns.emplace();
   for (const Item& item : with_stars_expanded(std::move(items), schema)) {
     if (item.expression.kind != Syntax::Kind::column || !item.name.empty()) return std::nullopt;
-    const Field& field = schema.children[Columns{schema}.find(item.expression)];
+    const Field& field = schema.children[columns.find(item.expression)];
     options.columns->push_back(field.name);
     has_nested |= is_nested(field);
   }
