@@ -35,6 +35,16 @@ function(zipflow_bundle target)
   endif()
 endfunction()
 
+# For a library that was found as a bare file. An archive has no name of its own, and is linked in instead.
+function(zipflow_bundle_found target)
+  get_target_property(file ${target} IMPORTED_LOCATION)
+  execute_process(COMMAND ${CMAKE_OBJDUMP} -p ${file} OUTPUT_VARIABLE headers ERROR_QUIET)
+  if(headers MATCHES "SONAME +([^\n]+)")
+    file(REAL_PATH ${file} file)
+    zipflow_bundle_file(${file} ${CMAKE_MATCH_1})
+  endif()
+endfunction()
+
 # Installs the files behind the bundle's links, each under `prefix` and its own name.
 function(zipflow_install_bundle destination prefix)
   get_property(bundled GLOBAL PROPERTY ZIPFLOW_BUNDLED)
@@ -72,6 +82,11 @@ function(zipflow_install_library_licences destination)
   zipflow_install_licence(${destination} fmt libfmt-dev fmt)
   zipflow_install_licence(${destination} highway libhwy-dev highway)
   zipflow_install_licence(${destination} xxhash libxxhash-dev xxhash-libs xxhash)
+  zipflow_install_licence(${destination} lz4 liblz4-dev lz4-libs lz4)
+  zipflow_install_licence(${destination} snappy libsnappy-dev snappy)
+  zipflow_install_licence(${destination} libdeflate libdeflate-dev libdeflate)
+  zipflow_install_licence(${destination} zlib zlib1g-dev zlib)
+  zipflow_install_licence(${destination} zstd libzstd-dev libzstd zstd)
   if(ZIPFLOW_NVTX_INCLUDE)
     zipflow_install_header_licence(${destination} nvtx ${ZIPFLOW_NVTX_INCLUDE}/nvtx3/nvToolsExt.h)
   endif()
@@ -79,6 +94,9 @@ endfunction()
 
 zipflow_bundle(fmt::fmt)
 zipflow_bundle(hwy::hwy)
+foreach(library IN LISTS ZIPFLOW_CODEC_LIBRARIES)
+  zipflow_bundle_found(${library})
+endforeach()
 
 # What is built in a checkout finds the NVRTC of its .venv there too. That is never installed.
 file(GLOB nvrtc_files ${PROJECT_SOURCE_DIR}/.venv/lib/python3*/site-packages/nvidia/*/lib/libnvrtc*.so.*)

@@ -12,7 +12,7 @@ add_library(zipflow STATIC ${sources} ${embedded})
 add_library(zipflow::zipflow ALIAS zipflow)
 target_compile_features(zipflow PUBLIC cxx_std_20)
 target_include_directories(zipflow PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE . ${ZIPFLOW_XXHASH_INCLUDE})
-target_link_libraries(zipflow PRIVATE fmt::fmt hwy::hwy Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(zipflow PRIVATE fmt::fmt hwy::hwy ${ZIPFLOW_CODEC_LIBRARIES} Threads::Threads ${CMAKE_DL_LIBS})
 # A fused multiply-add would make the packed bytes depend on the processor.
 target_compile_options(zipflow PRIVATE -ffp-contract=off)
 set_property(SOURCE api/device.cpp PROPERTY COMPILE_DEFINITIONS ZIPFLOW_VERSION="${PROJECT_VERSION}")

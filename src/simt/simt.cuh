@@ -34,6 +34,7 @@ ZF_INLINE u32 block_row() { return blockIdx.y; }
 ZF_INLINE void barrier() { __syncthreads(); }
 ZF_INLINE bool barrier_any(bool vote) { return __syncthreads_or(vote) != 0; }
 ZF_INLINE u32 ballot(bool vote) { return __ballot_sync(whole_warp, vote); }
+ZF_INLINE bool warp_any(bool vote) { return __any_sync(whole_warp, vote) != 0; }
 template <class T>
 ZF_INLINE T shuffle_up(T value, u32 lanes) {
   return __shfl_up_sync(whole_warp, value, lanes);
@@ -47,6 +48,9 @@ ZF_INLINE u32 warp_sum(u32 value) { return __reduce_add_sync(whole_warp, value);
 ZF_INLINE u32 warp_least(u32 value) { return __reduce_min_sync(whole_warp, value); }
 ZF_INLINE u32 warp_greatest(u32 value) { return __reduce_max_sync(whole_warp, value); }
 ZF_INLINE u32 warp_or(u32 bits) { return __reduce_or_sync(whole_warp, bits); }
+// The lanes that have this lane's value.
+ZF_INLINE u32 lanes_matching(u32 value) { return __match_any_sync(whole_warp, value); }
+// It also orders the warp's accesses to any memory.
 ZF_INLINE void warp_barrier() { __syncwarp(); }
 
 // The shuffle tells the compiler that a warp's lanes agree on this, and so stay together where they branch on
@@ -77,7 +81,7 @@ ZF_INLINE T* in_global_memory(T* address) {
 // volatile.
 ZF_INLINE void publish_writes() { __threadfence(); }
 
-// Global memory, naturally aligned. A kernel never loads what it stores.
+// Global memory, naturally aligned. A kernel never loads what it stores, except with `load_stored`.
 template <class T>
 ZF_INLINE T load(const T* address) {
   return __ldg(address);
@@ -85,6 +89,11 @@ ZF_INLINE T load(const T* address) {
 ZF_INLINE Unit load(const Unit* address) {
   const uint4 value = __ldg(reinterpret_cast<const uint4*>(address));
   return {{value.x, value.y, value.z, value.w}};
+}
+// Global memory that this block may have stored, before a barrier.
+template <class T>
+ZF_INLINE T load_stored(const T* address) {
+  return *in_global_memory(address);
 }
 template <class T>
 ZF_INLINE void store(T* address, T value) {
@@ -132,6 +141,9 @@ ZF_INLINE u64 multiply_high(u64 a, u64 b) { return __umul64hi(a, b); }
 ZF_INLINE u32 count_ones(u32 bits) { return __popc(bits); }
 ZF_INLINE u32 bit_width(u32 bits) { return 32 - __clz(bits); }
 ZF_INLINE u32 bit_width(u64 bits) { return 64 - __clzll(bits); }
+// The bits must not be 0.
+ZF_INLINE u32 trailing_zeros(u32 bits) { return __ffs(bits) - 1; }
+ZF_INLINE u32 reverse_bits(u32 bits) { return __brev(bits); }
 // Byte `k` of the result is the byte of `high:low` that digit `k` of `picks` numbers, in hexadecimal.
 ZF_INLINE u32 pick_bytes(u32 low, u32 high, u32 picks) { return __byte_perm(low, high, picks); }
 // The sum of the products of their bytes.

@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from routes import BUILD, VERSION, assert_no_paths, assert_self_contained, run
+from routes import BUILD, LIBRARIES, VERSION, assert_no_paths, assert_self_contained, run
 
 
 @pytest.fixture(scope="module")
@@ -49,5 +49,5 @@ def test_libraries_are_sought_only_beside_the_command(unpacked):
 def test_it_has_the_licences_of_what_it_holds(unpacked):
     folder = unpacked / "share/doc/zipflow"
     assert (folder / "LICENSE").exists()
-    for name in ["fmt", "highway", "xxhash", "cli11", "nlohmann-json", "arrow/LICENSE", "arrow/NOTICE"]:
+    for name in [*LIBRARIES, "cli11", "nlohmann-json", "arrow/LICENSE", "arrow/NOTICE"]:
         assert "copyright" in (folder / f"licenses/{name}.txt").read_text().lower()

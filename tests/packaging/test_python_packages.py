@@ -13,6 +13,7 @@ import zipflow
 from routes import (
     BUILD,
     BUILDING,
+    LIBRARIES,
     OUTSIDE,
     ROOT,
     VERSION,
@@ -102,15 +103,7 @@ def test_the_wheel_holds_the_whole_package_and_its_licences(contents, repository
     assert files(contents / "zipflow") == files(repository / "python/zipflow")
     metadata = contents / f"zipflow-{VERSION}.dist-info"
     assert {path.name for path in contents.iterdir()} <= {"zipflow", "zipflow.libs", metadata.name}
-    for name in [
-        "fmt.txt",
-        "highway.txt",
-        "xxhash.txt",
-        "nanobind.txt",
-        "robin-map.txt",
-        "nvtx.txt",
-        "LICENSE",
-    ]:
+    for name in [*(f"{library}.txt" for library in [*LIBRARIES, "nanobind", "robin-map", "nvtx"]), "LICENSE"]:
         assert "copyright" in (metadata / "licenses" / name).read_text().lower()
 
 

@@ -15,13 +15,13 @@ constexpr u32 max_words = divide_up(header_bits + max_lanes * least_bits + max_s
 constexpr u32 overrun_words = max_lane_symbols * max_length / 32 + 2;
 constexpr u32 length_mask = 31;
 
-// Optimal lengths of at most `prefix_bits` for weights in rising order, by package-merge.
-std::vector<u32> limited_lengths(const std::vector<u64>& weights) {
+// Optimal lengths of at most `longest` for weights in rising order, by package-merge.
+std::vector<u32> limited_lengths(const std::vector<u64>& weights, u32 longest) {
   // An item is twice its weight, and one more for a package of two items of the level below.
   std::vector<u64> leaves(weights.size());
   std::ranges::transform(weights, leaves.begin(), [](u64 weight) { return 2 * weight; });
   std::vector<std::vector<u64>> levels{leaves};
-  while (levels.size() < prefix_bits) {
+  while (levels.size() < longest) {
     const std::vector<u64>& below = levels.back();
     std::vector<u64> packages(below.size() / 2);
     for (std::size_t i = 0; i < packages.size(); ++i)
@@ -127,6 +127,18 @@ u32 field_at(const u8* bytes, u32 position, u32 width) {
   return window_at(bytes, position) >> 32 << width >> 32;
 }
 
+constexpr auto big_endian = [](u32 word) { return __builtin_bswap32(word); };
+
+// In bits, from a stream's header. The last lane's end follows.
+std::array<u32, max_lanes + 1> lane_starts(const u8* bytes, u32 lanes) {
+  const u32 least = field_at(bytes, 0, least_bits);
+  const u32 width = field_at(bytes, least_bits, width_bits);
+  std::array<u32, max_lanes + 1> starts{header_bits + lanes * width};
+  for (u32 lane = 0; lane < lanes; ++lane)
+    starts[lane + 1] = starts[lane] + least + field_at(bytes, header_bits + lane * width, width);
+  return starts;
+}
+
 }  // namespace
 
 Code make_code(std::span<const u32> counts) {
@@ -134,7 +146,7 @@ Code make_code(std::span<const u32> counts) {
   const std::vector<Bucket> buckets = fill_buckets(counts, symbols);
   std::vector<u64> bucket_counts(buckets.size());
   std::ranges::transform(buckets, bucket_counts.begin(), &Bucket::count);
-  std::vector<u32> lengths = limited_lengths(bucket_counts);
+  std::vector<u32> lengths = limited_lengths(bucket_counts, prefix_bits);
 
   Code code{Weights(counts.size())};
   for (std::size_t i = 0; i < buckets.size(); ++i)
@@ -144,6 +156,24 @@ Code make_code(std::span<const u32> counts) {
     code.space += buckets[i].symbols.size() << (code.longest - lengths[i]);
   }
   return code;
+}
+
+Weights complete_weights(std::span<const u32> counts, u32 longest) {
+  std::vector<u32> symbols = commonest_first(counts);
+  std::ranges::reverse(symbols);
+  std::vector<u64> rising(symbols.size());
+  std::ranges::transform(symbols, rising.begin(), [&](u32 symbol) { return counts[symbol]; });
+  const std::vector<u32> lengths = limited_lengths(rising, longest);
+  Weights weights(counts.size());
+  for (std::size_t i = 0; i < symbols.size(); ++i) weights[symbols[i]] = longest + 1 - lengths[i];
+  return weights;
+}
+
+u32 stream_words(std::span<const u32> words, u32 lanes) {
+  // It has room for the widest header, and for a window at its end.
+  std::array<u32, divide_up(header_bits + (max_lanes << width_bits), 32) + 2> header{};
+  std::ranges::transform(words.first(std::min(words.size(), header.size())), header.begin(), big_endian);
+  return divide_up(lane_starts(reinterpret_cast<const u8*>(header.data()), lanes)[lanes], 32);
 }
 
 Encoder::Encoder(const Code& code) : codes_(code.weights.size()) {
@@ -219,15 +249,10 @@ void Decoder::decode(std::span<const u32> stream, u32 lanes, std::span<u32> symb
   constexpr const char* cause = "Huffman codes do not fill their stream";
   require_intact(stream.size() <= max_words, cause);
   std::array<u32, max_words + overrun_words> words;
-  const auto big_endian = [](u32 word) { return __builtin_bswap32(word); };
   std::fill_n(std::ranges::transform(stream, words.begin(), big_endian).out, overrun_words, 0);
   const auto* bytes = reinterpret_cast<const u8*>(words.data());
 
-  const u32 least = field_at(bytes, 0, least_bits);
-  const u32 width = field_at(bytes, least_bits, width_bits);
-  std::array<u32, max_lanes + 1> starts{header_bits + lanes * width};
-  for (u32 lane = 0; lane < lanes; ++lane)
-    starts[lane + 1] = starts[lane] + least + field_at(bytes, header_bits + lane * width, width);
+  const std::array starts = lane_starts(bytes, lanes);
   require_intact(divide_up(starts[lanes], 32) == stream.size(), cause);
 
   constexpr u32 together = 4;

@@ -88,9 +88,11 @@ struct BuildHuffmanTable {
   static constexpr u32 impossible = warp_size - 2;
   static constexpr u32 absent = warp_size - 1;
 
+  using Counts = u32[block_warps][warp_size];
+
   struct Shared {
     Weights::Shared weights;
-    u32 counts[block_warps][warp_size];
+    Counts counts;
   };
 
   // A lane's share of the code: all that has its length.
@@ -110,8 +112,8 @@ struct BuildHuffmanTable {
   }
 
   // Calls visit(symbol, its length) for the warp's slices, in order.
-  template <class Visit>
-  ZF_INLINE static void for_own_slices(const Weights& weights, u32 longest, const Visit& visit) {
+  template <class Slices, class Visit>
+  ZF_INLINE static void for_own_slices(const Slices& weights, u32 longest, const Visit& visit) {
     const u32 each = (weights.slices() + block_warps - 1) / block_warps;
     const u32 first = warp_index() * each;
     const u32 end = lesser(first + each, weights.slices());
@@ -124,20 +126,21 @@ struct BuildHuffmanTable {
   }
 
   // Fails the block unless the codes fit, and take `space`.
-  ZF_INLINE static Length lay_out(Block& block, Shared& shared, const Weights& weights, u32 longest,
+  template <class Slices>
+  ZF_INLINE static Length lay_out(Block& block, Counts& counts, const Slices& weights, u32 longest,
                                   u32 space) {
     const u32 length = lane_index();
     const u32 warp = warp_index();
-    shared.counts[warp][length] = 0;
+    counts[warp][length] = 0;
     warp_barrier();
-    for_own_slices(weights, longest, [&](u32, u32 found) { atomic_increment(&shared.counts[warp][found]); });
+    for_own_slices(weights, longest, [&](u32, u32 found) { atomic_increment(&counts[warp][found]); });
     barrier();
     u32 before = 0;
     u32 count = 0;
     ZF_UNROLL
     for (u32 other = 0; other < block_warps; ++other) {
-      if (other < warp) before += shared.counts[other][length];
-      count += shared.counts[other][length];
+      if (other < warp) before += counts[other][length];
+      count += counts[other][length];
     }
     if (length == absent) count = 0;
     const u32 prefixes = ((count << huffman::prefix_bits) + low_mask(length)) >> length;
@@ -151,10 +154,21 @@ struct BuildHuffmanTable {
     return {first_prefix, first_rank, first_rank + before};
   }
 
+  // Calls visit(symbol, its length, its rank) for the warp's slices.
+  template <class Slices, class Visit>
+  ZF_INLINE static void for_own_ranks(const Slices& weights, u32 longest, Length own, const Visit& visit) {
+    for_own_slices(weights, longest, [&](u32 symbol, u32 length) {
+      const u32 holders = holders_of_own(length);
+      const u32 rank = shuffle(own.next_rank, length) + count_ones(shuffle(holders, length) & lanes_below());
+      visit(symbol, length, rank);
+      own.next_rank += count_ones(holders);
+    });
+  }
+
   ZF_INLINE static void make(Block& block, Tile, Shared& shared, huffman::Table* table, const u8* packed,
                              u32 size, u32 alphabet, u32 longest, u32 space) {
     const Weights weights(block, shared.weights, packed, size, alphabet);
-    Length own = block.failed() ? Length{} : lay_out(block, shared, weights, longest, space);
+    Length own = block.failed() ? Length{} : lay_out(block, shared.counts, weights, longest, space);
     if (block.failed()) own = {};
     for (u32 prefix = thread_index(); prefix < huffman::prefix_count; prefix += block_threads) {
       const u32 length = last_lane_within(own.first_prefix, prefix);
@@ -170,11 +184,8 @@ struct BuildHuffmanTable {
     const u32 ranks = shuffle(own.first_rank, absent);
     for (u32 k = thread_index(); k < huffman::prefix_count; k += block_threads)
       store(by_rank + ranks + k, u16{0});
-    for_own_slices(weights, longest, [&](u32 symbol, u32 length) {
-      const u32 holders = holders_of_own(length);
-      const u32 rank = shuffle(own.next_rank, length) + count_ones(shuffle(holders, length) & lanes_below());
+    for_own_ranks(weights, longest, own, [&](u32 symbol, u32 length, u32 rank) {
       if (length != absent) store(by_rank + rank, static_cast<u16>(symbol));
-      own.next_rank += count_ones(holders);
     });
   }
 };

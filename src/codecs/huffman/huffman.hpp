@@ -23,6 +23,11 @@ struct Code {
 
 // At least one count is not 0.
 Code make_code(std::span<const u32> counts);
+// The weights of the best complete code within `longest` bits, which must be enough for the symbols.
+Weights complete_weights(std::span<const u32> counts, u32 longest);
+
+// The size of the stream that `words` begin with, by its header. It may be more than there are.
+u32 stream_words(std::span<const u32> words, u32 lanes);
 
 class Encoder {
  public:

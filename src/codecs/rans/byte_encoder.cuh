@@ -61,7 +61,7 @@ struct ByteDivisors {
   }
 };
 
-// A whole warp makes each call. It takes the last round first, and writes backward into shared memory.
+// A whole warp makes each call. It takes the last round first, and writes its words backward.
 class ByteEncoder {
  public:
   ZF_INLINE ByteEncoder(const ByteDivisors& divisors, u32* words, u32 end)
@@ -77,6 +77,9 @@ class ByteEncoder {
       step(divisors_.of_byte(word, k % 2 * 2), divisors_.of_byte(word, k % 2 * 2 + 1));
     }
   }
+
+  // One step, of this lane's two bytes.
+  ZF_INLINE void prepend_step(u32 first, u32 second) { step(divisors_.of[first], divisors_.of[second]); }
 
   ZF_INLINE void prepend_states() {
     begin_ -= 4 * byte_state_words;

@@ -41,6 +41,12 @@ struct ByteShare {
   u32 first;  // slot
 };
 
+// The frequencies of a thread's two symbols, the lower one's in the low half: from global memory, or at hand.
+ZF_INLINE u32 own_frequencies(const u16* all) {
+  return load(reinterpret_cast<const u32*>(all) + thread_index());
+}
+ZF_INLINE u32 own_frequencies(u32 both) { return both; }
+
 // A model, dealt out to a block of 128 threads.
 struct ByteShares {
   ByteShare own[2];
@@ -48,13 +54,14 @@ struct ByteShares {
   bool sound;  // the same in every thread
 
   // Holds one barrier, and is the scan's round 0.
-  ZF_INLINE ByteShares(BlockScan<u32>& scan, const u16* frequencies) {
+  template <class Frequencies>
+  ZF_INLINE ByteShares(BlockScan<u32>& scan, Frequencies frequencies) {
     // One sum counts both slots and symbols. A frequency that is too large counts as more than all the slots.
     constexpr u32 one_symbol = 1 << 22;
     const auto weight = [](u32 frequency) {
       return frequency == 0 ? 0 : one_symbol + (frequency < byte_slots ? frequency : byte_slots + 1);
     };
-    const u32 both = load(reinterpret_cast<const u32*>(frequencies) + thread_index());
+    const u32 both = own_frequencies(frequencies);
     const u32 low = both & low_mask(16);
     const u32 high = both >> 16;
     const Sums<u32> sums = scan.sum(weight(low) + weight(high), 0);

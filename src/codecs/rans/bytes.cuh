@@ -41,7 +41,8 @@ struct ByteTable {
   }
 
   // A block of 128 threads makes the table of a model, unless that is not sound. A barrier must follow.
-  ZF_INLINE bool build(Scratch& scratch, const u16* frequencies) {
+  template <class Frequencies>
+  ZF_INLINE bool build(Scratch& scratch, Frequencies frequencies) {
     Scratch::Row& own_row = scratch.rows[thread_index()];
     own_row.starts = 0;
     const ByteShares shares(scratch.scan, frequencies);
@@ -92,19 +93,43 @@ struct ByteWindow {
   }
 };
 
-// A whole warp makes each call. It reads only units that hold part of the stream, which has at least its
-// states.
-class ByteDecoder {
+// How a decoder reads a stream of aligned words. It loads only units that hold part of the stream.
+class AlignedStream {
  public:
-  ZF_INLINE ByteDecoder(const ByteTable& table, ByteWindow& window, const u32* stream, u32 words)
+  using Start = const u32*;
+  using Coming = Unit;
+
+  ZF_INLINE explicit AlignedStream(Start start)
+      : units_(reinterpret_cast<const Unit*>(start - lead_bytes(start) / 4)) {}
+
+  // Those of the first unit that lie before the stream.
+  ZF_INLINE static u32 lead_bytes(Start start) { return misalignment(start, unit_bytes); }
+  ZF_INLINE static u64 own_state(Start start) {
+    const u32* own = start + 2 * lane_index();
+    return load(own) | u64{load(own + 1)} << 32;
+  }
+
+  // The unit that holds the word before `end` stands in for any beyond it.
+  ZF_INLINE Coming fetch(u32 unit, u32 end) const { return load(units_ + lesser(unit, (end - 1) / 4)); }
+  ZF_INLINE static Unit unit_of(Coming coming) { return coming; }
+
+ private:
+  const Unit* units_;  // from the one in which the stream begins
+};
+
+// A whole warp makes each call. The stream has at least its states.
+template <class Stream>
+class ByteDecoderOf {
+ public:
+  ZF_INLINE ByteDecoderOf(const ByteTable& table, ByteWindow& window, typename Stream::Start start, u32 words)
       : table_(table),
         window_(window),
-        units_(reinterpret_cast<const Unit*>(stream - misalignment(stream, unit_bytes) / 4)),
-        taken_(misalignment(stream, unit_bytes) + 4 * byte_state_words),
-        end_(misalignment(stream, unit_bytes) / 4 + words) {
-    const u32* own = stream + 2 * lane_index();
-    slots_ = load(own);
-    rest_ = funnel_right(slots_, load(own + 1), pair_precision);
+        stream_(start),
+        taken_(Stream::lead_bytes(start) + 4 * byte_state_words),
+        end_(Stream::lead_bytes(start) / 4 + words) {
+    const u64 state = Stream::own_state(start);
+    slots_ = static_cast<u32>(state);
+    rest_ = funnel_right(slots_, static_cast<u32>(state >> 32), pair_precision);
     fetch();
   }
 
@@ -176,10 +201,7 @@ class ByteDecoder {
     return {low.bits, high.bits};
   }
 
-  // The stream's last unit stands in for any beyond it.
-  ZF_INLINE void fetch() {
-    coming_ = load(units_ + lesser(filled_ / unit_bytes + lane_index(), (end_ - 1) / 4));
-  }
+  ZF_INLINE void fetch() { coming_ = stream_.fetch(filled_ / unit_bytes + lane_index(), end_); }
 
   // For the refills of a round. As a loop this stays a branch: predicated, it would cost every round its
   // turns at
@@ -188,7 +210,7 @@ class ByteDecoder {
     ZF_NO_UNROLL
     while (taken_ + ByteWindow::half_bytes > filled_) {
       warp_barrier();
-      window_.own_unit(filled_) = coming_;
+      window_.own_unit(filled_) = stream_.unit_of(coming_);
       filled_ += ByteWindow::half_bytes;
       fetch();
       warp_barrier();
@@ -197,16 +219,18 @@ class ByteDecoder {
 
   const ByteTable& table_;
   ByteWindow& window_;
-  const Unit* units_;  // from the one in which the stream begins
-  u32 filled_ = 0;     // bytes that have entered the window
-  u32 taken_;          // bytes
-  u32 end_;            // words
-  Unit coming_;        // loaded long before the window needs it
+  Stream stream_;
+  u32 filled_ = 0;                  // bytes that have entered the window
+  u32 taken_;                       // bytes
+  u32 end_;                         // words
+  typename Stream::Coming coming_;  // loaded long before the window needs it
   u32 lanes_below_ = lanes_below();
   // The state: its lowest bits, and all above its two slots.
   u32 slots_;
   u32 rest_;
 };
+
+using ByteDecoder = ByteDecoderOf<AlignedStream>;
 
 }  // namespace rans
 }  // namespace zf

@@ -31,6 +31,7 @@ inline u32 ballot(bool vote) {
   for (u32 lane = 0; lane < warp_size; ++lane) bits |= votes[lane] << lane;
   return bits;
 }
+inline bool warp_any(bool vote) { return ballot(vote) != 0; }
 
 template <class T>
 T shuffle_up(T value, u32 lanes) {
@@ -59,6 +60,12 @@ inline u32 warp_greatest(u32 value) { return warp_reduce(value, greater<u32>); }
 inline u32 warp_or(u32 bits) {
   return warp_reduce(bits, [](u32 a, u32 b) { return a | b; });
 }
+inline u32 lanes_matching(u32 value) {
+  const u64* values = zf_emulator_exchange(value);
+  u32 lanes = 0;
+  for (u32 lane = 0; lane < warp_size; ++lane) lanes |= (values[lane] == value ? 1U : 0U) << lane;
+  return lanes;
+}
 inline void warp_barrier() { zf_emulator_exchange(0); }
 
 inline u32 warp_index() { return thread_index() / warp_size; }
@@ -85,6 +92,10 @@ inline void publish_writes() {}
 // The sanitizers check bounds and alignment.
 template <class T>
 T load(const T* address) {
+  return *address;
+}
+template <class T>
+T load_stored(const T* address) {
   return *address;
 }
 template <class T>
@@ -126,6 +137,12 @@ inline u64 multiply_high(u64 a, u64 b) { return static_cast<unsigned __int128>(a
 inline u32 count_ones(u32 bits) { return __builtin_popcount(bits); }
 inline u32 bit_width(u64 bits) { return bits == 0 ? 0 : 64 - __builtin_clzll(bits); }
 inline u32 bit_width(u32 bits) { return bit_width(u64{bits}); }
+inline u32 trailing_zeros(u32 bits) { return __builtin_ctz(bits); }
+inline u32 reverse_bits(u32 bits) {
+  u32 reversed = 0;
+  for (u32 k = 0; k < 32; ++k) reversed |= (bits >> k & 1) << (31 - k);
+  return reversed;
+}
 inline u32 pick_bytes(u32 low, u32 high, u32 picks) {
   u32 picked = 0;
   for (u32 k = 0; k < 4; ++k) picked |= ((u64{high} << 32 | low) >> 8 * (picks >> 4 * k & 7) & 0xff) << 8 * k;

@@ -1,0 +1,36 @@
+// A block codes a chunk. A *coder* is a struct with
+//
+//   struct Shared;
+//   static Outcome run(Shared& shared, u8* scratch, Source source, Sink sink);
+//
+// Every thread of the block calls `run` alike, and the first one's outcome counts. `scratch` is aligned to 16
+// bytes and holds junk, as `shared` does. Whatever the source holds, `run` touches no byte outside those
+// four, and ends in a time that follows the sizes of the source and the sink.
+#pragma once
+
+#include "codecs/outcome.cuh"
+#include "simt/simt.cuh"
+
+namespace zf {
+
+// Both are at any address, which may be null if they are empty.
+struct Source {
+  const u8* bytes;
+  u32 size;
+};
+
+struct Sink {
+  u8* bytes;
+  u32 capacity;
+};
+
+template <class Coder>
+ZF_INLINE void code_chunk(const WaveParameters& wave) {
+  ZF_SHARED typename Coder::Shared shared;
+  ChunkJob& job = wave.jobs[block_column()];
+  const Outcome outcome =
+      Coder::run(shared, job.scratch, {job.input, job.input_size}, {job.output, job.capacity});
+  if (thread_index() == 0) job.outcome = outcome;
+}
+
+}  // namespace zf

@@ -1,0 +1,87 @@
+// Encodes Deflate, zlib and gzip with a warp, a block for each segment of the input. Matches reach back into
+// earlier segments.
+#pragma once
+
+#include "codecs/checksums/adler.cuh"
+#include "codecs/checksums/crc.cuh"
+#include "codecs/deflate/block_writer.cuh"
+#include "codecs/deflate/wrappers.cuh"
+
+namespace zf::deflate {
+
+struct MatchRules : lz::UsualRules {
+  static constexpr u32 least_match = Sequences::least_covered;
+  static constexpr u32 most_match = deflate::most_match;
+  static constexpr u32 most_distance = deflate::most_distance;
+  static constexpr u32 hashed_bytes = 5;
+
+  // In bits, roughly: a literal takes 5, and a match 8 and one more for each doubling of its distance.
+  ZF_INLINE static i32 gain(u32 size, u32 distance) {
+    return static_cast<i32>(5 * size - 8 - bit_width(distance));
+  }
+};
+
+template <Wrapper Kind>
+struct Encoder {
+  struct Blocks {
+    lz::Matcher<MatchRules>::Shared matcher;
+    BlockWriter::Shared block;
+    BitWriter::Shared writer;
+  };
+
+  union Shared {
+    Blocks blocks;
+    Crc32::Shared crc;
+    Adler32::Shared adler;
+  };
+
+  ZF_INLINE static Outcome run(Shared& shared, u8* scratch, Source source, Sink sink) {
+    constexpr u32 header = header_bytes(Kind);
+    constexpr u32 trailer = trailer_bytes(Kind);
+    if (sink.capacity <= header + trailer) return {Cause::too_small};
+    const Outcome blocks = write_blocks(shared.blocks, reinterpret_cast<u32*>(scratch), source,
+                                        {sink.bytes + header, sink.capacity - header - trailer});
+    if constexpr (Kind != Wrapper::none) {
+      if (blocks.cause != Cause::none) return blocks;
+      const u32 checksum = checksum_of(shared, source);
+      const u32 lane = lane_index();
+      if (lane < header) store(sink.bytes + lane, header_byte(Kind, lane));
+      if (lane < trailer)
+        store(sink.bytes + header + blocks.size + lane, trailer_byte(Kind, lane, checksum, source.size));
+    }
+    return {blocks.cause, header + blocks.size + trailer};
+  }
+
+ private:
+  ZF_INLINE static Outcome write_blocks(Blocks& shared, u32* records, Source source, Sink sink) {
+    BitWriter writer(shared.writer, sink.bytes);
+    u32 begin = 0;
+    do {
+      const u32 end = lesser(begin + segment_bytes, source.size);
+      Sequences sequences(records, source.bytes + begin);
+      lz::Matcher<MatchRules>::run(shared.matcher, source.bytes, begin, end,
+                                   [&](lz::Match own, u32 /*count*/) { sequences.append(own); });
+      BlockWriter block(shared.block, writer, sequences, {source.bytes + begin, end - begin});
+      const u32 bits = writer.odd_bits() + block.plan();
+      if (writer.whole_bytes() + (bits + 7) / 8 > sink.capacity) return {Cause::too_small};
+      block.write(end == source.size);
+      begin = end;
+    } while (begin < source.size);
+    writer.pad_to_byte();
+    return {Cause::none, writer.whole_bytes()};
+  }
+
+  ZF_INLINE static u32 checksum_of(Shared& shared, Source source) {
+    if constexpr (Kind == Wrapper::zlib) {
+      return Adler32::of(shared.adler, source.bytes, source.size);
+    } else {
+      return Crc32::of(shared.crc, source.bytes, source.size);
+    }
+  }
+};
+
+using RawEncoder = Encoder<Wrapper::none>;
+using ZlibEncoder = Encoder<Wrapper::zlib>;
+using GzipEncoder = Encoder<Wrapper::gzip>;
+
+}  // namespace zf::deflate

@@ -1,0 +1,41 @@
+// How the coding of one chunk ends. The host includes this file too.
+#pragma once
+
+#include "simt/types.cuh"
+
+namespace zf {
+
+enum class Cause : u32 {
+  none,
+  too_small,  // the stream is sound as far as the output has room for it
+  cut_short,
+  damaged,
+  wrong_checksum,
+  extra_bytes,  // follow the end of the stream
+  needs_dictionary,
+  too_large,  // for the format to hold
+};
+
+struct Outcome {
+  Cause cause = Cause::none;
+  u64 size = 0;
+};
+
+// Of a chunk's input and of its output on a GPU, so that positions and their sums fit 32 bits.
+constexpr u32 most_chunk_bytes = 0x7fffffff;
+
+// A chunk as a kernel finds it, in pinned memory.
+struct ChunkJob {
+  const u8* input;
+  u8* output;
+  u8* scratch;
+  u32 input_size;
+  u32 capacity;
+  Outcome outcome;
+};
+
+struct WaveParameters {
+  ChunkJob* jobs;
+};
+
+}  // namespace zf

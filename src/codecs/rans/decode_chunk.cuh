@@ -1,0 +1,51 @@
+// The decoder of the codec `rans`: segments whose parts are byte streams.
+#pragma once
+
+#include "codecs/rans/bytes.cuh"
+#include "codecs/segments/decode.cuh"
+
+namespace zf::rans {
+
+// In place of an AlignedStream.
+class UnalignedStream {
+ public:
+  using Start = segments::Words;
+  using Coming = segments::Words::Coming;
+
+  ZF_INLINE explicit UnalignedStream(Start start) : words_(start) {}
+
+  ZF_INLINE static u32 lead_bytes(Start) { return 0; }
+  ZF_INLINE static u64 own_state(Start start) {
+    return start[2 * lane_index()] | u64{start[2 * lane_index() + 1]} << 32;
+  }
+
+  ZF_INLINE Coming fetch(u32 unit, u32 end) const { return words_.fetch(4 * unit, end); }
+  ZF_INLINE Unit unit_of(const Coming& coming) const { return words_.unit_of(coming); }
+
+ private:
+  segments::Words words_;
+};
+
+struct PartDecoder {
+  static constexpr char letter = segments::rans_letter;
+
+  using Table = ByteTable;
+  using Scratch = ByteTable::Scratch;
+  using Workspace = ByteWindow;
+
+  ZF_INLINE static bool build(Table& table, Scratch& scratch, const segments::Model& model) {
+    return table.build(scratch, model.own_pair());
+  }
+
+  ZF_INLINE static bool decode(const Table& table, Workspace& window, segments::Words stream, u32 size,
+                               u8* out, u32 count) {
+    if (size < byte_state_words) return false;
+    ByteDecoderOf<UnalignedStream> decoder(table, window, stream, size);
+    decoder.decode(count, out);
+    return decoder.ended();
+  }
+};
+
+using ChunkDecoder = segments::Decoder<PartDecoder>;
+
+}  // namespace zf::rans

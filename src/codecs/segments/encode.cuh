@@ -1,0 +1,143 @@
+// Encodes a chunk of segments (see spec.md). Each warp counts the bytes of a part, the block makes a model of
+// them all, and each warp codes its part into scratch. Only then is it known where the parts go. A codec's
+// `Streams` has
+//
+//   static constexpr char letter;
+//   struct Table, Scratch, Workspace;   in shared memory: for a segment, for building that, and for a warp
+//   static void build(Table&, Scratch&, Model&, const u32* counts, u32 total);
+//   static Range encode(const Table&, Workspace&, const u8* bytes, u32 count, u32* room, u32 limit);
+//
+// The block calls `build`, and a barrier follows. A warp calls `encode`, with room for `limit` words and
+// `spare_room_words` more. It says which of them hold the stream: fewer than `limit`, or else none.
+#pragma once
+
+#include "codecs/checksums/crc.cuh"
+#include "codecs/chunk.cuh"
+#include "codecs/segments/model.cuh"
+#include "simt/block.cuh"
+
+namespace zf::segments {
+
+template <class Streams>
+class Encoder {
+  union Workspace {
+    typename Streams::Workspace stream;
+    Crc32c::Shared checksum;
+  };
+
+ public:
+  struct Shared {
+    typename Streams::Table table;
+    u32 counts[alphabet];
+    Model model;
+    PackedModel packed;
+    u32 stream_words[segment_parts];
+    union {
+      typename Streams::Scratch scratch;
+      Workspace workspaces[segment_parts];
+    };
+  };
+
+  ZF_INLINE static Outcome run(Shared& shared, u8* scratch, Source source, Sink sink) {
+    if (sink.capacity < chunk_header_bytes) return {Cause::too_small};
+    store_header(sink.bytes, signature(Streams::letter), source.size);
+    u32 position = chunk_header_bytes;
+    ZF_NO_UNROLL
+    for (u32 done = 0; done < source.size; done += segment_bytes) {
+      const u32 size = encode_segment(shared, reinterpret_cast<u32*>(scratch),
+                                      {source.bytes + done, lesser(source.size - done, segment_bytes)},
+                                      {sink.bytes + position, sink.capacity - position});
+      if (size == 0) return {Cause::too_small};
+      position += size;
+    }
+    return {Cause::none, position};
+  }
+
+ private:
+  // A warp's.
+  struct Part {
+    u32 index;
+    Source raw;
+    u32 checksum = 0;
+    const u32* stream = nullptr;
+  };
+
+  // Both a chunk's header and a segment's are a word and a double word.
+  ZF_INLINE static void store_header(u8* out, u32 first, u64 rest) {
+    const u32 word = thread_index();
+    if (word < segment_header_words)
+      store_word(out, word, word == 0 ? first : static_cast<u32>(rest >> 32 * (word - 1)));
+  }
+
+  // Returns its size, or 0 if it does not fit.
+  ZF_INLINE static u32 encode_segment(Shared& shared, u32* scratch, Source source, Sink sink) {
+    Segment segment{source.size};
+    const u32 index = warp_index();
+    Part part{index, {source.bytes + lesser(index * part_bytes, source.size), segment.bytes_of(index)}};
+    Workspace& workspace = shared.workspaces[index];
+
+    for (u32 symbol = thread_index(); symbol < alphabet; symbol += block_threads) shared.counts[symbol] = 0;
+    barrier();
+    count_bytes(shared.counts, part.raw);
+    part.checksum = Crc32c::of(workspace.checksum, part.raw.bytes, part.raw.size);
+    barrier();
+    Streams::build(shared.table, shared.scratch, shared.model, shared.counts, source.size);
+    barrier();
+    segment.model_words = shared.packed.pack(shared.model);
+
+    Range words{};
+    if (part.raw.size != 0) {
+      u32* room = in_global_memory(scratch + index * room_words);
+      words = Streams::encode(shared.table, workspace.stream, part.raw.bytes, part.raw.size, room,
+                              segment.stored_words(index));
+      part.stream = room + words.begin;
+    }
+    if (lane_index() == 0) shared.stream_words[index] = words.size();
+    barrier();
+    ZF_UNROLL
+    for (u32 k = 0; k < segment_parts; ++k) segment.stream_sizes |= u64{shared.stream_words[k]} << 16 * k;
+
+    segment = segment.or_stored();
+    if (segment.size() > sink.capacity) return 0;
+    store_header(sink.bytes, segment.model_words, segment.stream_sizes);
+    for (u32 word = thread_index(); word < segment.model_words; word += block_threads)
+      store_word(sink.bytes, segment_header_words + word, shared.packed.words[word]);
+    if (part.raw.size != 0) write_part(segment, part, sink.bytes);
+    return segment.size();
+  }
+
+  ZF_INLINE static void count_bytes(u32* counts, Source raw) {
+    const checksums::AlignedParts parts(raw.bytes, raw.size);
+    if (const u32 byte = parts.odd_byte(); byte < raw.size) atomic_increment(counts + load(raw.bytes + byte));
+    // A batch is loaded before any of it is counted, so that the waits overlap.
+    constexpr u32 batch = 4;
+    ZF_NO_UNROLL
+    for (u32 done = 0; done < parts.unit_count; done += batch * warp_size) {
+      const u32 first = done + lane_index();
+      Unit units[batch];
+      ZF_UNROLL
+      for (u32 k = 0; k < batch; ++k)
+        units[k] = load(parts.units + lesser(first + k * warp_size, parts.unit_count - 1));
+      ZF_UNROLL
+      for (u32 k = 0; k < batch; ++k) {
+        if (first + k * warp_size < parts.unit_count) count_unit(counts, units[k]);
+      }
+    }
+  }
+
+  ZF_INLINE static void count_unit(u32* counts, Unit unit) {
+    ZF_UNROLL
+    for (u32 k = 0; k < unit_bytes; ++k) atomic_increment(counts + (unit.words[k / 4] >> 8 * (k % 4) & 0xff));
+  }
+
+  ZF_INLINE static void write_part(Segment segment, const Part& part, u8* start) {
+    const u32 words = segment.stream_words(part.index);
+    const Source from = words == 0 ? part.raw : Source{reinterpret_cast<const u8*>(part.stream), 4 * words};
+    u8* to = start + 4 * segment.place_of(part.index);
+    copy_in_warp(to, from.bytes, from.size);
+    if (lane_index() < (0 - from.size) % 4) store(to + from.size + lane_index(), u8{0});
+    if (lane_index() == 0) store_word(start, segment.place_of_checksum(part.index), part.checksum);
+  }
+};
+
+}  // namespace zf::segments
