@@ -21,7 +21,7 @@ LAYERS = [
     ["device"],
     ["runtime"],
     ["frames"],
-    ["live"],
+    ["live", "batches"],
     ["scan", "spill", "ingest"],
     ["api"],
 ]

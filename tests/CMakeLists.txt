@@ -11,7 +11,8 @@ target_compile_definitions(zipflow-test-support PUBLIC
 file(GLOB test_sources CONFIGURE_DEPENDS *.cpp)
 # The linker keeps the first copy of an inline function, and the library's is the one with every check.
 add_executable(zipflow-tests $<TARGET_OBJECTS:zipflow> ${test_sources})
-target_link_libraries(zipflow-tests PRIVATE zipflow-test-support GTest::gtest_main hwy::hwy)
+target_link_libraries(zipflow-tests PRIVATE zipflow-test-support GTest::gtest_main hwy::hwy ${ZIPFLOW_CODEC_LIBRARIES})
+target_include_directories(zipflow-tests PRIVATE ${ZIPFLOW_XXHASH_INCLUDE})
 target_compile_options(zipflow-test-support PRIVATE $<$<BOOL:${ZIPFLOW_SANITIZE}>:-O1> -fno-sanitize=undefined)
 # The time goes into the library and the support code, so the tests themselves are built for a quick compile.
 target_compile_options(zipflow-tests PRIVATE -O0 -fno-sanitize=undefined

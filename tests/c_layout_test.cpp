@@ -35,6 +35,18 @@ static_assert(both_are(1, ZIPFLOW_KEYS_INT32, KeySet::Form::int32));
 static_assert(both_are(2, ZIPFLOW_KEYS_BITMAP, KeySet::Form::bitmap));
 static_assert(both_are(3, ZIPFLOW_KEYS_MASK, KeySet::Form::mask));
 
+static_assert(both_are(1, ZIPFLOW_CODEC_LZ4_BLOCK, Codec::lz4_block));
+static_assert(both_are(2, ZIPFLOW_CODEC_LZ4_FRAME, Codec::lz4_frame));
+static_assert(both_are(3, ZIPFLOW_CODEC_SNAPPY_RAW, Codec::snappy_raw));
+static_assert(both_are(4, ZIPFLOW_CODEC_SNAPPY_FRAMED, Codec::snappy_framed));
+static_assert(both_are(5, ZIPFLOW_CODEC_DEFLATE, Codec::deflate));
+static_assert(both_are(6, ZIPFLOW_CODEC_ZLIB, Codec::zlib));
+static_assert(both_are(7, ZIPFLOW_CODEC_GZIP, Codec::gzip));
+static_assert(both_are(8, ZIPFLOW_CODEC_ZSTD, Codec::zstd));
+static_assert(both_are(9, ZIPFLOW_CODEC_RANS, Codec::rans));
+static_assert(both_are(10, ZIPFLOW_CODEC_HUFFMAN, Codec::huffman));
+static_assert(sizeof(zipflow_codec) == 4 && ZIPFLOW_SIZE_UNSTATED == ~std::uint64_t{0});
+
 static_assert(both_are(0, ZIPFLOW_TIER_DEVICE, Tier::device));
 static_assert(both_are(1, ZIPFLOW_TIER_COMPRESSED, Tier::compressed));
 static_assert(both_are(2, ZIPFLOW_TIER_PINNED, Tier::pinned));
@@ -148,6 +160,28 @@ ZIPFLOW_FIELD(zipflow_compress_options, allocator, 32, 40);
 ZIPFLOW_FIELD(zipflow_compress_options, scratch, 40, 48);
 ZIPFLOW_FIELD(zipflow_compress_options, scratch_bytes, 48, 56);
 static_assert(sizeof(zipflow_compress_options) == 56);
+
+ZIPFLOW_FIELD(zipflow_codec_options, struct_size, 0, 8);
+ZIPFLOW_FIELD(zipflow_codec_options, threads, 8, 12);
+ZIPFLOW_FIELD(zipflow_codec_options, chunk_bytes, 12, 16);
+ZIPFLOW_FIELD(zipflow_codec_options, device, 16, 24);
+ZIPFLOW_FIELD(zipflow_codec_options, stream, 24, 32);
+ZIPFLOW_FIELD(zipflow_codec_options, allocator, 32, 40);
+ZIPFLOW_FIELD(zipflow_codec_options, scratch_limit, 40, 48);
+ZIPFLOW_FIELD(zipflow_codec_options, level, 48, 56);
+static_assert(sizeof(zipflow_codec_options) == 56);
+
+ZIPFLOW_FIELD(zipflow_chunk, input, 0, 8);
+ZIPFLOW_FIELD(zipflow_chunk, input_bytes, 8, 16);
+ZIPFLOW_FIELD(zipflow_chunk, output, 16, 24);
+ZIPFLOW_FIELD(zipflow_chunk, output_bytes, 24, 32);
+static_assert(sizeof(zipflow_chunk) == 32);
+
+ZIPFLOW_FIELD(zipflow_chunk_result, status, 0, 4);
+ZIPFLOW_FIELD(zipflow_chunk_result, reserved, 4, 8);
+ZIPFLOW_FIELD(zipflow_chunk_result, size, 8, 16);
+ZIPFLOW_FIELD(zipflow_chunk_result, cause, 16, 24);
+static_assert(sizeof(zipflow_chunk_result) == 24);
 
 ZIPFLOW_FIELD(zipflow_transfer_options, struct_size, 0, 8);
 ZIPFLOW_FIELD(zipflow_transfer_options, width, 8, 12);

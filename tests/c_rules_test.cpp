@@ -43,6 +43,26 @@ Output* out() {
   return &output;
 }
 
+TEST(CRules, ANullIsAnErrorForCodecs) {
+  std::array<char, 8> input{};
+  std::array<char, 100> output{};
+  const zipflow_chunk chunk{input.data(), input.size(), output.data(), output.size()};
+  const zipflow_codec codec = ZIPFLOW_CODEC_ZSTD;
+  expect_refuses_nulls(zipflow_codec_parse, "zstd", out<zipflow_codec>());
+  expect_refuses_nulls(zipflow_codec_name, codec, out<const char*>());
+  expect_refuses_nulls(zipflow_encoded_bound, codec, 1, out<u64>());
+  expect_refuses_nulls(zipflow_encoded_buffer_bound, codec, 1, nullptr, out<u64>());
+  expect_refuses_nulls(zipflow_decoded_size, codec, input.data(), input.size(), nullptr, out<u64>());
+  for (const auto code : {zipflow_encode_chunks, zipflow_decode_chunks})
+    expect_refuses_nulls(code, codec, &chunk, 1, nullptr, out<zipflow_coding*>());
+  for (const auto code : {zipflow_encode_buffer, zipflow_decode_buffer})
+    expect_refuses_nulls(code, codec, input.data(), input.size(), output.data(), output.size(), nullptr,
+                         out<u64>());
+  const auto coding = make<zipflow_coding>(zipflow_encode_chunks, codec, &chunk, 1, nullptr);
+  expect_refuses_nulls(zipflow_coding_is_done, coding, out<i32>());
+  expect_refuses_nulls(zipflow_coding_wait, coding, out<zipflow_chunk_result>(), 1);
+}
+
 TEST(CRules, ANullIsAnErrorForTables) {
   const Packed packed = pack_in_c(two_columns(10));
   const auto table = open_in_c(packed);

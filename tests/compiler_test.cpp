@@ -2,6 +2,7 @@
 #include <elf.h>
 
 #include "base/thread_pool.hpp"
+#include "batches/framing.hpp"
 #include "device/nvrtc.hpp"
 #include "frames/arrays/passes.hpp"
 #include "frames/gpu_codec.hpp"
@@ -313,6 +314,15 @@ TEST_F(RealCompiler, CompilesTheFrameKernelsForEveryArchitecture) {
     sources.emplace_back(source);
   sources.push_back(digest_source());
   compile_for_every_architecture(sources);
+}
+
+TEST_F(RealCompiler, CompilesEveryCoderForEveryArchitecture) {
+  std::set<std::string> sources{std::string(batches::gather_source),
+                                batches::lz4_piece_codec().decoder.source(),
+                                batches::snappy_piece_codec().decoder.source()};
+  for (const ByteCodec& codec : all_byte_codecs())
+    sources.insert({codec.encoder.source(), codec.decoder.source()});
+  compile_for_every_architecture({sources.begin(), sources.end()});
 }
 
 // Between them they have every sink of a scan, and what a compiler might lack: 128-bit division and `fmod`.

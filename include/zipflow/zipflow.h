@@ -427,6 +427,95 @@ zipflow_status zipflow_array_decompress(const void* compressed, uint64_t compres
                                         const zipflow_compress_options* options, struct ArrowSchema* schema,
                                         struct ArrowDeviceArray* array, zipflow_error* error);
 
+/* ---- The standard byte codecs ----
+ *
+ * A GPU reads what the CPU wrote, and the other way round, and so do the formats' own libraries. Any input is
+ * safe to decode. Buffers may be at any address, and no output may overlap another buffer. */
+
+typedef int32_t zipflow_codec;
+enum {
+  ZIPFLOW_CODEC_LZ4_BLOCK = 1,
+  ZIPFLOW_CODEC_LZ4_FRAME = 2,
+  ZIPFLOW_CODEC_SNAPPY_RAW = 3,
+  ZIPFLOW_CODEC_SNAPPY_FRAMED = 4,
+  ZIPFLOW_CODEC_DEFLATE = 5,
+  ZIPFLOW_CODEC_ZLIB = 6,
+  ZIPFLOW_CODEC_GZIP = 7,
+  ZIPFLOW_CODEC_ZSTD = 8,
+  ZIPFLOW_CODEC_RANS = 9, /* these two are ZipFlow's own */
+  ZIPFLOW_CODEC_HUFFMAN = 10
+};
+
+/* A name is the end of a constant above, in lower case, such as "lz4_frame". The text is static. */
+zipflow_status zipflow_codec_parse(const char* name, zipflow_codec* codec, zipflow_error* error);
+zipflow_status zipflow_codec_name(zipflow_codec codec, const char** name, zipflow_error* error);
+
+typedef struct zipflow_codec_options {
+  uint64_t struct_size;
+  uint32_t threads;     /* on the CPU; every core by default */
+  uint32_t chunk_bytes; /* that `zipflow_encode_buffer` cuts: 1 KiB to 1 GiB, and 64 KiB by default */
+  /* One that is named must be able to address every buffer. Automatic: the side that should finish first. */
+  zipflow_device device;
+  zipflow_stream stream;
+  const zipflow_allocator* allocator; /* for a GPU's scratch */
+  uint64_t scratch_limit;             /* a GPU meets it by working in waves; none by default */
+  const int32_t* level; /* as the format's library counts. With it, an automatic device is the CPU. */
+} zipflow_codec_options;
+
+typedef struct zipflow_chunk {
+  const void* input;
+  uint64_t input_bytes;
+  void* output;
+  uint64_t output_bytes;
+} zipflow_chunk;
+
+typedef struct zipflow_chunk_result {
+  zipflow_status status; /* OK, TOO_SMALL, CORRUPT or UNSUPPORTED */
+  uint32_t reserved;
+  uint64_t size;     /* that was written; 0 after an error */
+  const char* cause; /* static, and empty after a success */
+} zipflow_chunk_result;
+
+/* A batch that may still be running on its stream. Its chunks' bytes must stay until it is done, but the list
+ * of them need not. Releasing it waits for it. */
+typedef struct zipflow_coding zipflow_coding;
+
+/* A chunk's output of this size is never too small, on any device and at any level. */
+zipflow_status zipflow_encoded_bound(zipflow_codec codec, uint64_t input_bytes, uint64_t* bytes,
+                                     zipflow_error* error);
+/* A chunk that fails does not fail these calls, or any other chunk. */
+zipflow_status zipflow_encode_chunks(zipflow_codec codec, const zipflow_chunk* chunks, uint64_t count,
+                                     const zipflow_codec_options* options, zipflow_coding** coding,
+                                     zipflow_error* error);
+zipflow_status zipflow_decode_chunks(zipflow_codec codec, const zipflow_chunk* chunks, uint64_t count,
+                                     const zipflow_codec_options* options, zipflow_coding** coding,
+                                     zipflow_error* error);
+zipflow_status zipflow_coding_is_done(const zipflow_coding* coding, int32_t* is_done, zipflow_error* error);
+/* `count` is that of the chunks. */
+zipflow_status zipflow_coding_wait(const zipflow_coding* coding, zipflow_chunk_result* results,
+                                   uint64_t count, zipflow_error* error);
+void zipflow_coding_release(zipflow_coding* coding);
+
+/* One large buffer as one standard stream, in parallel where the format allows. These are done when they
+ * return. */
+zipflow_status zipflow_encoded_buffer_bound(zipflow_codec codec, uint64_t input_bytes,
+                                            const zipflow_codec_options* options, uint64_t* bytes,
+                                            zipflow_error* error);
+zipflow_status zipflow_encode_buffer(zipflow_codec codec, const void* input, uint64_t input_bytes,
+                                     void* output, uint64_t output_bytes,
+                                     const zipflow_codec_options* options, uint64_t* encoded_bytes,
+                                     zipflow_error* error);
+zipflow_status zipflow_decode_buffer(zipflow_codec codec, const void* input, uint64_t input_bytes,
+                                     void* output, uint64_t output_bytes,
+                                     const zipflow_codec_options* options, uint64_t* decoded_bytes,
+                                     zipflow_error* error);
+
+#define ZIPFLOW_SIZE_UNSTATED UINT64_MAX
+/* What the stream's framing states, or else ZIPFLOW_SIZE_UNSTATED. Only decoding shows whether it is true. */
+zipflow_status zipflow_decoded_size(zipflow_codec codec, const void* input, uint64_t input_bytes,
+                                    const zipflow_codec_options* options, uint64_t* bytes,
+                                    zipflow_error* error);
+
 /* ---- Moving data that was never packed ----
  *
  * It is encoded on one side of the link and decoded on the other, wherever that is faster than a copy. A call

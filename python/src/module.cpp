@@ -34,5 +34,6 @@ NB_MODULE(_core, module) {
   bind_tables(module);
   bind_scan(module);
   bind_arrays(module);
+  bind_codecs(module);
   bind_spill(module);
 }

@@ -3,6 +3,8 @@
 from . import _core
 from ._array import Array
 from ._batch import Batch, Column
+from ._chunks import Chunks, CodedChunks
+from ._codecs import Codec, decode, decode_chunks, encode, encode_chunks, encoded_bound
 from ._compress import compress, compress_bound, decompress
 from ._errors import (
     ArgumentError,
@@ -33,6 +35,9 @@ __all__ = [
     "BatchReader",
     "CancelledError",
     "ChunkInfo",
+    "Chunks",
+    "Codec",
+    "CodedChunks",
     "Column",
     "CorruptError",
     "DeviceError",
@@ -59,8 +64,13 @@ __all__ = [
     "UnsupportedError",
     "compress",
     "compress_bound",
+    "decode",
+    "decode_chunks",
     "decompress",
     "diagnose",
+    "encode",
+    "encode_chunks",
+    "encoded_bound",
     "open",
     "pack",
     "pack_to_bytes",

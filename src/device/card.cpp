@@ -31,6 +31,13 @@ std::shared_ptr<Card> Card::open(int index) {
   return card;
 }
 
+std::shared_ptr<Card> Card::if_open(int index) {
+  OpenCards& open = OpenCards::get();
+  const std::lock_guard lock(open.mutex);
+  const auto found = open.cards.find(index);
+  return found == open.cards.end() ? nullptr : found->second;
+}
+
 void Card::substitute(int index, std::shared_ptr<Card> card) {
   OpenCards& open = OpenCards::get();
   const std::lock_guard lock(open.mutex);
@@ -44,6 +51,13 @@ Residence Card::locate(const void* address) {
     if (card) return card->gpu().locate(address);
   }
   return locate_in_driver(address);
+}
+
+bool Card::is_all_pageable() {
+  OpenCards& open = OpenCards::get();
+  const std::lock_guard lock(open.mutex);
+  return std::ranges::all_of(open.cards, [](const auto& entry) { return !entry.second; }) &&
+         !driver_is_loaded();
 }
 
 Memory Card::allocate(u64 bytes, Stream stream) {

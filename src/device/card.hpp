@@ -23,10 +23,14 @@ class Card : public std::enable_shared_from_this<Card> {
 
   // Opens it once. Throws `no_device` if it cannot be used.
   static std::shared_ptr<Card> open(int index);
+  // Null unless it is open already.
+  static std::shared_ptr<Card> if_open(int index);
   // Makes `open` return another card, such as a fake one; null undoes that.
   static void substitute(int index, std::shared_ptr<Card> card);
   // Opens no card, and does not start the driver.
   static Residence locate(const void* address);
+  // Whether `locate` would call every address pageable, since nothing in the process has used a GPU.
+  static bool is_all_pageable();
 
   Gpu& gpu() { return *gpu_; }
   const CardLimits& limits() const { return limits_; }

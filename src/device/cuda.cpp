@@ -42,16 +42,6 @@ int device_at(int index) {
   return device;
 }
 
-// Much quicker than asking dlopen, which searches the disk for a library that is not loaded.
-bool driver_is_loaded() {
-  static std::atomic<bool> seen = false;
-  const auto is_driver = [](dl_phdr_info* library, std::size_t, void*) -> int {
-    return std::strstr(library->dlpi_name, "libcuda.so") != nullptr;
-  };
-  if (!seen && dl_iterate_phdr(is_driver, nullptr) != 0) seen = true;
-  return seen;
-}
-
 CardLimits limits_of(int device) {
   const auto read = [&](int which) { return static_cast<u32>(attribute(device, which)); };
   return {.processors = read(Driver::processors),
@@ -325,6 +315,16 @@ std::vector<GpuInfo> list_gpus() {
     gpus.push_back({index, name.data(), architecture, memory});
   }
   return gpus;
+}
+
+// Much quicker than asking dlopen, which searches the disk for a library that is not loaded.
+bool driver_is_loaded() {
+  static std::atomic<bool> seen = false;
+  const auto is_driver = [](dl_phdr_info* library, std::size_t, void*) -> int {
+    return std::strstr(library->dlpi_name, "libcuda.so") != nullptr;
+  };
+  if (!seen && dl_iterate_phdr(is_driver, nullptr) != 0) seen = true;
+  return seen;
 }
 
 Residence locate_in_driver(const void* address) noexcept try {

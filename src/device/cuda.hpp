@@ -14,5 +14,7 @@ std::unique_ptr<Gpu> open_cuda_gpu(int index);
 
 // Never throws, and neither loads nor starts the driver: without one, all memory is pageable.
 Residence locate_in_driver(const void* address) noexcept;
+// By anyone in the process.
+bool driver_is_loaded();
 
 }  // namespace zipflow::detail

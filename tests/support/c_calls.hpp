@@ -20,6 +20,7 @@ struct Release {
   void operator()(zipflow_table* handle) const { zipflow_table_release(handle); }
   void operator()(zipflow_batch* handle) const { zipflow_batch_release(handle); }
   void operator()(zipflow_reader* handle) const { zipflow_reader_release(handle); }
+  void operator()(zipflow_coding* handle) const { zipflow_coding_release(handle); }
   void operator()(zipflow_manager* handle) const { zipflow_manager_release(handle); }
   void operator()(zipflow_buffer* handle) const { zipflow_buffer_release(handle); }
   void operator()(zipflow_lease* handle) const { zipflow_lease_release(handle); }

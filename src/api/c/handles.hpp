@@ -24,6 +24,9 @@ struct zipflow_batch {
 struct zipflow_reader {
   std::optional<zipflow::BatchReader> value;  // empty once a stream has its batches
 };
+struct zipflow_coding {
+  zipflow::ChunkResults value;
+};
 struct zipflow_manager {
   zipflow::SpillManager value;
 };

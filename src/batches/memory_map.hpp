@@ -1,0 +1,50 @@
+// Where the chunks of a batch lie. The driver is asked about each block of memory, not about each chunk.
+#pragma once
+
+#include "device/card.hpp"
+#include "zipflow/codecs.hpp"
+
+namespace zipflow::detail::batches {
+
+class MemoryMap {
+ public:
+  // Addresses that one copy may span.
+  struct Region {
+    u64 begin = 0;
+    u64 end = 0;
+    Residence::Kind kind = Residence::pageable;
+  };
+
+  // Throws `invalid_argument` if a buffer is null or runs out of its block, if an output overlaps another
+  // buffer, or if two GPUs hold some.
+  explicit MemoryMap(std::span<const ByteChunk> chunks);
+
+  // Of an address in one of the buffers.
+  const Region& region_of(const void* address) const;
+  bool has(Residence::Kind kind) const { return first_of_kind_[kind].has_value(); }
+  // That holds some of the buffers.
+  std::optional<Device> gpu() const { return gpu_; }
+  // Throws `invalid_argument` if the device cannot address some buffer.
+  void require_reach(Device device) const;
+
+ private:
+  struct Buffer {
+    u64 begin = 0;
+    u64 end = 0;
+    u64 chunk = 0;
+    bool is_output = false;
+  };
+
+  std::vector<Buffer> sorted_buffers(std::span<const ByteChunk> chunks) const;
+  void require_apart(std::span<const Buffer> buffers) const;
+  void locate_all(std::span<const Buffer> buffers);
+  Region locate(const Buffer& buffer);
+  std::string name_of(const Buffer& buffer) const;
+
+  bool has_one_chunk_;
+  std::vector<Region> regions_;
+  std::array<std::optional<Buffer>, Residence::device + 1> first_of_kind_;
+  std::optional<Device> gpu_;
+};
+
+}  // namespace zipflow::detail::batches
