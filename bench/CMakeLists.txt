@@ -55,7 +55,7 @@ if(missing)
 endif()
 
 set(gpu_sources
-  gpu/codecs_suite.cpp gpu/decode_suite.cpp gpu/first_load.cpp gpu/load_suite.cpp gpu/suites.cpp gpu/workload.cpp
+  gpu/chunks_suite.cpp gpu/codecs_suite.cpp gpu/decode_suite.cpp gpu/first_load.cpp gpu/load_suite.cpp gpu/suites.cpp gpu/workload.cpp
   gpu/live_course.cpp gpu/live_input.cpp gpu/live_suite.cpp gpu/staged.cpp gpu/tuning_suite.cpp
   spill/managed.cpp spill/nvcomp_race.cpp spill/nvcomp_spill.cpp spill/round_trip.cpp spill/stress.cpp spill/suite.cpp)
 target_sources(zipflow-bench PRIVATE ${gpu_sources})

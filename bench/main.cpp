@@ -3,6 +3,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "gpu/codec_cases.hpp"
 #include "gpu/live_cases.hpp"
 #include "spill/cases.hpp"
 #include "suites.hpp"
@@ -20,13 +21,19 @@ constexpr const char* suites_help = R"(Suites:
   decode     each lineitem column, already on the GPU, beside unfused kernels and nvCOMP
   tuning     the tuner's passes from an empty cache, and loads with tuning, fusion or overlap off;
              with the subject exhaustive, each kernel beside its best schedule of all
-  codecs     rANS on bytes that are already on the GPU, beside nvCOMP's ANS
+  codecs     the byte codecs on batches of chunks that are already on the GPU, beside nvCOMP
   encodings  each encoding of numbers, on distributions that suit it
   spill      round trips that free GPU memory, beside a raw spill and nvCOMP
   live       data that was never packed, to the GPU and back, beside a raw and a staged copy
   tpch       all 22 queries from packed tables in host memory, beside a raw copy, nvCOMP and DuckDB
   cpu        pack and decode on the CPU, beside pyarrow's Parquet with zstd
   memory     the peak memory of `zipflow pack` at a tenth of the scale and at the whole
+
+Cases of codecs are CODEC/DIRECTION/DATA[/SHAPE], or a start of that, such as lz4 or zstd/decode:
+  CODEC      lz4, snappy, deflate, zstd, rans, huffman; table-rans/decode is the encoding of tables
+  DIRECTION  encode, decode
+  DATA       text, source, skewed
+  SHAPE      4KiB, 1MiB, ragged; chunks of 64 KiB without it. A case with DATA stands only for itself.
 
 Cases of spill are DATA or DATA/ROUTE:
   DATA       skewed, sorted, low-cardinality, lineitem, bfloat16, random
@@ -133,8 +140,7 @@ void add_options(CLI::App& app, Settings& settings, Names& cases, std::string& j
 }
 
 bool is_plan_case(const std::string& name) {
-  return contains({"rans/decode/text", "rans/decode/skewed", "rans/decode/source"}, name) ||
-         std::ranges::any_of(distributions(),
+  return std::ranges::any_of(distributions(),
                              [&](auto& each) { return each.name == name && !each.plans.empty(); });
 }
 
@@ -157,6 +163,8 @@ void sort_cases(const Names& cases, Settings& settings) {
       throw UsageError("--cases: " + name + " is not a case of tpch; --help lists them");
     } else if (contains(tables, name)) {
       settings.tables.push_back(name);
+    } else if (const Names codecs = codec_cases_named(name); !codecs.empty()) {
+      settings.inputs.insert(settings.inputs.end(), codecs.begin(), codecs.end());
     } else if (is_plan_case(name)) {
       settings.inputs.push_back(name);
     } else if (!spills.empty() || !transfers.empty()) {

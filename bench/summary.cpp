@@ -80,8 +80,21 @@ void summarize_decode(const Records& records) {
   }
 }
 
+void summarize_chunks(const Records& records, const Record& ours) {
+  const Result* peer = find(records, {"codecs", ours.label.name, "nvcomp"});
+  const Result& result = ours.result;
+  fmt::print("codecs {}: {} nvCOMP at {} of its size, with scratch of {:.2f} times the raw bytes\n",
+             ours.label.name, as_times(gain(records, ours, "nvcomp")),
+             as_share(peer == nullptr ? 0 : 1.0 * result.stored_bytes / peer->stored_bytes),
+             1.0 * field<std::uint64_t>(result, "scratch_bytes") / result.raw_bytes);
+}
+
 void summarize_codecs(const Records& records) {
   for (const Record& ours : cases_of(records, "codecs")) {
+    if (!ours.result.fields.contains("order_0_bytes")) {
+      summarize_chunks(records, ours);
+      continue;
+    }
     fmt::print("codecs {}: {:.2f}% of the order-0 entropy, {} nvCOMP, {} nvCOMP 5\n", ours.label.name,
                100.0 * ours.result.stored_bytes / field<double>(ours.result, "order_0_bytes"),
                as_times(gain(records, ours, "nvcomp")), as_times(gain(records, ours, "nvcomp-5")));

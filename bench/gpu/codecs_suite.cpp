@@ -1,6 +1,8 @@
-// The `codecs` and `encodings` suites: one forced plan at a time, its packed bytes already on the GPU.
+// The `encodings` suite, and the `table-rans` cases of `codecs`: one forced plan at a time, its packed bytes
+// already on the GPU.
 #include <fmt/core.h>
 
+#include "gpu/chunks_suite.hpp"
 #include "gpu/workload.hpp"
 #include "peer/batch.hpp"
 #include "suites.hpp"
@@ -69,16 +71,10 @@ Result measure_fastest(const Settings& settings, const Gpu& gpu, const std::vect
   return *best;
 }
 
-HostBuffer bytes_named(const Settings& settings, std::string_view name, double scale) {
-  if (name == "text") return read_file(tpch_text_file(settings.data, scale, "lineitem"));
-  if (name == "skewed") return distribution(name).values(std::size_t(1e8 * scale));
-  return repeat_files(settings.source, std::size_t(512.0 * mib * scale));
-}
-
-void run_codecs(const Settings& settings, const Gpu& gpu, Report& report) {
+void run_table_rans(const Settings& settings, const Gpu& gpu, Report& report) {
   const double scale = settings.scale.value_or(1);
   for (const std::string name : {"text", "skewed", "source"}) {
-    const std::string label = "rans/decode/" + name;
+    const std::string label = "table-rans/decode/" + name;
     if (!settings.wants_case(label)) continue;
     const HostBuffer whole = bytes_named(settings, name, scale);
     const RawBuffer data{name, 0, record_bytes,
@@ -126,7 +122,10 @@ void run_encodings(const Settings& settings, const Gpu& gpu, Report& report) {
 void run_plan_suites(const Settings& settings, Report& report) {
   const Gpu gpu;
   log(gpu.name());
-  if (settings.runs_suite("codecs")) run_codecs(settings, gpu, report);
+  if (settings.runs_suite("codecs")) {
+    run_chunk_codecs(settings, gpu, report);
+    run_table_rans(settings, gpu, report);
+  }
   if (settings.runs_suite("encodings")) run_encodings(settings, gpu, report);
 }
 

@@ -101,8 +101,7 @@ Chunks compress(const Gpu& gpu, const Codec& codec, const Chunks& raw) {
   return outputs;
 }
 
-Encoder::Encoder(const Gpu& gpu, const Codec& codec, Bytes raw) : codec_(&codec) {
-  const Chunks inputs = split(raw, codec.chunk_bytes);
+Encoder::Encoder(const Gpu& gpu, const Codec& codec, const Chunks& inputs) : codec_(&codec) {
   output_ = gpu.arena().take(inputs.size() * compressed_stride(codec));
   scratch_ = gpu.arena().take(codec.compress_scratch(inputs.size(), gpu.stream()));
   arrays_ = upload_arrays(gpu, inputs, split(output_, compressed_stride(codec)));

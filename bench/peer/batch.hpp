@@ -21,9 +21,13 @@ std::size_t compressed_stride(const Codec& codec);
 // One call to compress bytes that are on the GPU, with its arguments, scratch and output there ahead of time.
 class Encoder {
  public:
-  Encoder(const Gpu& gpu, const Codec& codec, Bytes raw);
+  Encoder(const Gpu& gpu, const Codec& codec, const Chunks& inputs);
+  Encoder(const Gpu& gpu, const Codec& codec, Bytes raw)
+      : Encoder(gpu, codec, split(raw, codec.chunk_bytes)) {}
 
   std::size_t memory_bytes() const { return output_.size() + scratch_.size(); }
+  std::size_t scratch_bytes() const { return scratch_.size(); }
+  Bytes output() const { return output_; }
   void launch(cudaStream_t stream) const {
     codec_->compress(arrays_, scratch_.data(), scratch_.size(), stream);
   }

@@ -227,6 +227,35 @@ std::vector<Codec> ans_codecs() {
   return codecs;
 }
 
+std::vector<Codec> standard_codecs(const std::string& name, std::size_t chunk_bytes) {
+  const ChunkSizes sizes{chunk_bytes / kib};
+  Codecs codecs;
+  if (name == "lz4") {
+    for (const unsigned element : {1, 2, 4}) {
+      auto packing = nvcompBatchedLZ4CompressDefaultOpts;
+      packing.data_type = integer_type(element, true);
+      Lz4::add(codecs, fmt::format("lz4 int{}", 8 * element), sizes, packing,
+               nvcompBatchedLZ4DecompressDefaultOpts);
+    }
+  } else if (name == "snappy") {
+    Snappy::add(codecs, name, sizes, nvcompBatchedSnappyCompressDefaultOpts,
+                nvcompBatchedSnappyDecompressDefaultOpts);
+  } else if (name == "deflate") {
+    for (const int level : {1, 0, 2}) {
+      Deflate::add(codecs, fmt::format("deflate level{}", level), sizes,
+                   nvcompBatchedDeflateCompressOpts_t{level}, nvcompBatchedDeflateDecompressDefaultOpts);
+    }
+  } else if (name == "zstd") {
+    Zstd::add(codecs, name, sizes, nvcompBatchedZstdCompressDefaultOpts,
+              nvcompBatchedZstdDecompressDefaultOpts);
+  } else {
+    Ans::add(codecs, "ans", sizes, nvcompBatchedANSCompressDefaultOpts,
+             nvcompBatchedANSDecompressDefaultOpts);
+    add_ans(codecs, {4, 8, 16}, sizes);
+  }
+  return codecs;
+}
+
 void must(nvcompStatus_t status) {
   if (status != nvcompSuccess) {
     throw std::runtime_error(fmt::format("nvCOMP status {}: {}", int(status), nvcompGetStatusString(status)));

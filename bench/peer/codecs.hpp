@@ -53,6 +53,10 @@ std::vector<Codec> round_trip_codecs(unsigned width);
 std::vector<Codec> ans_codecs();
 std::vector<Codec> release_5_ans_codecs(const std::string& path);
 
+// Those that write the standard stream "lz4", "snappy", "deflate" or "zstd", with the default first; or ANS,
+// for any other name.
+std::vector<Codec> standard_codecs(const std::string& name, std::size_t chunk_bytes);
+
 void must(nvcompStatus_t status);
 
 std::string nvcomp_version();

@@ -102,6 +102,12 @@ def test_gpu_suites_say_what_is_missing(tmp_path: Path, suite: str) -> None:
     assert not list(tmp_path.iterdir())
 
 
+def test_codec_cases_are_checked_before_the_gpu_is() -> None:
+    known = "lz4,zstd/decode,deflate/encode/text,snappy/decode/skewed/ragged,table-rans/decode/source"
+    assert_one_line(bench("codecs", "--cases", known), 1, "GPU")
+    assert_one_line(bench("codecs", "--cases", "lz4/dec"), 2, "lz4/dec")
+
+
 @pytest.mark.parametrize(
     "cases",
     [
