@@ -122,7 +122,7 @@ TEST(ScanPipeline, AggregatesNeedNoMoreMemoryForMoreRowGroups) {
   const FakeCard card;
   const Batch batch = scan(table, some_sums, {.device = Device::cuda(), .memory_limit = 16 * kibibyte});
   EXPECT_LE(card->counters.peak_device_bytes, 16 * kibibyte);
-  EXPECT_TRUE(same_bytes(read_batch(batch), on_cpu(table, some_sums)));
+  EXPECT_TRUE(same_bytes(read_batch(batch), scanned_on_cpu(table, some_sums)));
 }
 
 TEST(ScanPipeline, BatchesEachFitTheLimit) {
