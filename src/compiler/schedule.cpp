@@ -10,6 +10,7 @@ namespace {
 // Every card from sm_80 to sm_120 has so many on a processor, so a source does not depend on the card.
 constexpr u32 register_file = 65536;
 constexpr u32 stored_unit_bytes = 16;
+constexpr u32 warp_threads = 32;
 
 bool has_stage(const Shape& kernel, bool Step::*trait) {
   return std::ranges::any_of(kernel.stages, [&](const Stage& stage) { return stage.step->*trait; });
@@ -24,6 +25,10 @@ u32 own_units(const Shape& kernel, u32 threads) {
 
 // Schedules that give the same kernel become equal.
 Schedule normalized(const Shape& kernel, Schedule schedule) {
+  if (has_stage(kernel, &Step::one_warp)) {
+    schedule.threads = warp_threads;
+    schedule.tiles = 1;
+  }
   schedule.scan_values =
       has_stage(kernel, &Step::scans) ? std::min(schedule.scan_values, max_round_size / schedule.threads) : 1;
   if (own_units(kernel, schedule.threads) <= 1) schedule.store_units = 1;
@@ -40,6 +45,8 @@ bool has_known_values(const Schedule& schedule) {
 Schedule default_schedule(const Shape& kernel, const CardLimits& limits) {
   const auto with = [](u32 threads, u32 scan_values) { return Schedule{threads, scan_values, 4, 1}; };
   const Stage& sink = kernel.stages.back();
+  // Only a full count of such small blocks keeps a processor busy.
+  if (sink.step->one_warp) return {warp_threads, 1, 1, 1, 64};
   if (sink.step->threads != 0) return with(sink.step->threads, 2);
   // With no barriers, a thread does best with four 16-byte stores.
   if (pattern_of(kernel) == Pattern::parallel) return with(sink.constant >= sizeof(u64) ? 256 : 128, 1);

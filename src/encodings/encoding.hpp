@@ -54,8 +54,11 @@ struct Traits {
   u32 id = 0;  // stored in files, and never reused
   std::string_view name;
   Rank rank = Rank::model;
-  double decode_time = 0;  // picoseconds a value; see "Encodings" in docs/benchmarks.md
-  double byte_time = 0;    // and for each byte of strings
+  // For one that could beat the guesses of others and not their results, and so keep them from being tried.
+  bool is_tried_last = false;
+  double decode_time = 0;       // picoseconds a value; see "Encodings" in docs/benchmarks.md
+  double byte_time = 0;         // and for each byte of strings
+  double stored_byte_time = 0;  // and for each byte of its own buffers
   u32 parameters = 0;
   u32 buffers = 0;
   std::vector<Child> children;

@@ -31,6 +31,10 @@ namespace zipflow::detail {
   X(rans_strings)            \
   X(phrases)                 \
   X(prefix)                  \
+  X(lz4)                     \
+  X(zstd)                    \
+  X(snappy)                  \
+  X(deflate)                 \
   X(plus)                    \
   X(minus)                   \
   X(times)                   \
@@ -136,7 +140,10 @@ Effort effort(const Plan& plan) {
   if (plan.shared)
     sum.bytes +=
         static_cast<double>(plan.count) + static_cast<double>(plan.total) / 3;  // a guess at what it added
-  for (const Buffer& buffer : plan.buffers) sum.bytes += static_cast<double>(buffer.size);
+  for (const Buffer& buffer : plan.buffers) {
+    sum.bytes += static_cast<double>(buffer.size);
+    sum.decode_time += encoding.stored_byte_time * static_cast<double>(buffer.size);
+  }
   for (std::size_t slot = 0; slot < plan.children.size(); ++slot) {
     const Plan& child = plan.children[slot];
     const Effort own = effort(child);

@@ -37,9 +37,10 @@ struct Step {
   bool writes = false;  // to global memory
   // Upper bounds on the step's shared memory under any schedule, which the generated source asserts.
   u32 shared_bytes = 0;
-  u32 shared_lanes = 0;  // and this many more values of its lane
-  bool trivial = false;  // costs no more than loading its values would
-  u32 threads = 0;       // the block that a writer does best with, if it knows better than the compiler
+  u32 shared_lanes = 0;   // and this many more values of its lane
+  bool trivial = false;   // costs no more than loading its values would
+  u32 threads = 0;        // the block that a writer does best with, if it knows better than the compiler
+  bool one_warp = false;  // a writer with no inputs, whose block must be one warp
   // Shared memory that it needs only until `make` returns, after a barrier. Later stages reuse it.
   u32 passing_bytes = 0;
   // Which of a schedule's knobs it heeds.
@@ -47,7 +48,7 @@ struct Step {
   bool batches = false;  // its `make` takes the units of a batch as a template parameter
   // Its kernel waits for those of all earlier phases, even of the other chunks in its batch.
   u32 phase = 0;
-  // The source of a step that is made for one query. It follows the headers.
+  // Source that follows the headers, for a step that is made at run time.
   std::string_view definition{};
 };
 

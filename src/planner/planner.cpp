@@ -131,6 +131,8 @@ Plan apply(const Encoding& encoding, const Strings& input, const Request& reques
 struct Candidate {
   double estimate;
   const Encoding* encoding;
+
+  std::pair<bool, double> turn() const { return {encoding->is_tried_last, estimate}; }
 };
 
 void keep_cheaper(std::optional<Plan>& best, Plan plan, const Limits& limits) {
@@ -139,7 +141,7 @@ void keep_cheaper(std::optional<Plan>& best, Plan plan, const Limits& limits) {
 
 template <class Input>
 Plan encode_best(std::vector<Candidate> candidates, const Input& input, const Limits& limits) {
-  std::ranges::stable_sort(candidates, {}, &Candidate::estimate);
+  std::ranges::stable_sort(candidates, {}, &Candidate::turn);
   std::optional<Plan> best;
   for (const Candidate& candidate : candidates) {
     // A leaf's estimate is reliable, and `plain` is one: no result is much larger than its input.
@@ -251,8 +253,12 @@ Plan choose(const Strings& input, Family family, const Request& request, const L
   std::vector<Candidate> candidates;
   for (const Encoding& encoding : standalone_encodings()) {
     if (encoding.family != family || !limits.allow(encoding)) continue;
-    if (const std::optional<double> estimate = encoding.ranges.estimate(input))
-      candidates.push_back({*estimate, &encoding});
+    const std::optional<double> bytes = encoding.ranges.estimate(input);
+    if (!bytes) continue;
+    // A leaf's estimate is held against real costs, so it must count its time too.
+    const double time = encoding.byte_time * input.total() + encoding.stored_byte_time * *bytes;
+    candidates.push_back(
+        {limits.setting.prices.of({*bytes, encoding.rank == Rank::leaf ? time : 0}), &encoding});
   }
   return encode_best(std::move(candidates), input, limits);
 }

@@ -1,7 +1,18 @@
 """The encodings of strings."""
 
+import zlib
+
+import pyarrow as pa
 from buffers import cut, integers, joined, sizes_of, starts_of, streams_of, whole_tiles
 from entropy import Rans, read_weights
+
+BYTE_CODECS = {23: "lz4_raw", 24: "zstd", 28: "snappy", 29: "deflate"}
+
+
+def decode_segment(codec, stream, size):
+    if codec == "deflate":
+        return zlib.decompress(stream, -zlib.MAX_WBITS)
+    return pa.decompress(stream, size, codec, asbytes=True)
 
 
 def slot_of(entries):
@@ -42,6 +53,11 @@ def decode_strings(decoder, plan, starts):
             sizes = sizes_of([*range(0, plan.total, segment), plan.total])
             segments = zip(streams_of(streams, word_starts, 2048), sizes, strict=True)
             return split(b"".join(codec.decode_bytes(*pair) for pair in segments), offsets)
+        case 23 | 24 | 28 | 29, [segment], [byte_starts, streams], [offsets]:  # lz4, zstd, snappy, deflate
+            assert segment in [2**k for k in range(12, 21)]
+            sizes = sizes_of([*range(0, plan.total, segment), plan.total])
+            segments = zip(cut(bytes(streams), integers(byte_starts, 4)), sizes, strict=True)
+            return split(b"".join(decode_segment(BYTE_CODECS[plan.id], *pair) for pair in segments), offsets)
         case 26, [slot, *_], _, [codes, entries]:  # phrases
             assert codes.count <= plan.total + plan.count
             return cut(phrases(plan, own(codes), vocabulary(entries, slot)), starts)

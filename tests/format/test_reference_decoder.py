@@ -55,6 +55,10 @@ STRING_PLANS = [
     "phrases(huffman, shared)",
     "prefix(bitpack, plain)",
     "prefix(rans, phrases)",
+    "lz4",
+    "zstd",
+    "dict(snappy, bitpack)",
+    "prefix(bitpack, deflate)",
 ]
 
 

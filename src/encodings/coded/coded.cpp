@@ -1,0 +1,151 @@
+// The bytes of strings as streams of a standard codec. The four encodings differ only in that codec.
+#include "codecs/byte_codec.hpp"
+#include "encodings/starts.hpp"
+
+namespace zipflow::detail {
+namespace {
+
+enum { starts_buffer, streams_buffer };
+
+constexpr u64 least_segment = 4 * kibibyte;
+constexpr u64 usual_segment = 64 * kibibyte;
+constexpr u64 most_segment = mebibyte;
+// A launch lasts as long as one warp needs for a segment, which the savings on less text cannot repay.
+constexpr u64 least_proposed_bytes = 4 * usual_segment;
+
+struct Choice {
+  Codec codec;
+  u32 shared_bytes;  // of its decoder
+  bool is_proposed;
+};
+
+class DecoderStep {
+ public:
+  explicit DecoderStep(Choice choice)
+      : name_(fmt::format("CodedBytes<{}>", byte_codec(choice.codec).decoder.name)),
+        include_(fmt::format("#include \"{}\"\n", byte_codec(choice.codec).decoder.header)),
+        step_{.name = name_,
+              .header = "encodings/coded/coded.cuh",
+              .pattern = Pattern::serial,
+              .writes = true,
+              .shared_bytes = choice.shared_bytes,
+              .one_warp = true,
+              .definition = include_} {}
+  DecoderStep(const DecoderStep&) = delete;
+  DecoderStep& operator=(const DecoderStep&) = delete;
+
+  const Step* get() const { return &step_; }
+
+ private:
+  std::string name_;
+  std::string include_;
+  Step step_;
+};
+
+void append_segment(const ByteCodec& codec, const Strings& input, u64 index, Bytes& streams) {
+  const u64 first = index * usual_segment;
+  const std::span<const u8> segment =
+      input.bytes.subspan(first, std::min(usual_segment, input.total() - first));
+  const u64 start = streams.size();
+  const u64 room = codec.bound(segment.size());
+  streams.resize(start + codec.encode(segment, {streams.extend(room), room}, codec.levels.usual).size);
+}
+
+template <Choice Chosen>
+struct Coded {
+  // From a trial on a few whole segments. The offsets take a bit or so each.
+  static std::optional<double> estimate(const Strings& input) {
+    constexpr u64 segments_a_trial = 32;
+    constexpr u64 most_trials = 8;
+    if (!Chosen.is_proposed || input.total() < least_proposed_bytes) return std::nullopt;
+    const u64 segments = input.total() / usual_segment;
+    const u64 trials = std::min(divide_up(segments, segments_a_trial), most_trials);
+    Bytes streams;
+    for (u64 trial = 0; trial < trials; ++trial)
+      append_segment(byte_codec(Chosen.codec), input, segments * (2 * trial + 1) / (2 * trials), streams);
+    const double share = static_cast<double>(streams.size()) / static_cast<double>(trials * usual_segment);
+    return share * input.total() + static_cast<double>(input.count()) / 8;
+  }
+
+  static Plan encode(const Strings& input, ChildEncoder& children) {
+    Array<u32> starts(1, 0);
+    Bytes streams;
+    for (u64 index = 0; index < divide_up(input.total(), usual_segment); ++index) {
+      append_segment(byte_codec(Chosen.codec), input, index, streams);
+      starts.push_back(streams.size());
+    }
+    Plan plan{.parameters = {usual_segment}};
+    plan.buffers.emplace_back(to_bytes(starts));
+    plan.buffers.emplace_back(std::move(streams));
+    plan.children.push_back(children.encode(0, input));
+    return plan;
+  }
+
+  static u64 segments_of(const Plan& plan) { return divide_up(plan.total, plan.parameters[0]); }
+
+  static void validate(const Plan& plan, u32) {
+    const u64 segment = plan.parameters[0];
+    require_intact(std::has_single_bit(segment) && segment >= least_segment && segment <= most_segment &&
+                       plan.buffers[streams_buffer].size <= std::numeric_limits<u32>::max(),
+                   "coded text has impossible segments or streams");
+    require_starts(plan, segments_of(plan));
+  }
+
+  static void decode(const Plan& plan, Inputs inputs, RangeOutput out) {
+    decode_ranges(plan.children[0], inputs, out);
+    const Buffer& streams = plan.buffers[streams_buffer];
+    const u64 segment = plan.parameters[0];
+    for (u32 index = 0; index < segments_of(plan); ++index) {
+      const Range stream =
+          tile_range(plan, inputs, {.index = index, .last = index + 1 == segments_of(plan)}, streams.size);
+      require_intact(stream.size() <= 2 * segment, "a stream of coded text is too long");
+      const std::span target(out.bytes + index * segment, std::min(segment, plan.total - index * segment));
+      const Outcome outcome =
+          byte_codec(Chosen.codec)
+              .decode({contents<u8>(streams, inputs) + stream.begin, stream.size()}, target);
+      require_intact(outcome.cause == Cause::none && outcome.size == target.size(),
+                     "a stream of coded text does not decode to its segment");
+    }
+  }
+
+  static LoweredRanges lower(const Plan& plan, std::optional<Argument> out, Graph& graph) {
+    static const auto* const step = new DecoderStep(Chosen);
+    const Buffer& streams = plan.buffers[streams_buffer];
+    LoweredRanges strings = lower_ranges(plan.children[0], {}, graph);
+    strings.bytes = out ? *out : graph.scratch(plan.total);
+    strings.bytes_writer = graph.add(
+        {.step = step->get(), .domain = graph.whole_tiles(segments_of(plan) * tile_size)},
+        {strings.bytes, plan.total, plan.parameters[0], plan.buffers[starts_buffer], streams, streams.size});
+    return strings;
+  }
+};
+
+// A decoder's time goes into its sequences, whose number follows the stored bytes. The times are estimates.
+template <Choice Chosen>
+Encoding coded_encoding(u32 id, std::string_view name, double stored_byte_time) {
+  return range_encoding<Coded<Chosen>>(Family::strings, {.id = id,
+                                                         .name = name,
+                                                         .rank = Rank::leaf,
+                                                         .is_tried_last = true,
+                                                         .byte_time = 2,
+                                                         .stored_byte_time = stored_byte_time,
+                                                         .parameters = 1,
+                                                         .buffers = 2,
+                                                         .children = {{"offsets", Child::offsets}}});
+}
+
+}  // namespace
+
+Encoding lz4_encoding() {
+  return coded_encoding<Choice{Codec::lz4_block, 5 * kibibyte, true}>(23, "lz4", 16);
+}
+Encoding zstd_encoding() { return coded_encoding<Choice{Codec::zstd, 9 * kibibyte, true}>(24, "zstd", 45); }
+// Snappy packs as LZ4 does, and Deflate is slow both ways, so their trials would only slow the planner.
+Encoding snappy_encoding() {
+  return coded_encoding<Choice{Codec::snappy_raw, 5 * kibibyte, false}>(28, "snappy", 16);
+}
+Encoding deflate_encoding() {
+  return coded_encoding<Choice{Codec::deflate, 11 * kibibyte, false}>(29, "deflate", 95);
+}
+
+}  // namespace zipflow::detail
