@@ -44,6 +44,7 @@ zipflow_find_codec(snappy snappy.h libsnappy-dev snappy)
 zipflow_find_codec(deflate libdeflate.h libdeflate-dev libdeflate)
 zipflow_find_codec(z zlib.h zlib1g-dev zlib)
 zipflow_find_codec(zstd zstd.h libzstd-dev zstd)
+zipflow_find_codec(isal isa-l/igzip_lib.h libisal-dev isa-l)
 
 if(ZIPFLOW_APPS OR ZIPFLOW_BENCH)
   zipflow_find(CLI11 CLI11::CLI11 libcli11-dev cli11)

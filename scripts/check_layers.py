@@ -22,6 +22,7 @@ LAYERS = [
     ["runtime"],
     ["frames"],
     ["live", "batches"],
+    ["streams"],
     ["scan", "spill", "ingest"],
     ["api"],
 ]

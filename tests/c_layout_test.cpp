@@ -171,6 +171,29 @@ ZIPFLOW_FIELD(zipflow_codec_options, scratch_limit, 40, 48);
 ZIPFLOW_FIELD(zipflow_codec_options, level, 48, 56);
 static_assert(sizeof(zipflow_codec_options) == 56);
 
+static_assert(ZIPFLOW_STREAM_RSYNCABLE == 1 && ZIPFLOW_STREAM_SINGLE_MEMBER == 2);
+static_assert(ZIPFLOW_STREAM_PASS_THROUGH == 4 && ZIPFLOW_CODEC_DETECT == 0);
+
+ZIPFLOW_FIELD(zipflow_stream_options, struct_size, 0, 8);
+ZIPFLOW_FIELD(zipflow_stream_options, flags, 8, 12);
+ZIPFLOW_FIELD(zipflow_stream_options, threads, 12, 16);
+ZIPFLOW_FIELD(zipflow_stream_options, device, 16, 24);
+ZIPFLOW_FIELD(zipflow_stream_options, stop, 24, 32);
+ZIPFLOW_FIELD(zipflow_stream_options, level, 32, 40);
+ZIPFLOW_FIELD(zipflow_stream_options, name, 40, 48);
+ZIPFLOW_FIELD(zipflow_stream_options, modified, 48, 52);
+ZIPFLOW_FIELD(zipflow_stream_options, chunk_bytes, 52, 56);
+static_assert(sizeof(zipflow_stream_options) == 56);
+
+ZIPFLOW_FIELD(zipflow_stream_report, struct_size, 0, 8);
+ZIPFLOW_FIELD(zipflow_stream_report, input_bytes, 8, 16);
+ZIPFLOW_FIELD(zipflow_stream_report, output_bytes, 16, 24);
+ZIPFLOW_FIELD(zipflow_stream_report, codec, 24, 28);
+ZIPFLOW_FIELD(zipflow_stream_report, has_trailing_junk, 28, 32);
+ZIPFLOW_FIELD(zipflow_stream_report, modified, 32, 40);
+ZIPFLOW_FIELD(zipflow_stream_report, name, 40, 1064);
+static_assert(sizeof(zipflow_stream_report) == 1064);
+
 ZIPFLOW_FIELD(zipflow_chunk, input, 0, 8);
 ZIPFLOW_FIELD(zipflow_chunk, input_bytes, 8, 16);
 ZIPFLOW_FIELD(zipflow_chunk, output, 16, 24);

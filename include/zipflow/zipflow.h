@@ -516,6 +516,60 @@ zipflow_status zipflow_decoded_size(zipflow_codec codec, const void* input, uint
                                     const zipflow_codec_options* options, uint64_t* bytes,
                                     zipflow_error* error);
 
+/* ---- Streams of any length ----
+ *
+ * gzip, zlib, Zstandard, LZ4 frames or framed Snappy, from a reader to a writer. Blocks are coded in parallel
+ * and written in order, in memory that does not grow with the stream. A callback returns 0, or else a value
+ * of `errno`, which ends the call with ZIPFLOW_ERROR_IO. None runs once the call has returned. */
+
+/* On the calling thread. It sets `bytes` to what it put in `room`, which is 0 only at the end. */
+typedef int32_t (*zipflow_read_callback)(void* context, void* room, uint64_t room_bytes, uint64_t* bytes);
+/* It takes all of `data`. Its calls come one at a time, but while the reader runs. */
+typedef int32_t (*zipflow_write_callback)(void* context, const void* data, uint64_t bytes);
+
+/* For decoding: each frame's format is told by its first bytes. */
+enum { ZIPFLOW_CODEC_DETECT = 0 };
+
+enum {
+  ZIPFLOW_STREAM_RSYNCABLE = 1,     /* end blocks where their content says, so that changes stay local */
+  ZIPFLOW_STREAM_SINGLE_MEMBER = 2, /* for gzip readers that stop after the first member */
+  ZIPFLOW_STREAM_PASS_THROUGH = 4   /* in decoding, copy the input from where it is in no known format */
+};
+
+typedef struct zipflow_stream_options {
+  uint64_t struct_size;
+  uint32_t flags;        /* ZIPFLOW_STREAM_... */
+  uint32_t threads;      /* every core by default; the output is the same at any count */
+  zipflow_device device; /* automatic is the CPU */
+  const zipflow_stop* stop;
+  /* The rest are for encoding. */
+  const int32_t* level; /* as the format's library counts; a GPU ignores it */
+  const char* name;     /* of the file, for a gzip header: up to 1,023 bytes */
+  uint32_t modified;    /* its time, in seconds since 1970 */
+  uint32_t chunk_bytes; /* of a block: 1 KiB to 1 GiB; by default, what suits the format and the device */
+} zipflow_stream_options;
+
+typedef struct zipflow_stream_report {
+  uint64_t struct_size;
+  uint64_t input_bytes; /* without any junk */
+  uint64_t output_bytes;
+  zipflow_codec codec;       /* of the first frame; ZIPFLOW_CODEC_DETECT if decoding found none */
+  int32_t has_trailing_junk; /* decoding ended at bytes that are neither a frame nor zeros */
+  /* From the first gzip header. The name is any bytes that its writer chose: do not trust it as a path. */
+  uint64_t modified;
+  char name[1024];
+} zipflow_stream_report;
+
+/* `report` and the contexts are optional. */
+zipflow_status zipflow_encode_stream(zipflow_codec codec, zipflow_read_callback read, void* read_context,
+                                     zipflow_write_callback write, void* write_context,
+                                     const zipflow_stream_options* options, zipflow_stream_report* report,
+                                     zipflow_error* error);
+zipflow_status zipflow_decode_stream(zipflow_codec codec, zipflow_read_callback read, void* read_context,
+                                     zipflow_write_callback write, void* write_context,
+                                     const zipflow_stream_options* options, zipflow_stream_report* report,
+                                     zipflow_error* error);
+
 /* ---- Moving data that was never packed ----
  *
  * It is encoded on one side of the link and decoded on the other, wherever that is faster than a copy. A call

@@ -10,6 +10,7 @@
 #include "zipflow/pack.hpp"
 #include "zipflow/scan.hpp"
 #include "zipflow/spill.hpp"
+#include "zipflow/streams.hpp"
 #include "zipflow/table.hpp"
 #include "zipflow/trace.hpp"
 #include "zipflow/transfer.hpp"

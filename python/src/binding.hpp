@@ -86,6 +86,7 @@ void bind_tables(nb::module_& module);
 void bind_scan(nb::module_& module);
 void bind_arrays(nb::module_& module);
 void bind_codecs(nb::module_& module);
+void bind_streams(nb::module_& module);
 void bind_spill(nb::module_& module);
 
 }  // namespace zipflow::python

@@ -35,5 +35,6 @@ NB_MODULE(_core, module) {
   bind_scan(module);
   bind_arrays(module);
   bind_codecs(module);
+  bind_streams(module);
   bind_spill(module);
 }

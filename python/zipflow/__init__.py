@@ -21,6 +21,7 @@ from ._errors import (
 from ._pack import PackProgress, pack, pack_to_bytes
 from ._scan import scan
 from ._spill import SpillCounters, SpillHandle, SpillLease, SpillManager, TierCounters
+from ._streams import StreamCodec, StreamReport, decode_stream, encode_stream
 from ._system import GpuInfo, SystemInfo, Trace, diagnose
 from ._table import BatchReader, ChunkInfo, KernelInfo, PartInfo, SharedTableInfo, Table, open
 from ._transfer import to_device, to_host
@@ -54,6 +55,8 @@ __all__ = [
     "SpillHandle",
     "SpillLease",
     "SpillManager",
+    "StreamCodec",
+    "StreamReport",
     "SystemInfo",
     "Table",
     "TierCounters",
@@ -66,10 +69,12 @@ __all__ = [
     "compress_bound",
     "decode",
     "decode_chunks",
+    "decode_stream",
     "decompress",
     "diagnose",
     "encode",
     "encode_chunks",
+    "encode_stream",
     "encoded_bound",
     "open",
     "pack",

@@ -65,6 +65,12 @@ def thread_count(threads: object) -> int:
     return count("threads", threads, bits=16)
 
 
+def codec_level(level: object) -> int | None:
+    if isinstance(level, int) and level < 0:
+        return -count("-level", -level, bits=31)
+    return None if level is None else count("level", level, bits=31)
+
+
 def text(name: str, value: object) -> str:
     if not isinstance(value, str):
         raise wrong_type(name, "a str", value)

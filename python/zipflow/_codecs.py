@@ -5,7 +5,16 @@ from collections.abc import Iterable
 from typing import Literal, TypeAlias
 
 from . import _core
-from ._arguments import StreamLike, count, load_nvrtc_wheels, resolve, stream_handle, text, thread_count
+from ._arguments import (
+    StreamLike,
+    codec_level,
+    count,
+    load_nvrtc_wheels,
+    resolve,
+    stream_handle,
+    text,
+    thread_count,
+)
 from ._array import Array, copied
 from ._borrow import borrow
 from ._chunks import ChunksLike, CodedChunks, as_bytes, chunk_list, lengths
@@ -46,14 +55,11 @@ class _Call:
         if device == "auto":
             load_nvrtc_wheels()
         self.device = device if device == "auto" else resolve(device)
-        if level is not None:
-            is_negative = isinstance(level, int) and level < 0
-            level = -count("-level", -level, bits=31) if is_negative else count("level", level, bits=31)
         self.request = _core.codec_request(
             text("codec", codec),
             self.device,
             self.stream,
-            level,
+            codec_level(level),
             thread_count(threads),
             count("scratch_limit", scratch_limit),
             count("chunk_bytes", chunk_bytes),

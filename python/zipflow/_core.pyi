@@ -1,13 +1,15 @@
 """The extension, which is private. Streams are integers and devices are names; python/src has the rest."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 _Gpu: TypeAlias = tuple[str, str, int, int, float, str]
 _Setting: TypeAlias = tuple[str, str, str, str, float, float, int, int]
 _Part: TypeAlias = tuple[str, str, str, int, int]
 _SharedTable: TypeAlias = tuple[int, int, str, int, int]
 _Chunk: TypeAlias = tuple[int, int, int, int, list[_Part], list[int], list[_SharedTable]]
+_StreamCodec: TypeAlias = Literal["gzip", "zlib", "zstd", "lz4_frame", "snappy_framed"]
+_StreamReport: TypeAlias = tuple[_StreamCodec | None, int, int, bool, str, int]
 
 version: str
 
@@ -240,3 +242,27 @@ def encoded_bound(size: int, request: CodecRequest, /) -> int: ...
 def encode_buffer(source: Memory, target: Memory, request: CodecRequest, /) -> int: ...
 def decode_buffer(source: Memory, target: Memory, request: CodecRequest, /) -> int: ...
 def decoded_size(source: Memory, request: CodecRequest, /) -> int | None: ...
+
+class StreamRequest: ...
+
+def encode_stream_request(
+    codec: str,
+    device: str,
+    threads: int,
+    level: int | None,
+    chunk_bytes: int,
+    rsyncable: bool,
+    single_member: bool,
+    name: str,
+    modified: int,
+    /,
+) -> StreamRequest: ...
+def decode_stream_request(
+    codec: str | None, device: str, threads: int, pass_through: bool, /
+) -> StreamRequest: ...
+def stream_to_writer(
+    request: StreamRequest, read: Callable[[int], bytes], write: Callable[[bytes], None], /
+) -> _StreamReport: ...
+def stream_to_file(
+    request: StreamRequest, read: Callable[[int], bytes], path: str, overwrite: bool, /
+) -> _StreamReport: ...

@@ -10,8 +10,6 @@ namespace zipflow::detail::batches {
 namespace {
 
 constexpr u64 usual_chunk_bytes = 64 * kibibyte;
-constexpr u64 least_cut_bytes = kibibyte;
-constexpr u64 most_cut_bytes = 1024 * mebibyte;
 constexpr u64 most_margin_bytes = zf::batches::most_prefix_bytes + zf::batches::checksum_bytes;
 // A thread's share of a wave.
 constexpr u64 thread_wave_bytes = 4 * mebibyte;
@@ -19,8 +17,7 @@ constexpr u64 thread_wave_bytes = 4 * mebibyte;
 // How a buffer is cut. An empty one is one empty chunk.
 struct Cut {
   Cut(const Framing& framing, u64 input_bytes, u64 wanted) : codec(*framing.chunk_codec) {
-    if (wanted != 0 && (wanted < least_cut_bytes || wanted > most_cut_bytes))
-      fail(ErrorCode::invalid_argument, "chunks cannot have {} bytes; use 1 KiB to 1 GiB", wanted);
+    require_chunk_bytes(wanted);
     chunk_bytes = framing.allowed_chunk_bytes(wanted == 0 ? usual_chunk_bytes : wanted);
     chunks = std::max<u64>(divide_up(input_bytes, chunk_bytes), 1);
     longest = std::min(chunk_bytes, input_bytes);

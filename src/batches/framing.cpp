@@ -1,5 +1,6 @@
 #include "batches/framing.hpp"
 
+#include "base/error.hpp"
 #include "codecs/lz4/format.cuh"
 
 namespace zipflow::detail::batches {
@@ -34,6 +35,11 @@ Outline outline_of(Codec codec, StreamWindow& stream) {
     outline.end = *end;
   }
   return outline;
+}
+
+void require_chunk_bytes(u64 wanted) {
+  if (wanted != 0 && (wanted < kibibyte || wanted > 1024 * mebibyte))
+    fail(ErrorCode::invalid_argument, "chunks cannot have {} bytes; use 1 KiB to 1 GiB", wanted);
 }
 
 Placement with_body(std::span<const u8> body) { return {body.data(), static_cast<u32>(body.size())}; }

@@ -30,7 +30,9 @@ struct Framing {
   const ByteCodec* chunk_codec = nullptr;
   Placement (*place)(std::span<const u8> raw, std::span<const u8> coded) = nullptr;
   u64 (*allowed_chunk_bytes)(u64 wanted) = [](u64 wanted) { return wanted; };
-  Placement (*opening)(u64 raw_bytes, u64 chunk_bytes) = [](u64, u64) { return Placement{}; };
+  Placement (*opening)(std::optional<u64> raw_bytes, u64 chunk_bytes) = [](std::optional<u64>, u64) {
+    return Placement{};
+  };
   Placement closing;
 };
 
@@ -46,6 +48,23 @@ Outline outline_of(Codec codec, StreamWindow& stream);
 // They only decode: a block of an LZ4 frame with its size and checksum, and a chunk of framed Snappy.
 const ByteCodec& lz4_piece_codec();
 const ByteCodec& snappy_piece_codec();
+
+// Throws `invalid_argument` for a size that no caller may ask for. 0 asks for the usual one.
+void require_chunk_bytes(u64 wanted);
+
+// For a stream that is not all in memory.
+
+// Decodes a piece of an LZ4 frame, or else a bare block, of up to 8 MiB. Like the `lz4` command, the CPU
+// takes a distance of 0 for zeros, since looking for one takes two thirds as long as decoding does.
+const ByteCodec& lenient_lz4_codec(bool is_piece);
+// `name` is empty, or ends in a NUL. Given the size of the rest of its member, it states the member's.
+Placement gzip_header(std::span<const u8> name, u32 modified, std::optional<u64> rest_bytes);
+// What the gzip member at `start` states as its size, or else 0.
+u64 stated_member_size(StreamWindow& stream, u64 start);
+// Whether there is a header such as ours at `start`, whatever has become of its magic number.
+bool has_own_subfield(StreamWindow& stream, u64 start);
+// `add_frame` for a chunk of framed Snappy that comes after an identifier.
+std::optional<u64> add_later_snappy_chunk(StreamWindow& stream, Outline& outline);
 
 // What framings share.
 

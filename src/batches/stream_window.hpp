@@ -9,6 +9,8 @@ namespace zipflow::detail::batches {
 class StreamWindow {
  public:
   StreamWindow(std::span<const std::byte> bytes, const MemoryMap& map, Stream stream);
+  // Of bytes that the host can read now.
+  explicit StreamWindow(std::span<const std::byte> bytes) : bytes_(bytes), window_(bytes) {}
 
   u64 size() const { return bytes_.size(); }
   // Of up to 8 bytes, in little-endian order. Those past the end are 0.
@@ -18,7 +20,7 @@ class StreamWindow {
   void fetch(u64 offset);
 
   std::span<const std::byte> bytes_;
-  Stream stream_;
+  Stream stream_ = nullptr;
   std::shared_ptr<Card> card_;
   Memory pinned_;
   u64 window_start_ = 0;

@@ -11,7 +11,7 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 BUILD = Path(os.environ.get("ZIPFLOW_BIN", ROOT / "build/release/bin")).resolve().parent
 VERSION = re.search(r"project\(zipflow VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())[1]
-LIBRARIES = ["fmt", "highway", "xxhash", "lz4", "snappy", "libdeflate", "zlib", "zstd"]
+LIBRARIES = ["fmt", "highway", "xxhash", "lz4", "snappy", "libdeflate", "zlib", "zstd", "isa-l"]
 BORROWED = re.compile(r"licenses/|zipflow(\.libs)?/[^/]*lib\w+\.so")
 SYSTEM_LIBRARY = re.compile(r"(lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)|linux-vdso|ld-linux[\w-]*)\.so")
 

@@ -1,4 +1,4 @@
-# The threads of the spill manager and of live transfers, under ThreadSanitizer. It cannot share objects with the other
+# The threads of the spill manager, live transfers and streams, under ThreadSanitizer. It cannot share objects with the other
 # sanitizers, so only what these tests reach is compiled, and the linker drops the functions that want more.
 add_executable(zipflow-thread-tests)
 function(add_unit name)
@@ -15,9 +15,10 @@ add_unit(live ${library}/live/agenda.cpp ${library}/live/crew.cpp ${library}/liv
   ${library}/live/survey.cpp ${library}/live/traffic.cpp ${library}/live/transfer.cpp)
 add_unit(rows ${library}/live/rows.cpp)
 add_unit(spill ${library}/spill/*.cpp)
+add_unit(streams ${library}/streams/pipeline.cpp)
 add_unit(api ${library}/api/spill.cpp)
 add_unit(support ../support/emulator.cpp ../support/fake_gpu.cpp ../support/spill_*.cpp)
-add_unit(tests ../spill_threads_test.cpp live_threads_test.cpp)
+add_unit(tests ../spill_threads_test.cpp live_threads_test.cpp stream_threads_test.cpp)
 
 set_target_properties(zipflow-thread-tests PROPERTIES SANITIZERS thread UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 target_include_directories(zipflow-thread-tests PRIVATE

@@ -6,6 +6,7 @@ namespace {
 
 constexpr u64 member_magic = 0x088b1f;  // with Deflate as the method
 constexpr u64 has_extra_field = 4;
+constexpr u64 has_file_name = 8;
 constexpr u64 unknown_system = 255;
 constexpr u32 fixed_header_bytes = 10;
 constexpr u32 member_trailer_bytes = 8;
@@ -20,31 +21,11 @@ constexpr u64 own_subfield = subfield('Z', 'F', 4);
 constexpr u64 bgzf_subfield = subfield('B', 'C', 2);
 
 Placement place_member(std::span<const u8>, std::span<const u8> coded) {
-  constexpr u32 size_bytes = 4;
-  Placement placement = with_body(coded.subspan(fixed_header_bytes));
-  add_to_prefix(placement, member_magic, 3);
-  add_to_prefix(placement, has_extra_field, 1);
-  add_to_prefix(placement, 0, 5);  // no time, and no hint of the level
-  add_to_prefix(placement, unknown_system, 1);
-  add_to_prefix(placement, subfield_header_bytes + size_bytes, 2);
-  add_to_prefix(placement, own_subfield, subfield_header_bytes);
-  add_to_prefix(placement, placement.size() + size_bytes, size_bytes);
+  const std::span<const u8> rest = coded.subspan(fixed_header_bytes);
+  Placement placement = gzip_header({}, 0, rest.size());
+  placement.body = rest.data();
+  placement.body_size = rest.size();
   return placement;
-}
-
-// 0 if it states none.
-u64 stated_member_size(StreamWindow& stream, u64 start) {
-  if (stream.number(start, 3) != member_magic || (stream.number(start + 3, 1) & has_extra_field) == 0)
-    return 0;
-  const u64 first = start + fixed_header_bytes + 2;
-  const u64 end = first + stream.number(start + fixed_header_bytes, 2);
-  for (u64 at = first; at + subfield_header_bytes <= end;
-       at += subfield_header_bytes + stream.number(at + 2, 2)) {
-    const u64 header = stream.number(at, subfield_header_bytes);
-    if (header == own_subfield) return stream.number(at + subfield_header_bytes, 4);
-    if (header == bgzf_subfield) return stream.number(at + subfield_header_bytes, 2) + 1;
-  }
-  return 0;
 }
 
 std::optional<u64> add_member(StreamWindow& stream, Outline& outline) {
@@ -59,6 +40,39 @@ std::optional<u64> add_member(StreamWindow& stream, Outline& outline) {
 }
 
 }  // namespace
+
+Placement gzip_header(std::span<const u8> name, u32 modified, std::optional<u64> rest_bytes) {
+  constexpr u32 size_bytes = 4;
+  Placement header = with_body(name);
+  add_to_prefix(header, member_magic, 3);
+  add_to_prefix(header, (rest_bytes ? has_extra_field : 0) | (name.empty() ? 0 : has_file_name), 1);
+  add_to_prefix(header, modified, 4);
+  add_to_prefix(header, 0, 1);  // no hint of the level
+  add_to_prefix(header, unknown_system, 1);
+  if (!rest_bytes) return header;
+  add_to_prefix(header, subfield_header_bytes + size_bytes, 2);
+  add_to_prefix(header, own_subfield, subfield_header_bytes);
+  add_to_prefix(header, header.size() + size_bytes + *rest_bytes, size_bytes);
+  return header;
+}
+
+u64 stated_member_size(StreamWindow& stream, u64 start) {
+  if (stream.number(start, 3) != member_magic || (stream.number(start + 3, 1) & has_extra_field) == 0)
+    return 0;
+  const u64 first = start + fixed_header_bytes + 2;
+  const u64 end = first + stream.number(start + fixed_header_bytes, 2);
+  for (u64 at = first; at + subfield_header_bytes <= end;
+       at += subfield_header_bytes + stream.number(at + 2, 2)) {
+    const u64 header = stream.number(at, subfield_header_bytes);
+    if (header == own_subfield) return stream.number(at + subfield_header_bytes, 4);
+    if (header == bgzf_subfield) return stream.number(at + subfield_header_bytes, 2) + 1;
+  }
+  return 0;
+}
+
+bool has_own_subfield(StreamWindow& stream, u64 start) {
+  return stream.number(start + fixed_header_bytes + 2, subfield_header_bytes) == own_subfield;
+}
 
 Framing gzip_framing() {
   return {.add_frame = add_member, .chunk_codec = &byte_codec(Codec::gzip), .place = place_member};

@@ -1,5 +1,7 @@
 // One frame, since several libraries stop after the first. Its blocks are independent, and all but the last
 // are full. Each has its own checksum, as one of the whole content could not be taken in parallel.
+#include <lz4.h>
+
 #include "base/checksum.hpp"
 #include "batches/framing.hpp"
 #include "codecs/lz/host.hpp"
@@ -10,8 +12,7 @@ namespace {
 
 namespace lz4 = zf::lz4;
 
-constexpr u32 own_flags = lz4::flags::version | lz4::flags::independent_blocks | lz4::flags::block_checksums |
-                          lz4::flags::content_size;
+constexpr u32 own_flags = lz4::flags::version | lz4::flags::independent_blocks | lz4::flags::block_checksums;
 constexpr u32 lz4_header_bytes = 15;  // with a size, and no dictionary
 constexpr u32 most_size_code = 7;
 
@@ -21,12 +22,12 @@ u32 size_code_for(u64 block_bytes) {
   return code;
 }
 
-Placement open_lz4_frame(u64 raw_bytes, u64 block_bytes) {
+Placement open_lz4_frame(std::optional<u64> raw_bytes, u64 block_bytes) {
   Placement header;
   add_to_prefix(header, lz4::frame_magic, lz4::field_bytes);
-  add_to_prefix(header, own_flags, 1);
+  add_to_prefix(header, own_flags | (raw_bytes ? lz4::flags::content_size : 0), 1);
   add_to_prefix(header, size_code_for(block_bytes) << 4, 1);
-  add_to_prefix(header, raw_bytes, 8);
+  if (raw_bytes) add_to_prefix(header, *raw_bytes, 8);
   add_to_prefix(header, xxh32(std::span(header.prefix, header.prefix_size).subspan(lz4::field_bytes)) >> 8,
                 1);
   return header;
@@ -76,11 +77,23 @@ std::optional<u64> add_lz4_frame(StreamWindow& stream, Outline& outline) {
   return end;
 }
 
+Outcome decode_strictly(std::span<const u8> block, std::span<u8> output) {
+  return byte_codec(Codec::lz4_block).decode(block, output);
+}
+
+Outcome decode_leniently(std::span<const u8> block, std::span<u8> output) {
+  if (output.empty()) return decode_strictly(block, output);
+  const int size =
+      LZ4_decompress_safe(reinterpret_cast<const char*>(block.data()), reinterpret_cast<char*>(output.data()),
+                          static_cast<int>(block.size()), static_cast<int>(output.size()));
+  return size >= 0 ? Outcome{.size = static_cast<u64>(size)} : decode_strictly(block, output);
+}
+
+template <auto DecodeBlock>
 Outcome decode_lz4_piece(std::span<const u8> piece, std::span<u8> output) {
   const std::span<const u8> body = piece.subspan(lz4::field_bytes, piece.size() - 2 * lz4::field_bytes);
   if (xxh32(body) != load_at<u32>(body.data() + body.size())) return {Cause::wrong_checksum};
-  if ((load_at<u32>(piece.data()) & lz4::stored_flag) == 0)
-    return byte_codec(Codec::lz4_block).decode(body, output);
+  if ((load_at<u32>(piece.data()) & lz4::stored_flag) == 0) return DecodeBlock(body, output);
   return copy_stored(body, output);
 }
 
@@ -90,9 +103,19 @@ const ByteCodec& lz4_piece_codec() {
   static const ByteCodec codec{
       .id = Codec::lz4_frame,
       .name = "lz4_frame",
-      .decode = decode_lz4_piece,
+      .decode = decode_lz4_piece<decode_strictly>,
       .decoder = warp_decoder("batches/framings/lz4.cuh", "batches::Lz4PieceDecoder")};
   return codec;
+}
+
+const ByteCodec& lenient_lz4_codec(bool is_piece) {
+  const auto with = [](ByteCodec codec, decltype(ByteCodec::decode) decode) {
+    codec.decode = decode;
+    return codec;
+  };
+  static const ByteCodec piece = with(lz4_piece_codec(), decode_lz4_piece<decode_leniently>);
+  static const ByteCodec block = with(byte_codec(Codec::lz4_block), decode_leniently);
+  return is_piece ? piece : block;
 }
 
 Framing lz4_framing() {

@@ -24,24 +24,8 @@ std::optional<u64> snappy_length(StreamWindow& stream, u64 start, u64 end) {
 }
 
 std::optional<u64> add_snappy_chunk(StreamWindow& stream, Outline& outline) {
-  const u64 start = outline.end;
-  const u64 type = stream.number(start, 1);
-  const u64 size = snappy::chunk_header_bytes + stream.number(start + 1, 3);
-  if (type == snappy::identifier_type) {
-    const bool is_sound =
-        size == snappy::chunk_header_bytes + snappy::identifier_bytes &&
-        stream.number(start + snappy::chunk_header_bytes, snappy::identifier_bytes) == snappy::identifier;
-    return is_sound ? std::optional(start + size) : std::nullopt;
-  }
-  if (start == 0) return {};
-  if (type >= snappy::first_skippable_type) return start + size;
-  if (type > snappy::stored_type || size < chunk_body_offset) return {};
-  const std::optional<u64> content = type == snappy::compressed_type
-                                         ? snappy_length(stream, start + chunk_body_offset, start + size)
-                                         : size - chunk_body_offset;
-  if (!content || *content > snappy::most_framed_chunk_bytes) return {};
-  outline.pieces.push_back({&snappy_piece_codec(), start, size, *content});
-  return start + size;
+  if (outline.end == 0 && stream.number(0, 1) != snappy::identifier_type) return {};
+  return add_later_snappy_chunk(stream, outline);
 }
 
 std::optional<u64> add_raw_snappy(StreamWindow& stream, Outline& outline) {
@@ -51,7 +35,7 @@ std::optional<u64> add_raw_snappy(StreamWindow& stream, Outline& outline) {
   return stream.size();
 }
 
-Placement open_snappy_stream(u64, u64) {
+Placement open_snappy_stream(std::optional<u64>, u64) {
   Placement opening;
   add_to_prefix(opening, snappy::identifier_type, 1);
   add_to_prefix(opening, snappy::identifier_bytes, 3);
@@ -75,6 +59,26 @@ Outcome decode_snappy_piece(std::span<const u8> piece, std::span<u8> output) {
 }
 
 }  // namespace
+
+std::optional<u64> add_later_snappy_chunk(StreamWindow& stream, Outline& outline) {
+  const u64 start = outline.end;
+  const u64 type = stream.number(start, 1);
+  const u64 size = snappy::chunk_header_bytes + stream.number(start + 1, 3);
+  if (type == snappy::identifier_type) {
+    const bool is_sound =
+        size == snappy::chunk_header_bytes + snappy::identifier_bytes &&
+        stream.number(start + snappy::chunk_header_bytes, snappy::identifier_bytes) == snappy::identifier;
+    return is_sound ? std::optional(start + size) : std::nullopt;
+  }
+  if (type >= snappy::first_skippable_type) return start + size;
+  if (type > snappy::stored_type || size < chunk_body_offset) return {};
+  const std::optional<u64> content = type == snappy::compressed_type
+                                         ? snappy_length(stream, start + chunk_body_offset, start + size)
+                                         : size - chunk_body_offset;
+  if (!content || *content > snappy::most_framed_chunk_bytes) return {};
+  outline.pieces.push_back({&snappy_piece_codec(), start, size, *content});
+  return start + size;
+}
 
 const ByteCodec& snappy_piece_codec() {
   static const ByteCodec codec{
