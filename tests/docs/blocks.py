@@ -52,7 +52,7 @@ def prelude(page, suffix):
 
 
 def shell_lines(block):
-    return re.findall(r"^zipflow .*", block.code.replace("\\\n", ""), re.MULTILINE)
+    return re.findall(r"^(?:zipflow|zfzip|tar -I zfzip) .*", block.code.replace("\\\n", ""), re.MULTILINE)
 
 
 def python_script(blocks):

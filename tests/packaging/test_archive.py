@@ -34,6 +34,15 @@ def test_the_command_runs_through_a_link_with_no_environment(unpacked):
     assert pq.read_table("out.parquet").equals(table)
 
 
+def test_zfzip_runs_with_its_manual_and_without_arrow(unpacked):
+    Path("text").write_text("one line\n" * 1000)
+    run(unpacked / "bin/zfzip", "text", env={})
+    assert run("gzip", "-dc", "text.gz") == "one line\n" * 1000
+    assert_self_contained(unpacked / "bin/zfzip", unpacked)
+    assert "libarrow" not in run("ldd", unpacked / "bin/zfzip")
+    assert ".TH ZFZIP 1" in (unpacked / "share/man/man1/zfzip.1").read_text()
+
+
 def test_it_needs_nothing_from_this_machine(unpacked):
     assert_self_contained(unpacked / "bin/zipflow", unpacked)
     assert_no_paths(unpacked)
@@ -41,7 +50,7 @@ def test_it_needs_nothing_from_this_machine(unpacked):
 
 def test_libraries_are_sought_only_beside_the_command(unpacked):
     """An empty entry would mean the current folder."""
-    for command in [unpacked / "bin/zipflow", BUILD / "bin/zipflow"]:
+    for command in [unpacked / "bin/zipflow", unpacked / "bin/zfzip", BUILD / "bin/zipflow"]:
         folders = run("readelf", "--dynamic", command).partition("path: [")[2].partition("]")[0].split(":")
         assert [folder for folder in folders if not folder.startswith("$ORIGIN/")] == []
 
