@@ -203,8 +203,9 @@ bool Session::remove(const Source& source) {
   struct stat now {};
   const struct stat& then = source.status;
   const bool is_found = stat(source.name.c_str(), &now) == 0;
-  if (is_found && !(is_same_file(now, then) && now.st_size == then.st_size && now.st_mtime == then.st_mtime &&
-                    now.st_mtim.tv_nsec == then.st_mtim.tv_nsec)) {
+  const bool is_as_it_was = is_same_file(now, then) && now.st_size == then.st_size &&
+                            now.st_mtime == then.st_mtime && now.st_mtim.tv_nsec == then.st_mtim.tv_nsec;
+  if (is_found && !is_as_it_was) {
     messages_.warning(source.name + " changed while it was read -- kept");
     return false;
   }

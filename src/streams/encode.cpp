@@ -115,6 +115,7 @@ class StreamEncoder {
     const std::vector<ChunkResult> results = coder_.run(codec, Coding::encode, chunks);
 
     std::vector<Placement> placements;
+    placements.reserve(chunks.size() + 1);
     for (std::size_t k = 0; k < chunks.size(); ++k)
       placements.push_back(place(chunks[k], batches::size_or_throw(results[k])));
     if (job.is_first) open(placements);
