@@ -28,6 +28,7 @@ constexpr const char* suites_help = R"(Suites:
   tpch       all 22 queries from packed tables in host memory, beside a raw copy, nvCOMP and DuckDB
   cpu        pack and decode on the CPU, beside pyarrow's Parquet with zstd
   memory     the peak memory of `zipflow pack` at a tenth of the scale and at the whole
+  zfzip      the command on a mix of real files, beside pigz, zstd and lz4
 
 Cases of codecs are CODEC/DIRECTION/DATA[/SHAPE], or a start of that, such as lz4 or zstd/decode:
   CODEC      lz4, snappy, deflate, zstd, rans, huffman; table-rans/decode is the encoding of tables
@@ -48,6 +49,10 @@ Cases of live (the start of a name, such as small, stands for all that go on fro
 Cases of tpch are q1 to q22, and q1/capped and q6/capped under a limit on memory. Its subjects are zipflow,
 zipflow-independent, zipflow-default, zipflow-decode, raw, nvcomp and duckdb. It runs in the Python that
 ZIPFLOW_PYTHON names, or else that of .venv, or else python3.
+
+Cases of zfzip (the start of a name stands for all that go on from it):
+  FORMAT/compress, FORMAT/decompress and FORMAT/decompress-stock, where FORMAT is gzip, zlib, zstd or lz4;
+  gzip/compress-single-member; scaling/compress/THREADS and scaling/decompress/THREADS
 
 Examples:
   zipflow-bench load,decode --json results.jsonl
@@ -93,8 +98,8 @@ void add_options(CLI::App& app, Settings& settings, Names& cases, std::string& j
   app.add_option("suite", settings.suites, "Suites to run, separated by commas")
       ->required()
       ->delimiter(',')
-      ->check(CLI::IsMember(
-          {"load", "decode", "tuning", "codecs", "encodings", "spill", "live", "tpch", "cpu", "memory"}));
+      ->check(CLI::IsMember({"load", "decode", "tuning", "codecs", "encodings", "spill", "live", "tpch",
+                             "cpu", "memory", "zfzip"}));
   app.add_option("--json", json, "Write a JSON object a line to this file");
   app.add_option("--scale", settings.scale,
                  "TPC-H scale factor (default: 1 for cpu, codecs and spill, else 10)")
@@ -114,7 +119,7 @@ void add_options(CLI::App& app, Settings& settings, Names& cases, std::string& j
   app.add_option("--timeout", settings.timeout, "tpch: the seconds after which a case counts as failed")
       ->check(CLI::Range(0.001, 1e6))
       ->capture_default_str();
-  add_list("--threads", settings.threads, "cpu: thread counts (default: 1, 2, 4... up to the cores)")
+  add_list("--threads", settings.threads, "cpu, zfzip: thread counts (default: 1, 2, 4... up to the cores)")
       ->check(CLI::Range(1, 1024));
   add_list("--block-threads", settings.block_threads,
            "decode, codecs, encodings: also try these threads a block")
@@ -129,6 +134,7 @@ void add_options(CLI::App& app, Settings& settings, Names& cases, std::string& j
   app.add_option("--source", settings.source, "codecs: a folder of source code")
       ->type_name("DIR")
       ->capture_default_str();
+  app.add_option("--input", settings.input, "zfzip: compress this file")->check(CLI::ExistingFile);
   app.add_option("--traces", settings.traces, "live: write a Chrome trace of each case into this folder")
       ->type_name("DIR");
   app.add_option("--nvcomp-5", settings.nvcomp_5, "codecs: also measure this libnvcomp.so.5")
@@ -147,6 +153,11 @@ bool is_plan_case(const std::string& name) {
 void sort_cases(const Names& cases, Settings& settings) {
   const Names tables{"customer", "lineitem", "nation", "orders", "part", "partsupp", "region", "supplier"};
   for (const std::string& name : cases) {
+    if (settings.runs_suite("zfzip") && is_zfzip_case(name)) settings.commands.push_back(name);
+    if (settings.suites == Names{"zfzip"}) {
+      if (is_zfzip_case(name)) continue;
+      throw UsageError("--cases: " + name + " is not a case of zfzip; --help lists them");
+    }
     const Names spills = settings.runs_suite("spill") ? spill_cases_named(name) : Names();
     settings.spills.insert(settings.spills.end(), spills.begin(), spills.end());
     if (settings.suites == Names{"spill"} && spills.empty()) {
@@ -167,7 +178,7 @@ void sort_cases(const Names& cases, Settings& settings) {
       settings.inputs.insert(settings.inputs.end(), codecs.begin(), codecs.end());
     } else if (is_plan_case(name)) {
       settings.inputs.push_back(name);
-    } else if (!spills.empty() || !transfers.empty()) {
+    } else if (!spills.empty() || !transfers.empty() || contains(settings.commands, name)) {
       continue;
     } else if (settings.runs_suite("decode")) {
       settings.columns.push_back(name);
@@ -212,6 +223,7 @@ int run(int argc, char** argv) {
   if (settings.runs_suite("live")) run_live_suite(settings, report);
   print_summary(report.records());
   if (settings.runs_suite("tpch")) run_tpch_suite(settings, json);
+  if (settings.runs_suite("zfzip")) run_zfzip_suite(settings, json);
   if (report.failures() > 0)
     throw std::runtime_error(std::to_string(report.failures()) + " measurements failed");
   return 0;

@@ -32,18 +32,20 @@ struct Settings {
   Names spills;     // the cases of `spill`, in full; never empty
   Names transfers;  // the cases of `live`, in full; empty for all
   Names queries;    // the cases of `tpch`; empty for all
+  Names commands;   // the cases of `zfzip`, or their starts; empty for all
   Names subjects;   // empty for all
   std::optional<double> scale;
   std::filesystem::path data;
   std::filesystem::path source = "/usr/include";
   std::filesystem::path traces;  // for `live`; empty for none
+  std::filesystem::path input;   // for `zfzip`; empty for a mix of the system's files
   std::string nvcomp_5;
   std::optional<Target> target;  // by default, what suits each suite
   bool independent = false;
   unsigned runs = 7;
   double seconds = 60;                  // of each stress test
   double timeout = 300;                 // of each case of `tpch`, in seconds
-  std::vector<unsigned> threads;        // for `cpu`; empty for powers of two up to the core count
+  std::vector<unsigned> threads;        // for `cpu` and `zfzip`; empty for powers of two up to the core count
   std::vector<unsigned> block_threads;  // beside the default
   int deflate_level = 5;
 

@@ -24,9 +24,16 @@ void run_spill_suite(const Settings& settings, Report& report);
 
 void run_live_suite(const Settings& settings, Report& report);
 
+// For the suites that are written in Python.
+std::filesystem::path find_python(const std::string& suite);
+
 bool is_tpch_case(const std::string& name);
 // Runs a Python package, which adds its records to the end of `json` and prints its own summary.
 void run_tpch_suite(const Settings& settings, const std::filesystem::path& json);
+
+bool is_zfzip_case(const std::string& name);
+// Runs a script in the same way.
+void run_zfzip_suite(const Settings& settings, const std::filesystem::path& json);
 
 // `load` starts this program again with the flag and a folder, to time a process's first load.
 constexpr std::string_view first_load_flag = "--first-load";

@@ -11,14 +11,6 @@ namespace {
 
 constexpr int tpch_queries = 22;
 
-std::filesystem::path find_python() {
-  const std::string path = environment_variable("PATH");
-  const std::string named = environment_variable("ZIPFLOW_PYTHON");
-  if (!named.empty()) return find_program(named, path).value_or(named);
-  if (auto python = find_program("python3", ZIPFLOW_VENV_BIN ":" + path)) return *python;
-  throw std::runtime_error("tpch needs python3 on PATH, or another Python in ZIPFLOW_PYTHON");
-}
-
 // `first`, and then the folders that the variable lists already.
 std::string with_folders(const char* variable, const std::string& first) {
   const std::string rest = environment_variable(variable);
@@ -26,6 +18,14 @@ std::string with_folders(const char* variable, const std::string& first) {
 }
 
 }  // namespace
+
+std::filesystem::path find_python(const std::string& suite) {
+  const std::string path = environment_variable("PATH");
+  const std::string named = environment_variable("ZIPFLOW_PYTHON");
+  if (!named.empty()) return find_program(named, path).value_or(named);
+  if (auto python = find_program("python3", ZIPFLOW_VENV_BIN ":" + path)) return *python;
+  throw std::runtime_error(suite + " needs python3 on PATH, or another Python in ZIPFLOW_PYTHON");
+}
 
 bool is_tpch_case(const std::string& name) {
   for (int query = 1; query <= tpch_queries; ++query) {
@@ -53,8 +53,8 @@ void run_tpch_suite(const Settings& settings, const std::filesystem::path& json)
     throw std::runtime_error("tpch needs the folder bench/tpch of the sources as " +
                              (folder / "tpch").string());
   std::fflush(stdout);
-  run_program({find_python(), "-m", "tpch", "--data=" + settings.data.string(), "--json=" + json.string(),
-               fmt::format("--scale={}", settings.scale.value_or(10)),
+  run_program({find_python("tpch"), "-m", "tpch", "--data=" + settings.data.string(),
+               "--json=" + json.string(), fmt::format("--scale={}", settings.scale.value_or(10)),
                fmt::format("--cases={}", fmt::join(settings.queries, ",")),
                fmt::format("--subjects={}", fmt::join(chosen, ",")), fmt::format("--runs={}", settings.runs),
                fmt::format("--timeout={}", settings.timeout),

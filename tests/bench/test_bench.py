@@ -170,3 +170,19 @@ def test_help_names_every_suite() -> None:
     assert result.returncode == 0
     suites = ("load", "decode", "codecs", "encodings", "spill", "live", "tpch", "cpu", "memory")
     assert all(f"\n  {suite} " in result.stdout for suite in suites)
+
+
+def test_zfzip_races_its_peers(tmp_path: Path) -> None:
+    flags = ["--input", __file__, "--cases", "gzip/compress,lz4,scaling/decompress", "--threads", "1,3"]
+    records = measure(tmp_path, "zfzip", *flags, "--runs", 5)
+    assert [(record["case"], record["subject"], record["threads"]) for record in records[1::2]] == [
+        ("gzip/compress", "pigz", 3),
+        ("lz4/compress", "lz4", 3),
+        ("lz4/decompress", "lz4", 3),
+        ("lz4/decompress-stock", "lz4", 3),
+        ("scaling/decompress/1", "pigz", 1),
+        ("scaling/decompress/3", "pigz", 3),
+    ]
+    assert {record["subject"] for record in records[::2]} == {"zipflow"}
+    assert all(record["stored_bytes"] < record["raw_bytes"] for record in records)
+    assert bench("zfzip", "--cases", "xz").returncode == 2
