@@ -14,7 +14,9 @@ class Buffer {
   // The first `kept` bytes stay as they are, though they may move.
   void reserve(u64 capacity, u64 kept = 0) {
     if (capacity <= capacity_) return;
-    capacity = std::max(capacity, capacity_ + capacity_ / 2);
+    // One that grows belongs to a long stream, which gains by huge pages and by growing seldom.
+    constexpr u64 huge_page_bytes = 2 * mebibyte;
+    if (capacity_ != 0) capacity = align_up(std::max(capacity, capacity_ + capacity_ / 2), huge_page_bytes);
     Memory grown = allocate_host(capacity);
     std::copy_n(data(), kept, grown.get());
     memory_ = std::move(grown);
