@@ -88,6 +88,15 @@ def test_bgzf_and_every_field_of_a_header():
     assert output("zfzip -d", stream) == output("gzip -d", stream) == mixed() + TEXT
 
 
+@pytest.mark.parametrize("raw", [TEXT, bytes(range(256))], ids=["compressed", "stored"])
+def test_a_snappy_chunk_is_not_skipped_for_one_wrong_bit(raw):
+    stream = output("zfzip --format snappy", raw)
+    damaged = attempt("zfzip -d", stream + bytes([stream[10] ^ 0x80]) + stream[11:])
+    assert (damaged.returncode, damaged.stdout) == (1, raw)
+    skippable = b"\x80\0\0\0" + b"\x80\5\0\0four\0" + b"\x81\7\0\0comment"
+    assert output("zfzip -d", stream + skippable + stream[10:]) == raw * 2
+
+
 def test_levels():
     def size(flags):
         return len(output(f"zfzip {flags}", mixed()[:300_000]))
