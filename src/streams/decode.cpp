@@ -27,6 +27,12 @@ constexpr std::array signatures{
 };
 constexpr u32 most_signature_bytes = 4;
 
+// Nearly every zlib stream starts with an "x", and of those headers only "x^" could also start a text.
+bool is_surely_zlib(std::span<const u8> start) {
+  const auto is_control = [](u8 byte) { return byte < ' ' && (byte < '\t' || byte > '\r'); };
+  return start[0] == 'x' && (start[1] != '^' || std::ranges::any_of(start, is_control));
+}
+
 class StreamDecoder {
  public:
   StreamDecoder(std::optional<Codec> codec, const ByteReader& read, const ByteWriter& write,
@@ -83,6 +89,8 @@ class StreamDecoder {
     if (header != Cause::cut_short)
       return header == Cause::needs_dictionary && wanted_ && !passes_through_ && !last_;
     if (!passes_through_ && !last_) return true;
+    const std::span<const u8> start = decoder_.peek(trial_bytes);
+    if (is_surely_zlib(start.first(std::min(trial_bytes, start.size())))) return true;
     const Cause cause = trial(trial_bytes);
     if (cause == Cause::cut_short)
       return !passes_through_ || decoder_.peek(trial_bytes).size() >= trial_bytes;
@@ -102,6 +110,7 @@ class StreamDecoder {
 
   void read_rest() {
     if (last_ == Codec::gzip) refuse_damaged_member();
+    if ((last_ || !passes_through_) && is_at_cut_signature()) decoder_.fail_here(Cause::cut_short);
     if (passes_through_) {
       while (const u64 bytes = decoder_.peek(1).size()) {
         decoder_.copy(bytes);
@@ -110,8 +119,7 @@ class StreamDecoder {
       report_.input_bytes = decoder_.position();
       return;
     }
-    if (is_at_cut_signature() || (decoder_.position() == 0 && decoder_.peek(1).empty()))
-      decoder_.fail_here(Cause::cut_short);
+    if (decoder_.position() == 0 && decoder_.peek(1).empty()) decoder_.fail_here(Cause::cut_short);
     if (decoder_.position() == 0) {
       fail(ErrorCode::corrupt, "not in {} format",
            wanted_ ? byte_codec(*wanted_).name : "gzip, zlib, zstd, lz4 or snappy");

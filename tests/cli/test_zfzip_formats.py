@@ -97,6 +97,23 @@ def test_a_snappy_chunk_is_not_skipped_for_one_wrong_bit(raw):
     assert output("zfzip -d", stream + skippable + stream[10:]) == raw * 2
 
 
+@pytest.mark.parametrize("level", [1, 5, 6, 9])
+def test_force_does_not_copy_damaged_zlib(level):
+    stream = zlib.compress(TEXT, level)
+    for damaged in [stream[:-1], stream[: len(stream) // 2], stream[:2] + b"\7" + stream[3:]]:
+        for before in [b"", stream]:
+            assert attempt("zfzip -dcf", before + damaged).returncode == 1
+    assert output("zfzip -dcf", b"x^2 +\ty^2\r\n") == b"x^2 +\ty^2\r\n"
+
+
+@pytest.mark.parametrize(("name", "kept"), [("gzip", 1), ("zstd", 3), ("lz4", 2)])
+def test_force_does_not_copy_a_cut_magic_number(name, kept):
+    stream = output(f"zfzip --format {name}", TEXT)
+    cut = attempt("zfzip -dcf", stream + stream[:kept])
+    assert (cut.returncode, cut.stdout) == (1, TEXT)
+    assert output("zfzip -dcf", stream[:kept]) == stream[:kept]
+
+
 def test_levels():
     def size(flags):
         return len(output(f"zfzip {flags}", mixed()[:300_000]))
