@@ -114,6 +114,18 @@ def test_force_does_not_copy_a_cut_magic_number(name, kept):
     assert output("zfzip -dcf", stream[:kept]) == stream[:kept]
 
 
+@pytest.mark.parametrize("flags", ["-B4 --no-frame-crc", "-B4 -BD --no-frame-crc", "-l"])
+def test_an_lz4_distance_of_0_gives_zeros_and_nothing_stale(flags):
+    earlier = b"S" * (1 << 20)
+    frame = output(f"lz4 -qc {flags}", earlier)
+    header, end = (frame[:4], b"") if flags == "-l" else (frame[:7], bytes(4))
+    for token, more, length in [(0x10, b"", 4), (0x1E, b"", 18), (0x1F, b"\xc8", 219)]:
+        for last in [b"\xc0" + b"b" * 12, b"\xf0\x55" + b"b" * 100]:
+            block = bytes([token]) + b"a\0\0" + more + last
+            stream = output("lz4 -qc -B4", earlier) + header + struct.pack("<I", len(block)) + block + end
+            assert output("zfzip -d -p1", stream) == earlier + b"a" + bytes(length) + b"b" * last.count(b"b")
+
+
 def test_levels():
     def size(flags):
         return len(output(f"zfzip {flags}", mixed()[:300_000]))
