@@ -178,7 +178,7 @@ def test_text_and_keep_blank_rows():
         ('a,b\n1,"x\n2,"y\n3,z\n', "line 3: text follows a closing quote"),
         ('a,b\n1,5" x\n2,"say "hi" now"\n', "line 3: text follows a closing quote"),
         ("a\né\n".encode() + b"\xe9\n", "line 3: the byte 0xE9"),
-        (gzip.compress(CLEAN.encode())[:-12], "Truncated"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "Truncated"),
         (bytes(range(256)), "not Parquet, Arrow IPC, ORC or text"),
         ("", "empty"),
         ("\n\n", "no row"),
