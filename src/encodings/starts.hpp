@@ -27,6 +27,20 @@ inline Range tile_range(const Plan& plan, Inputs inputs, Tile tile, u64 total) {
   return range;
 }
 
+// Strings whose bytes are coded in segments have a start for each. The first parameter is a segment's size.
+inline u64 segment_count(const Plan& plan) { return divide_up(plan.total, plan.parameters[0]); }
+
+// Calls decode(the segment's share of [0, stream_total), its part of `text`) for each.
+template <class Decode>
+void for_each_segment(const Plan& plan, Inputs inputs, u64 stream_total, u8* text, const Decode& decode) {
+  const u64 segment = plan.parameters[0];
+  const u64 count = segment_count(plan);
+  for (u32 index = 0; index < count; ++index) {
+    decode(tile_range(plan, inputs, {.index = index, .last = index + 1 == count}, stream_total),
+           std::span(text + index * segment, std::min(segment, plan.total - index * segment)));
+  }
+}
+
 // The runs or patches of `tile`, in a plan whose last child has a value for each.
 inline Tile group_tile(const Plan& plan, Inputs inputs, Tile tile) {
   const Range groups = tile_range(plan, inputs, tile, plan.children.back().count);

@@ -81,31 +81,25 @@ struct Coded {
     return plan;
   }
 
-  static u64 segments_of(const Plan& plan) { return divide_up(plan.total, plan.parameters[0]); }
-
   static void validate(const Plan& plan, u32) {
     const u64 segment = plan.parameters[0];
     require_intact(std::has_single_bit(segment) && segment >= least_segment && segment <= most_segment &&
                        plan.buffers[streams_buffer].size <= std::numeric_limits<u32>::max(),
                    "coded text has impossible segments or streams");
-    require_starts(plan, segments_of(plan));
+    require_starts(plan, segment_count(plan));
   }
 
   static void decode(const Plan& plan, Inputs inputs, RangeOutput out) {
     decode_ranges(plan.children[0], inputs, out);
     const Buffer& streams = plan.buffers[streams_buffer];
-    const u64 segment = plan.parameters[0];
-    for (u32 index = 0; index < segments_of(plan); ++index) {
-      const Range stream =
-          tile_range(plan, inputs, {.index = index, .last = index + 1 == segments_of(plan)}, streams.size);
-      require_intact(stream.size() <= 2 * segment, "a stream of coded text is too long");
-      const std::span target(out.bytes + index * segment, std::min(segment, plan.total - index * segment));
+    for_each_segment(plan, inputs, streams.size, out.bytes, [&](Range stream, std::span<u8> target) {
+      require_intact(stream.size() <= 2 * plan.parameters[0], "a stream of coded text is too long");
       const Outcome outcome =
           byte_codec(Chosen.codec)
               .decode({contents<u8>(streams, inputs) + stream.begin, stream.size()}, target);
       require_intact(outcome.cause == Cause::none && outcome.size == target.size(),
                      "a stream of coded text does not decode to its segment");
-    }
+    });
   }
 
   static LoweredRanges lower(const Plan& plan, std::optional<Argument> out, Graph& graph) {
@@ -114,7 +108,7 @@ struct Coded {
     LoweredRanges strings = lower_ranges(plan.children[0], {}, graph);
     strings.bytes = out ? *out : graph.scratch(plan.total);
     strings.bytes_writer = graph.add(
-        {.step = step->get(), .domain = graph.whole_tiles(segments_of(plan) * tile_size)},
+        {.step = step->get(), .domain = graph.whole_tiles(segment_count(plan) * tile_size)},
         {strings.bytes, plan.total, plan.parameters[0], plan.buffers[starts_buffer], streams, streams.size});
     return strings;
   }

@@ -80,7 +80,6 @@ struct RansStrings {
     return plan;
   }
 
-  static u64 segments_of(const Plan& plan) { return divide_up(plan.total, plan.parameters[0]); }
   static u64 words_of(const Plan& plan) {
     return plan.buffers[streams_buffer].size / sizeof(u32) - spare_words;
   }
@@ -90,7 +89,7 @@ struct RansStrings {
     require_intact(std::has_single_bit(segment) && segment >= least_segment && segment <= most_segment &&
                        words_of(plan) <= max_count && plan.buffers[frequencies_buffer].size <= max_count,
                    "rANS bytes have impossible segments or buffers");
-    require_starts(plan, segments_of(plan));
+    require_starts(plan, segment_count(plan));
   }
 
   static void decode(const Plan& plan, Inputs inputs, RangeOutput out) {
@@ -99,14 +98,9 @@ struct RansStrings {
     const rans::Decoder decoder(
         {unpack_weights({contents<u8>(packed, inputs), packed.size}, byte_alphabet), byte_precision});
     const u32* streams = contents<u32>(plan.buffers[streams_buffer], inputs);
-    const u64 segment = plan.parameters[0];
-    for (u32 index = 0; index < segments_of(plan); ++index) {
-      const Range words =
-          tile_range(plan, inputs, {.index = index, .last = index + 1 == segments_of(plan)}, words_of(plan));
-      decoder.decode_bytes(
-          {streams + words.begin, words.size()},
-          std::span(out.bytes + index * segment, std::min(segment, plan.total - index * segment)));
-    }
+    for_each_segment(plan, inputs, words_of(plan), out.bytes, [&](Range words, std::span<u8> target) {
+      decoder.decode_bytes({streams + words.begin, words.size()}, target);
+    });
   }
 
   static LoweredRanges lower(const Plan& plan, std::optional<Argument> out, Graph& graph) {
@@ -114,7 +108,7 @@ struct RansStrings {
     strings.bytes = out ? *out : graph.scratch(plan.total);
     const auto [table, built] =
         rans::lower_table(plan.buffers[frequencies_buffer], byte_alphabet, byte_precision, graph);
-    const DomainId blocks = graph.whole_tiles(segments_of(plan) * (tile_size / block_segments));
+    const DomainId blocks = graph.whole_tiles(segment_count(plan) * (tile_size / block_segments));
     strings.bytes_writer =
         graph.add({.step = &bytes_step, .domain = blocks, .after = built},
                   {strings.bytes, plan.total, plan.parameters[0], table, plan.buffers[starts_buffer],
