@@ -121,10 +121,9 @@ class GzipReader : public DeflateReader {
 
   std::optional<batches::Piece> stated_member() {
     constexpr u64 flags_at = 3;
-    constexpr u8 has_extra_field = 4;
     constexpr u64 magic_bytes = 3;
     const std::span<const u8> fixed = decoder_.require(extra_field_at);
-    if ((fixed[flags_at] & has_extra_field) == 0) return {};
+    if ((fixed[flags_at] & zf::deflate::has_extra) == 0) return {};
     const u64 extra_end = extra_field_at + load_at<u16>(&fixed[extra_field_at - sizeof(u16)]);
     batches::StreamWindow header = window_on(decoder_.require(extra_end));
     const u64 size = batches::stated_member_size(header, 0);

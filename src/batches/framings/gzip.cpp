@@ -1,15 +1,17 @@
 // A member for each chunk, whose extra field states its size. Its trailer states the decoded size.
 #include "batches/framing.hpp"
+#include "codecs/deflate/wrappers.cuh"
 
 namespace zipflow::detail::batches {
 namespace {
 
-constexpr u64 member_magic = 0x088b1f;  // with Deflate as the method
-constexpr u64 has_extra_field = 4;
-constexpr u64 has_file_name = 8;
-constexpr u64 unknown_system = 255;
-constexpr u32 fixed_header_bytes = 10;
-constexpr u32 member_trailer_bytes = 8;
+using zf::deflate::has_extra;
+using zf::deflate::has_name;
+using zf::deflate::Wrapper;
+
+constexpr u64 member_magic = zf::deflate::gzip_magic | zf::deflate::deflate_method << 16;
+constexpr u32 fixed_header_bytes = header_bytes(Wrapper::gzip);
+constexpr u32 member_trailer_bytes = trailer_bytes(Wrapper::gzip);
 
 // A subfield's two letters and its length.
 constexpr u64 subfield(char first, char second, u64 length) {
@@ -45,10 +47,10 @@ Placement gzip_header(std::span<const u8> name, u32 modified, std::optional<u64>
   constexpr u32 size_bytes = 4;
   Placement header = with_body(name);
   add_to_prefix(header, member_magic, 3);
-  add_to_prefix(header, (rest_bytes ? has_extra_field : 0) | (name.empty() ? 0 : has_file_name), 1);
+  add_to_prefix(header, (rest_bytes ? has_extra : 0) | (name.empty() ? 0 : has_name), 1);
   add_to_prefix(header, modified, 4);
   add_to_prefix(header, 0, 1);  // no hint of the level
-  add_to_prefix(header, unknown_system, 1);
+  add_to_prefix(header, zf::deflate::unknown_system, 1);
   if (!rest_bytes) return header;
   add_to_prefix(header, subfield_header_bytes + size_bytes, 2);
   add_to_prefix(header, own_subfield, subfield_header_bytes);
@@ -57,8 +59,7 @@ Placement gzip_header(std::span<const u8> name, u32 modified, std::optional<u64>
 }
 
 u64 stated_member_size(StreamWindow& stream, u64 start) {
-  if (stream.number(start, 3) != member_magic || (stream.number(start + 3, 1) & has_extra_field) == 0)
-    return 0;
+  if (stream.number(start, 3) != member_magic || (stream.number(start + 3, 1) & has_extra) == 0) return 0;
   const u64 first = start + fixed_header_bytes + 2;
   const u64 end = first + stream.number(start + fixed_header_bytes, 2);
   for (u64 at = first; at + subfield_header_bytes <= end;

@@ -16,6 +16,14 @@ enum class Wrapper { none, zlib, gzip };
 
 constexpr u32 deflate_method = 8;
 constexpr u32 gzip_magic = 0x8b1f;
+constexpr u8 unknown_system = 0xff;
+
+// The flags of a gzip header.
+constexpr u32 has_header_crc = 2;
+constexpr u32 has_extra = 4;
+constexpr u32 has_name = 8;
+constexpr u32 has_comment = 16;
+constexpr u32 reserved_flags = 0xe0;
 
 constexpr u32 header_bytes(Wrapper wrapper) {
   if (wrapper == Wrapper::none) return 0;
@@ -34,7 +42,6 @@ constexpr u32 swap_bytes(u32 word) {
 // Of the header that we write: zlib's with the widest window, or gzip's with no name, time or system.
 constexpr u8 header_byte(Wrapper wrapper, u32 index) {
   constexpr u32 zlib_header = 0x9c78;
-  constexpr u8 unknown_system = 0xff;
   const u32 first = wrapper == Wrapper::zlib ? zlib_header : gzip_magic | deflate_method << 16;
   if (index < sizeof first) return static_cast<u8>(first >> 8 * index);
   return index + 1 == header_bytes(Wrapper::gzip) ? unknown_system : 0;
@@ -64,12 +71,6 @@ class Unwrapper {
 
  private:
   using Size = typename Inflater::Size;
-
-  static constexpr u32 has_header_crc = 2;
-  static constexpr u32 has_extra = 4;
-  static constexpr u32 has_name = 8;
-  static constexpr u32 has_comment = 16;
-  static constexpr u32 reserved_flags = 0xe0;
 
   constexpr bool has(u32 bytes) const { return inflater_.input_size() - offset_ >= bytes; }
 

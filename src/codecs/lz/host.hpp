@@ -1,4 +1,4 @@
-// What LZ4 and Snappy share on the host: chiefly their output, which is most of a target of element.cuh.
+// What the LZ77 formats share on the host: chiefly their output, which is most of a target of element.cuh.
 //
 // The formats' libraries do not say why they refuse a block. `decode_plainly` is slow, and does.
 #pragma once

@@ -5,9 +5,7 @@
 
 #include <climits>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
+#include "base/checksum.hpp"
 #include "codecs/lz/host.hpp"
 #include "codecs/lz4/blocks.hpp"
 #include "codecs/lz4/frames.cuh"
@@ -47,7 +45,7 @@ class Lz4Target : public HostOutput {
     return decode_plainly<zf::lz4::Elements>(block);
   }
 
-  static u32 checksum(zf::lz::Reader bytes) { return XXH32(bytes.bytes, bytes.size, 0); }
+  static u32 checksum(zf::lz::Reader bytes) { return xxh32({bytes.bytes, bytes.size}); }
   u32 checksum_since(u64 start) const { return checksum({since(start).data(), size() - start}); }
 };
 

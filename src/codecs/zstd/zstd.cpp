@@ -8,6 +8,7 @@
 #include <new>
 
 #include "codecs/byte_codec.hpp"
+#include "codecs/lz/host.hpp"
 #include "codecs/zstd/encode_sizes.cuh"
 #include "codecs/zstd/headers.cuh"
 
@@ -54,18 +55,13 @@ Outcome encode_zstd(std::span<const u8> input, std::span<u8> output, int level) 
   ZSTD_CCtx_reset(context, ZSTD_reset_session_only);
   ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, level);
   ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
-  const auto encode_into = [&](u8* bytes, u64 capacity) {
-    return zstd_outcome(ZSTD_compress2(context, bytes, capacity, input.data(), input.size()));
-  };
-  const u64 bound = zstd_bound(input.size());
-  if (output.size() >= bound) return encode_into(output.data(), output.size());
-
   // With less room libzstd may write other bytes, or refuse although they would fit.
-  const auto roomy = std::make_unique_for_overwrite<u8[]>(bound);
-  const Outcome outcome = encode_into(roomy.get(), bound);
-  if (outcome.size > output.size()) return {Cause::too_small};
-  std::copy_n(roomy.get(), outcome.size, output.data());
-  return outcome;
+  const u64 bound = zstd_bound(input.size());
+  return write_within(output, bound, [&](u8* place) {
+    const u64 size = ZSTD_compress2(context, place, bound, input.data(), input.size());
+    if (ZSTD_isError(size) != 0) throw std::bad_alloc();
+    return size;
+  });
 }
 
 Cause skip_zstd_blocks(ZstdCursor& input, const zf::zstd::FrameHeader& frame) {
