@@ -26,7 +26,8 @@ test:
 check:
 	@$(MAKE) $(TOGETHER) library-tests program-tests torch-tests lint
 
-library-tests: sanitize setup
+# The tests of plug-ins use the release build's zipflow-cc.
+library-tests: sanitize build
 	ctest --test-dir build/sanitize --output-on-failure --no-tests=error -j $(JOBS)
 
 program-tests: build setup-test

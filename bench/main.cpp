@@ -23,6 +23,7 @@ constexpr const char* suites_help = R"(Suites:
              with the subject exhaustive, each kernel beside its best schedule of all
   codecs     the byte codecs on batches of chunks that are already on the GPU, beside nvCOMP
   encodings  each encoding of numbers, on distributions that suit it
+  plugins    the example plug-ins, beside the built-in encodings that do the same
   spill      round trips that free GPU memory, beside a raw spill and nvCOMP
   live       data that was never packed, to the GPU and back, beside a raw and a staged copy
   tpch       all 22 queries from packed tables in host memory, beside a raw copy, nvCOMP and DuckDB
@@ -103,8 +104,8 @@ void add_options(CLI::App& app, Settings& settings, Names& cases, std::string& j
   app.add_option("suite", settings.suites, "Suites to run, separated by commas")
       ->required()
       ->delimiter(',')
-      ->check(CLI::IsMember({"load", "decode", "tuning", "codecs", "encodings", "spill", "live", "tpch",
-                             "ingest", "cpu", "memory", "zfzip"}));
+      ->check(CLI::IsMember({"load", "decode", "tuning", "codecs", "encodings", "plugins", "spill", "live",
+                             "tpch", "ingest", "cpu", "memory", "zfzip"}));
   app.add_option("--json", json, "Write a JSON object a line to this file");
   app.add_option("--scale", settings.scale,
                  "TPC-H scale factor (default: 1 for cpu, codecs and spill, else 10)")
@@ -127,7 +128,7 @@ void add_options(CLI::App& app, Settings& settings, Names& cases, std::string& j
   add_list("--threads", settings.threads, "cpu, zfzip: thread counts (default: 1, 2, 4... up to the cores)")
       ->check(CLI::Range(1, 1024));
   add_list("--block-threads", settings.block_threads,
-           "decode, codecs, encodings: also try these threads a block")
+           "decode, codecs, encodings, plugins: also try these threads a block")
       ->check(CLI::Range(32, 1024));
   const std::map<std::string, Target> targets{
       {"pcie", Target::pcie}, {"fast-link", Target::fast_link}, {"resident", Target::resident}};
@@ -230,7 +231,8 @@ int run(int argc, char** argv) {
   if (settings.runs_suite("cpu")) run_cpu_suite(settings, report);
   if (settings.runs_suite("load") || settings.runs_suite("decode") || settings.runs_suite("tuning"))
     run_gpu_suites(settings, report);
-  if (settings.runs_suite("codecs") || settings.runs_suite("encodings")) run_plan_suites(settings, report);
+  if (settings.runs_suite("codecs") || settings.runs_suite("encodings") || settings.runs_suite("plugins"))
+    run_plan_suites(settings, report);
   if (settings.runs_suite("spill")) run_spill_suite(settings, report);
   if (settings.runs_suite("live")) run_live_suite(settings, report);
   print_summary(report.records());

@@ -17,7 +17,7 @@ void run_memory_suite(const Settings& settings, Report& report);
 // `load` and `decode`, which share the data, the packed table and nvCOMP's picks.
 void run_gpu_suites(const Settings& settings, Report& report);
 
-// `codecs` and `encodings`, which time forced plans on data of their own.
+// `codecs`, `encodings` and `plugins`, which time forced plans on data of their own.
 void run_plan_suites(const Settings& settings, Report& report);
 
 void run_spill_suite(const Settings& settings, Report& report);

@@ -75,6 +75,12 @@ std::span<const Distribution> distributions() {
       {"float32", 4, float_bits, {"bins(huffman)"}},
       {"bfloat16", 2, [](uint64_t noise) { return float_bits(noise) >> 16; }, {"bins(huffman)", "huffman"}},
       {"sorted", 8, [](uint64_t noise) { return first_key + noise % mean_key_gap; }, {}, mean_key_gap},
+      {"sorted-runs",
+       8,
+       [](uint64_t noise) { return 1000 * first_key + noise % mean_key_gap; },
+       {},
+       mean_key_gap,
+       1000},
       {"low-cardinality", 4, [](uint64_t noise) { return scramble(noise % 25) % 1000; }, {}},
       {"random", 8, [](uint64_t noise) { return noise; }, {}},
   };
@@ -90,7 +96,8 @@ HostBuffer Distribution::values(std::size_t count) const {
   const std::vector<Bytes> blocks = split(buffer.bytes(), mib);
   parallel_for(blocks.size(), [&](std::size_t block) {
     for (std::size_t offset = 0; offset < blocks[block].size(); offset += width) {
-      const uint64_t value = draw(scramble(block * mib + offset)) + (block * mib + offset) / width * step;
+      const uint64_t value =
+          (draw(scramble(block * mib + offset)) + (block * mib + offset) / width * step) / divisor;
       std::memcpy(&blocks[block][offset], &value, width);
     }
   });

@@ -16,7 +16,8 @@ struct Distribution {
   unsigned width;
   std::uint64_t (*draw)(std::uint64_t noise);
   std::vector<std::string> plans;
-  std::uint64_t step = 0;  // added for each value before
+  std::uint64_t step = 0;     // added for each value before
+  std::uint64_t divisor = 1;  // of the sum, which makes runs
 
   HostBuffer values(std::size_t count) const;
 };

@@ -31,6 +31,20 @@ target_link_libraries(zipflow-passes PUBLIC ${llvm_library})
 set_target_properties(zipflow-passes PROPERTIES
   UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/llvm)
 
-add_executable(zipflow-cc main.cpp)
+# The source that zipflow-cc writes into every plug-in, as strings.
+set(texts "#pragma once\nnamespace zipflow::cc::texts {\n")
+file(GLOB text_files lowering/source/* ../src/encodings/plugin/interface.hpp)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${text_files})
+foreach(file IN LISTS text_files)
+  cmake_path(GET file STEM name)
+  file(READ ${file} text)
+  string(APPEND texts "inline constexpr const char* ${name} = R\"text(${text})text\";\n")
+endforeach()
+file(CONFIGURE OUTPUT texts.hpp CONTENT "@texts@}\n" @ONLY)
+
+file(GLOB lowering_sources CONFIGURE_DEPENDS lowering/*.cpp)
+add_executable(zipflow-cc clang.cpp main.cpp ${lowering_sources})
+target_include_directories(zipflow-cc PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
+set_target_properties(zipflow-cc PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_compile_definitions(zipflow-cc PRIVATE ZIPFLOW_CLANG="${clang}")
 target_link_libraries(zipflow-cc PRIVATE zipflow-passes)

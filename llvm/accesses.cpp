@@ -23,6 +23,20 @@ bool at_most(const SCEV* small, const SCEV* large, llvm::ScalarEvolution& evolut
   return evolution.isKnownNonNegative(evolution.getMinusSCEV(large, small));
 }
 
+// With a factor multiplied out.
+llvm::SmallVector<const SCEV*> terms_of(const SCEV* sum, llvm::ScalarEvolution& evolution) {
+  llvm::SmallVector<const SCEV*> terms;
+  if (llvm::isa<llvm::SCEVAddExpr>(sum)) {
+    for (const SCEV* part : sum->operands()) terms.append(terms_of(part, evolution));
+  } else if (llvm::isa<llvm::SCEVMulExpr>(sum) && sum->operands().size() == 2) {
+    for (const SCEV* part : terms_of(sum->operands()[1], evolution))
+      terms.push_back(evolution.getMulExpr(sum->operands()[0], part));
+  } else {
+    terms.push_back(sum);
+  }
+  return terms;
+}
+
 // How far `span` reaches past the start of `other`.
 const SCEV* reach(const Span& span, const Span& other, llvm::ScalarEvolution& evolution) {
   return evolution.getMinusSCEV(evolution.getAddExpr(span.start, span.length), other.start);
@@ -111,6 +125,22 @@ struct Advance {
   }
 };
 
+// An access may lie some way past the position. Its span is then taken to cover that gap too.
+Span with_gap(const Span& span, const Position& position, const llvm::Loop& loop,
+              llvm::ScalarEvolution& evolution) {
+  const SCEV* unit = evolution.getSCEV(position.phi);
+  Span wider = span;
+  for (const SCEV* term : terms_of(span.start, evolution)) {
+    if (evolution.isLoopInvariant(term, &loop) || !evolution.isKnownNonNegative(term) ||
+        llvm::SCEVExprContains(term, [&](const SCEV* part) { return part == unit; })) {
+      continue;
+    }
+    wider = {span.base, evolution.getMinusSCEV(wider.start, term), evolution.getAddExpr(wider.length, term),
+             nullptr};
+  }
+  return wider;
+}
+
 // The bytes that the span moves for each unit of the position, if nothing else moves it. Otherwise null.
 const SCEV* scale_of(const Span& span, const Position& position, const llvm::Loop& loop,
                      llvm::ScalarEvolution& evolution) {
@@ -125,9 +155,7 @@ const SCEV* scale_of(const Span& span, const Position& position, const llvm::Loo
     }
     unit = evolution.getSignExtendExpr(unit, type);
   }
-  const auto terms =
-      llvm::isa<llvm::SCEVAddExpr>(span.start) ? span.start->operands() : llvm::ArrayRef(span.start);
-  for (const SCEV* term : terms) {
+  for (const SCEV* term : terms_of(span.start, evolution)) {
     const SCEV* scale =
         llvm::isa<llvm::SCEVMulExpr>(term) ? term->operands().front() : evolution.getOne(type);
     const SCEV* rest = evolution.getMinusSCEV(span.start, evolution.getMulExpr(scale, unit));
@@ -229,7 +257,8 @@ bool apart_by_position(const Access& first, const Access& second, const Position
                        const llvm::Loop& loop, const Facts& facts) {
   const auto spans = spans_in_iteration(first, second, loop, facts);
   if (!spans) return false;
-  const auto& [one, other] = *spans;
+  const Span one = with_gap(spans->first, position, loop, facts.evolution);
+  const Span other = with_gap(spans->second, position, loop, facts.evolution);
   const SCEV* scale = scale_of(one, position, loop, facts.evolution);
   if (!scale || scale != scale_of(other, position, loop, facts.evolution)) return false;
   const auto passes = [&](const Access& access, const Span& span, const Span& later) {

@@ -76,24 +76,28 @@ bool has_tangled_loops(const llvm::Function& function, const Facts& facts) {
                       [](const llvm::Loop* loop) { return !loop->isLoopSimplifyForm(); });
 }
 
-// Empty for a function that neither loops nor calls a library's decoder.
 std::vector<Finding> examine(const llvm::Function& function, const Facts& facts) {
   std::vector<Finding> findings = find_obstacles(function, facts);
   if (has_tangled_loops(function, facts)) {
     findings.push_back({causes::control_flow, line_of(function.front().back(), facts),
                         "a jump into a loop, or a computed one, hides the order of iterations"});
-  } else if (facts.loops.empty()) {
-    const auto decodes = [](const Finding& one) {
-      return llvm::StringRef(one.cause.name) == causes::library_call.name;
-    };
-    return llvm::any_of(findings, decodes) ? findings : std::vector<Finding>();
   }
   if (findings.empty()) findings = find_dependences(facts);
   if (findings.empty()) {
-    findings.push_back({causes::independent, line_of(*facts.loops.getLoopsInPreorder().front(), facts),
-                        "nothing is carried from one output to the next"});
+    const unsigned line = facts.loops.empty() ? line_of(function.front().front(), facts)
+                                              : line_of(*facts.loops.getLoopsInPreorder().front(), facts);
+    findings.push_back({causes::independent, line, "nothing is carried from one output to the next"});
   }
   return findings;
+}
+
+bool is_worth_listing(const llvm::Function& function, const Facts& facts) {
+  const auto decodes = [](const llvm::Instruction& instruction) {
+    const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+    return call && codec_called_by(*call);
+  };
+  return !facts.loops.empty() || has_tangled_loops(function, facts) ||
+         llvm::any_of(llvm::instructions(function), decodes);
 }
 
 Report make_report(const llvm::Function& function, const std::vector<Finding>& findings) {
@@ -114,20 +118,18 @@ Report make_report(const llvm::Function& function, const std::vector<Finding>& f
 
 }  // namespace
 
+Report analyse(const llvm::Function& simplified, const Facts& facts) {
+  return make_report(simplified, examine(simplified, facts));
+}
+
 std::vector<Report> analyse(const llvm::Module& module) {
   PlainCopy copy(module);
-  llvm::FunctionAnalysisManager& analyses = copy.analyses();
   std::vector<Report> reports;
   for (const llvm::Function& original : module) {
     if (!is_users_own(original)) continue;
     llvm::Function& function = copy.simplified(original.getName());
-    const Facts facts{analyses.getResult<llvm::LoopAnalysis>(function),
-                      analyses.getResult<llvm::DominatorTreeAnalysis>(function),
-                      analyses.getResult<llvm::ScalarEvolutionAnalysis>(function),
-                      analyses.getResult<llvm::AAManager>(function),
-                      analyses.getResult<llvm::DemandedBitsAnalysis>(function)};
-    const std::vector<Finding> findings = examine(function, facts);
-    if (!findings.empty()) reports.push_back(make_report(original, findings));
+    const Facts facts = facts_of(function, copy.analyses());
+    if (is_worth_listing(function, facts)) reports.push_back(analyse(function, facts));
   }
   return reports;
 }

@@ -7,10 +7,13 @@
 #include <vector>
 
 namespace llvm {
+class Function;
 class Module;
-}
+}  // namespace llvm
 
 namespace zipflow::cc {
+
+struct Facts;
 
 // From the best to the worst.
 enum class Pattern { parallel, grouped, serial };
@@ -64,7 +67,10 @@ struct Report {
   Pattern pattern() const { return findings.front().cause.pattern; }
 };
 
-// Takes IR as Clang emits it, and leaves it unchanged.
+// Takes IR as Clang emits it, and leaves it unchanged. Lists the functions that loop or call a library's
+// decoder.
 std::vector<Report> analyse(const llvm::Module& module);
+// Takes a function of a PlainCopy.
+Report analyse(const llvm::Function& simplified, const Facts& facts);
 
 }  // namespace zipflow::cc

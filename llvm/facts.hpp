@@ -18,6 +18,14 @@ struct Facts {
   llvm::DemandedBits& demanded_bits;
 };
 
+inline Facts facts_of(llvm::Function& function, llvm::FunctionAnalysisManager& analyses) {
+  return {analyses.getResult<llvm::LoopAnalysis>(function),
+          analyses.getResult<llvm::DominatorTreeAnalysis>(function),
+          analyses.getResult<llvm::ScalarEvolutionAnalysis>(function),
+          analyses.getResult<llvm::AAManager>(function),
+          analyses.getResult<llvm::DemandedBitsAnalysis>(function)};
+}
+
 // The expression, if it changes by the same amount in each iteration of the loop.
 inline const llvm::SCEVAddRecExpr* as_induction(const llvm::SCEV* expression, const llvm::Loop& loop) {
   const auto* induction = llvm::dyn_cast<llvm::SCEVAddRecExpr>(expression);

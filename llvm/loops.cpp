@@ -3,9 +3,6 @@
 #include <llvm/Analysis/CFG.h>
 #include <llvm/Support/FormatVariadic.h>
 
-#include "accesses.hpp"
-#include "scans.hpp"
-
 namespace zipflow::cc {
 namespace {
 
@@ -22,11 +19,15 @@ class LoopCheck {
       return;
     }
     collect_carried();
-    find_scans(carried_, accesses_, loop_, facts_);
     check_exits();
     check_memory();
     for (const Carried& value : carried_) describe(value);
     if (loop_.isOutermost()) check_results();
+  }
+
+  std::vector<Carried> carried() && {
+    collect_carried();
+    return std::move(carried_);
   }
 
  private:
@@ -51,6 +52,7 @@ class LoopCheck {
           {load.instruction, llvm::cast<llvm::StoreInst>(store->instruction)->getValueOperand()});
       carried_through_memory_.insert({&load, &*store});
     }
+    find_scans(carried_, accesses_, loop_, facts_);
   }
 
   // Whether the arguments alone say in which iteration the block leaves the loop.
@@ -214,6 +216,11 @@ std::vector<Finding> find_dependences(const Facts& facts) {
     }
   }
   return findings;
+}
+
+std::vector<Carried> carried_by(const llvm::Loop& loop, const Facts& facts) {
+  std::vector<Finding> none;
+  return LoopCheck(loop, facts, none).carried();
 }
 
 }  // namespace zipflow::cc

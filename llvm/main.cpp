@@ -1,45 +1,66 @@
-// zipflow-cc: has Clang turn a source file into IR, and prints the analysis of that.
-#include <llvm/IR/LLVMContext.h>
-#include <llvm/IR/Module.h>
-#include <llvm/IRReader/IRReader.h>
-#include <llvm/Support/FileUtilities.h>
-#include <llvm/Support/FormatVariadic.h>
+// zipflow-cc: explains the loops of a source file, or makes a plug-in of the codec in it.
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/FileSystem.h>
 #include <llvm/Support/JSON.h>
-#include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/Path.h>
-#include <llvm/Support/Program.h>
-#include <llvm/Support/SourceMgr.h>
 
-#include "analysis.hpp"
+#include "clang.hpp"
+#include "lowering/plugin_source.hpp"
 
 namespace zipflow::cc {
 namespace {
 
 constexpr int exit_failure = 1;
 constexpr int exit_usage = 2;
+constexpr size_t longest_name = 32;
 
-constexpr const char* help = R"(Usage: zipflow-cc FILE --explain [--json] [-- CLANG_FLAGS...]
+constexpr const char* help =
+    R"(Usage: zipflow-cc FILE -o PLUGIN [--name NAME] [--fingerprint HEX] [-- CLANG_FLAGS...]
+       zipflow-cc FILE --explain [--json] [-- CLANG_FLAGS...]
 
-Says of each function that loops in a C or C++ file whether it is parallel, grouped or serial, and why.
+Makes an encoding for ZipFlow of the functions `encode` and `decode` in a C or C++ file, or says of each
+function that loops whether it is parallel, grouped or serial, and why.
 
-  --explain   Print each function's pattern, and the lines that decide it
-  --json      Print that as JSON
-  --          Give the rest to Clang, such as -I, -D and -std
+  -o PLUGIN          Write the plug-in, which `zipflow --plugin` loads
+  --name NAME        What plans and tables call it (default: the file's name)
+  --fingerprint HEX  Say that the decoder agrees with the earlier one that had this fingerprint
+  --explain          Print each function's pattern, and the lines that decide it
+  --json             Print that as JSON
+  --                 Give the rest to Clang, such as -I, -D, -std and -l
 
 Exit status: 0 on success, 1 on bad data or a failed operation, 2 on bad usage.
 )";
 
 struct Options {
-  llvm::StringRef file;
+  SourceFile file;
   bool help = false;
   bool explain = false;
   bool json = false;
-  std::vector<llvm::StringRef> clang_flags;
+  llvm::StringRef output;
+  llvm::StringRef name;
+  std::optional<uint64_t> fingerprint;
 };
 
-template <typename... Values>
-llvm::Error problem(const char* format, const Values&... values) {
-  return llvm::createStringError(llvm::formatv(format, values...).str());
+bool is_name(llvm::StringRef text) {
+  return !text.empty() && text.size() <= longest_name && llvm::isAlpha(text[0]) &&
+         llvm::all_of(text, [](char one) { return llvm::isAlnum(one) || one == '_'; });
+}
+
+llvm::Error complete(Options& options) {
+  if (options.file.path.empty()) return problem("a file is required");
+  if (options.explain != options.output.empty()) return problem("either -o or --explain is required");
+  if (options.explain) {
+    return options.name.empty() && !options.fingerprint ? llvm::Error::success()
+                                                        : problem("--name and --fingerprint need -o");
+  }
+  if (options.json) return problem("--json needs --explain");
+  if (llvm::sys::fs::equivalent(options.file.path, options.output))
+    return problem("{0}: the plug-in would replace its source", options.output);
+  if (options.name.empty()) options.name = llvm::sys::path::stem(options.file.path);
+  if (is_name(options.name)) return llvm::Error::success();
+  return problem(
+      "'{0}' cannot name an encoding: give --name a letter and up to 31 letters, digits and underscores",
+      options.name);
 }
 
 llvm::Expected<Options> parse(llvm::ArrayRef<char*> words) {
@@ -47,7 +68,7 @@ llvm::Expected<Options> parse(llvm::ArrayRef<char*> words) {
   for (auto next = words.begin(); next != words.end();) {
     const llvm::StringRef word = *next++;
     if (word == "--") {
-      options.clang_flags.assign(next, words.end());
+      options.file.flags.assign(next, words.end());
       break;
     }
     if (word == "--help" || word == "-h") return Options{.help = true};
@@ -55,58 +76,24 @@ llvm::Expected<Options> parse(llvm::ArrayRef<char*> words) {
       options.explain = true;
     } else if (word == "--json") {
       options.json = true;
+    } else if (word == "-o" || word == "--name" || word == "--fingerprint") {
+      const llvm::StringRef value = next == words.end() ? "" : *next++;
+      if (value.empty()) return problem("{0} needs a value", word);
+      if (word != "--fingerprint") {
+        (word == "-o" ? options.output : options.name) = value;
+      } else if (value.getAsInteger(16, options.fingerprint.emplace())) {
+        return problem("--fingerprint: '{0}' is not up to 16 hexadecimal digits", value);
+      }
     } else if (word.starts_with("-")) {
       return problem("unknown option {0}", word);
-    } else if (options.file.empty()) {
-      options.file = word;
+    } else if (options.file.path.empty()) {
+      options.file.path = word;
     } else {
       return problem("{0}: only one file can be given", word);
     }
   }
-  if (options.file.empty()) return problem("a file is required");
-  if (!options.explain) return problem("--explain is required");
+  if (llvm::Error error = complete(options)) return error;
   return options;
-}
-
-llvm::Error compile(const Options& options, llvm::StringRef output) {
-  if (const auto source = llvm::MemoryBuffer::getFile(options.file); !source) {
-    return problem("{0}: {1}", options.file, source.getError().message());
-  }
-  const llvm::StringRef extension = llvm::sys::path::extension(options.file);
-  const bool is_c = extension == ".c";
-  if (!is_c && extension != ".cpp" && extension != ".cc" && extension != ".cxx") {
-    return problem("{0}: the name must end in .c, .cpp, .cc or .cxx", options.file);
-  }
-  // With -O1 Clang emits the bodies of C's inline functions. The analysis runs its own passes.
-  std::vector<llvm::StringRef> command{ZIPFLOW_CLANG, is_c ? "-std=gnu17" : "-std=gnu++20"};
-  llvm::append_range(command, options.clang_flags);
-  command.insert(command.end(), {"-O1", "-Xclang", "-disable-llvm-passes", "-gline-tables-only", "-emit-llvm",
-                                 "-c", options.file, "-o", output});
-  std::string cause;
-  const int status = llvm::sys::ExecuteAndWait(ZIPFLOW_CLANG, command, std::nullopt, {}, 0, 0, &cause);
-  if (status < 0) return problem("{0}: {1}", ZIPFLOW_CLANG, cause);
-  return status == 0 ? llvm::Error::success() : problem("{0}: it does not compile", options.file);
-}
-
-llvm::Expected<std::vector<Report>> analyse_file(const Options& options) {
-  llvm::SmallString<128> bitcode;
-  if (const std::error_code error = llvm::sys::fs::createTemporaryFile("zipflow-cc", "bc", bitcode)) {
-    return problem("cannot make a temporary file: {0}", error.message());
-  }
-  const llvm::FileRemover remover(bitcode);
-  if (llvm::Error error = compile(options, bitcode)) return error;
-
-  llvm::LLVMContext context;
-  llvm::SMDiagnostic diagnostic;
-  const std::unique_ptr<llvm::Module> module = llvm::parseIRFile(bitcode, diagnostic, context);
-  if (!module) return problem("{0}: Clang gave no IR: {1}", options.file, diagnostic.getMessage());
-  std::vector<Report> reports = analyse(*module);
-  if (reports.empty()) {
-    return problem(
-        "{0}: no function has a loop (unused static, inline and template functions are not compiled)",
-        options.file);
-  }
-  return reports;
 }
 
 void print_warnings(const Report& report) {
@@ -147,18 +134,43 @@ void print_json(const std::vector<Report>& reports) {
                                 llvm::json::Value(llvm::json::Object{{"functions", std::move(functions)}}));
 }
 
+llvm::Error explain(const Options& options, const llvm::Module& module) {
+  const std::vector<Report> reports = analyse(module);
+  if (reports.empty()) {
+    return problem(
+        "{0}: no function has a loop (unused static, inline and template functions are not compiled)",
+        options.file.path);
+  }
+  llvm::for_each(reports, print_warnings);
+  if (options.json) {
+    print_json(reports);
+  } else {
+    llvm::for_each(reports, print_text);
+  }
+  return llvm::Error::success();
+}
+
+llvm::Error make_plugin(const Options& options, llvm::Module& module) {
+  llvm::Expected<Lowered> lowered = lower(module, options.name, options.fingerprint);
+  if (!lowered) return lowered.takeError();
+  if (llvm::Error error = build_library(options.file, lowered->source, options.output)) return error;
+  print_text(lowered->report);
+  llvm::outs() << llvm::formatv("{0}: '{1}' runs as {2}{3}{4}; its fingerprint is {5:x-16}\n", options.output,
+                                options.name, name_of(lowered->form),
+                                lowered->why_not_better.empty() ? "" : ", since ", lowered->why_not_better,
+                                lowered->fingerprint);
+  return llvm::Error::success();
+}
+
 llvm::Error run(const Options& options) {
   if (options.help) {
     llvm::outs() << help;
   } else {
-    llvm::Expected<std::vector<Report>> reports = analyse_file(options);
-    if (!reports) return reports.takeError();
-    llvm::for_each(*reports, print_warnings);
-    if (options.json) {
-      print_json(*reports);
-    } else {
-      llvm::for_each(*reports, print_text);
-    }
+    llvm::LLVMContext context;
+    llvm::Expected<std::unique_ptr<llvm::Module>> module = compile_to_ir(options.file, context);
+    if (!module) return module.takeError();
+    if (llvm::Error error = options.explain ? explain(options, **module) : make_plugin(options, **module))
+      return error;
   }
   llvm::outs().flush();
   const std::error_code error = llvm::outs().error();
@@ -177,7 +189,9 @@ int main(int argc, char** argv) {
     return exit_usage;
   }
   if (llvm::Error error = run(*options)) {
-    llvm::errs() << "zipflow-cc: " << toString(std::move(error)) << "\n";
+    llvm::handleAllErrors(std::move(error), [](const llvm::ErrorInfoBase& one) {
+      llvm::errs() << "zipflow-cc: " << one.message() << "\n";
+    });
     return exit_failure;
   }
   return 0;

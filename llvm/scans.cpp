@@ -180,12 +180,15 @@ const char* name_of(Operator combine) {
 
 void find_scans(std::vector<Carried>& carried, const std::vector<Access>& accesses, const llvm::Loop& loop,
                 const Facts& facts) {
+  unsigned found = 0;
   for (bool found_more = true; found_more;) {
     found_more = false;
     for (Carried& value : carried) {
       if (value.scan) continue;
       value.scan = Chain(value, carried, accesses, loop, facts).as_scan();
-      found_more |= value.scan.has_value();
+      if (!value.scan) continue;
+      value.scan->rank = found++;
+      found_more = true;
     }
   }
 }

@@ -15,7 +15,8 @@ enum class Operator { sum, exclusive_or, signed_min, signed_max, unsigned_min, u
 
 struct Scan {
   Operator combine;
-  bool never_wraps;  // as a signed number
+  bool never_wraps;   // as a signed number
+  unsigned rank = 0;  // its terms use only scans of a lower one
 };
 
 struct Carried {

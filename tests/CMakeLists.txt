@@ -43,6 +43,7 @@ set_tests_properties(nvrtc PROPERTIES ENVIRONMENT
   "ASAN_OPTIONS=malloc_context_size=0:quarantine_size_mb=0:poison_heap=0:replace_intrin=0:max_malloc_fill_size=0")
 set_tests_properties(real-gpu nvrtc PROPERTIES SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests..\\[  SKIPPED")
 
+add_subdirectory(plugins)
 if(ZIPFLOW_SANITIZE)
   add_subdirectory(threads)
 endif()

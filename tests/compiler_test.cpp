@@ -14,6 +14,7 @@
 #include "runtime/launches.hpp"
 #include "runtime/tuner/digest.hpp"
 #include "support/compression.hpp"
+#include "support/kernels.hpp"
 #include "support/parquet_writer.hpp"
 #include "support/related.hpp"
 
@@ -250,31 +251,6 @@ struct CubinUse {
       const std::string info = cubin.substr(section(index).sh_offset, section(index).sh_size);
       registers = load_at<u32>(&info.at(info.find("\x04\x2f\x08")), 2);
     }
-  }
-};
-
-class RealCompiler : public ::testing::Test {
- protected:
-  static const Nvrtc& nvrtc() { return Nvrtc::find(13); }
-
-  // The source is the same for all, so one of them is enough to put it through the whole optimiser.
-  static void compile_for_every_architecture(const std::vector<std::string>& sources) {
-    using enum Nvrtc::Optimization;
-    const std::array architectures{80, 89, 90, 100, 120};
-    ThreadPool(0).run(sources.size() * architectures.size(), [&](std::size_t i) {
-      const int architecture = architectures[i % architectures.size()];
-      const std::string cubin =
-          nvrtc().compile(sources[i / architectures.size()], architecture, architecture == 90 ? full : light);
-      EXPECT_TRUE(cubin.starts_with("\177ELF"));
-    });
-  }
-
-  void SetUp() override {
-    const std::optional<Error> error = error_of([] { nvrtc(); });
-    if (!error) return;
-    const char* ci = std::getenv("CI");
-    ASSERT_FALSE(ci != nullptr && std::string_view(ci) == "true") << error->what();
-    GTEST_SKIP() << error->what();
   }
 };
 

@@ -1,40 +1,13 @@
 // However the compiler lays a plan over threads and kernels, the bytes are the CPU's.
 #include <future>
 
-#include "runtime/loader.hpp"
-#include "runtime/prepared_load.hpp"
-#include "support/harness.hpp"
+#include "support/kernels.hpp"
 #include "support/related.hpp"
 
 namespace zipflow::testing {
 namespace {
 
 using Schedules = BackendTest;
-
-Data load_tuned(const Packed& packed, const Tuning& tuning) {
-  PreparedLoad prepared(packed, {}, tuning);
-  prepared.launch();
-  prepared.check();
-  return read_batch(make_batch({prepared.work().schema, prepared.work().output, 0, Device::cuda()}));
-}
-
-// With `only_extremes`, just the fewest and the most values for each count of threads. The other knobs take
-// their values in turn.
-std::vector<Tuning> many_schedules(bool only_extremes) {
-  std::vector<Tuning> tunings;
-  for (unsigned threads = 32; threads <= 512; threads *= 2) {
-    for (unsigned values = 1; threads * values <= max_round_size; values *= 2) {
-      if (only_extremes && values > 1 && threads * values < max_round_size) continue;
-      Schedule schedule;
-      for (const Knob& knob : all_knobs())
-        schedule.*knob.member = knob.values[tunings.size() % knob.values.size()];
-      schedule.threads = threads;
-      schedule.scan_values = values;
-      tunings.push_back({.forced = schedule});
-    }
-  }
-  return tunings;
-}
 
 TEST_P(Schedules, EveryScheduleGivesTheSameBytes) {
   const Packed packed = pack_sample(nested_encodings(tile_size + 1100));

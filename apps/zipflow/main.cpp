@@ -11,6 +11,7 @@
 #include "process.hpp"
 #include "text.hpp"
 #include "zipflow/error.hpp"
+#include "zipflow/plugin.hpp"
 #include "zipflow/tune.hpp"
 
 namespace zipflow::cli {
@@ -118,6 +119,17 @@ CLI::Option* add_path(CLI::App& command, const std::string& flag, const std::str
     if (text.empty()) refuse(text, "the name of a file");
     path = text;
   });
+}
+
+// A plug-in that does not load is a failed operation, and not bad usage.
+void add_plugin(CLI::App& command) {
+  const auto load_each = [](const CLI::results_t& paths) {
+    for (const std::string& path : paths) load_plugin(path);
+    return true;
+  };
+  command.add_option("--plugin", load_each, "Load an encoding that zipflow-cc made; may be repeated")
+      ->type_name("FILE")
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
 
 constexpr const char* csv_group = "CSV options, for what cannot be detected";
@@ -377,6 +389,7 @@ void run(int argc, char** argv) {
   add_load(app, load);
   add_scan(app, scanning);
   add_tune(app, tuning);
+  for (CLI::App* command : app.get_subcommands({})) add_plugin(*command);
   add_doctor(app, doctor_json);
   app.footer(R"(Examples:
   zipflow pack sales.parquet -o sales.zf

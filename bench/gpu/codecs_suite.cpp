@@ -1,5 +1,5 @@
-// The `encodings` suite, and the `table-rans` cases of `codecs`: one forced plan at a time, its packed bytes
-// already on the GPU.
+// The `encodings` and `plugins` suites, and the `table-rans` cases of `codecs`: one forced plan at a time,
+// its packed bytes already on the GPU.
 #include <fmt/core.h>
 
 #include "gpu/chunks_suite.hpp"
@@ -8,6 +8,7 @@
 #include "suites.hpp"
 #include "synthetic.hpp"
 #include "zipflow/pack.hpp"
+#include "zipflow/plugin.hpp"
 
 namespace zipflow::bench {
 namespace {
@@ -27,6 +28,7 @@ void add_zipflow(const Settings& settings, const Gpu& gpu, Label label, const Ra
                  const std::string& plan, const Fields& fields, Report& report) {
   if (!settings.wants("zipflow")) return;
   const std::vector<std::byte> packed = pack_column(column, plan);
+  const std::string subject = label.subject;
   const auto add = [&](unsigned threads) {
     report.add(label, [&] {
       Result result = measure_kernels(gpu, settings.runs, packed, raw_layout_options(gpu),
@@ -37,7 +39,7 @@ void add_zipflow(const Settings& settings, const Gpu& gpu, Label label, const Ra
   };
   add(0);
   for (const unsigned threads : settings.block_threads) {
-    label.subject = fmt::format("zipflow-block-{}", threads);
+    label.subject = fmt::format("{}-block-{}", subject, threads);
     add(threads);
   }
 }
@@ -117,6 +119,35 @@ void run_encodings(const Settings& settings, const Gpu& gpu, Report& report) {
   }
 }
 
+// An example plug-in and the built-in encoding that does the same work, over the same children.
+struct Rivals {
+  std::string data;
+  std::string plugin;
+  std::string builtin;
+};
+
+void run_plugins(const Settings& settings, const Gpu& gpu, Report& report) {
+  const Rivals all[] = {{"sorted", "scale_offset(bitpack)", "for(bitpack)"},
+                        {"uniform", "scale_offset(bitpack)", "for(bitpack)"},
+                        {"sorted", "xor_previous(bitpack)", "delta(bitpack)"},
+                        {"uniform", "xor_previous(bitpack)", "delta(zigzag(bitpack))"},
+                        {"sorted-runs", "run_lengths(for(bitpack), bitpack)", "rle(for(bitpack), bitpack)"},
+                        {"flags", "run_lengths(bitpack, bitpack)", "rle(bitpack, bitpack)"},
+                        {"skewed", "varints(bitpack)", "bins(bitpack)"}};
+  const double scale = settings.scale.value_or(10);
+  const auto count = std::size_t(6e6 * scale);
+  report.set_context({gpu.name(), scale, count});
+  for (const auto& [data, plugin, builtin] : all) {
+    const std::string name = plugin.substr(0, plugin.find('('));
+    load_plugin(this_program().parent_path().parent_path() / "plugins" / (name + ".so"));
+    const HostBuffer values = distribution(data).values(count);
+    const RawBuffer column{data, 0, distribution(data).width, values.first(values.bytes().size())};
+    const std::string label = fmt::format("{}/{}", name, data);
+    add_zipflow(settings, gpu, {"plugins", label, "zipflow"}, column, plugin, {{"plan", plugin}}, report);
+    add_zipflow(settings, gpu, {"plugins", label, "built-in"}, column, builtin, {{"plan", builtin}}, report);
+  }
+}
+
 }  // namespace
 
 void run_plan_suites(const Settings& settings, Report& report) {
@@ -127,6 +158,7 @@ void run_plan_suites(const Settings& settings, Report& report) {
     run_table_rans(settings, gpu, report);
   }
   if (settings.runs_suite("encodings")) run_encodings(settings, gpu, report);
+  if (settings.runs_suite("plugins")) run_plugins(settings, gpu, report);
 }
 
 }  // namespace zipflow::bench

@@ -197,6 +197,10 @@ zipflow_status zipflow_pack(struct ArrowArrayStream* input, const char* path,
 zipflow_status zipflow_pack_to_memory(struct ArrowArrayStream* input, const zipflow_pack_options* options,
                                       const zipflow_bytes** packed, zipflow_error* error);
 
+/* Loads an encoding that zipflow-cc made, for the rest of the process. It is a shared library, and runs as
+ * one. */
+zipflow_status zipflow_load_plugin(const char* path, zipflow_error* error);
+
 /* ---- Opening a table ---- */
 
 typedef struct zipflow_table zipflow_table;

@@ -9,6 +9,7 @@
 #include "zipflow/hand_off.hpp"
 #include "zipflow/output_file.hpp"
 #include "zipflow/pack.hpp"
+#include "zipflow/plugin.hpp"
 #include "zipflow/scan.hpp"
 #include "zipflow/spill.hpp"
 #include "zipflow/streams.hpp"

@@ -132,6 +132,9 @@ void bind_tables(nb::module_& module) {
       .def("batches", load_batches, any, or_none)
       .def("describe", describe_chunk)
       .def("explain", explain_chunk);
+  module.def("load_plugin", [](const std::filesystem::path& path) {
+    return without_gil([&] { return load_plugin(path); });
+  });
   module.def("open_file", [](const std::filesystem::path& path) {
     return without_gil([&] { return Table::open(path); });
   });

@@ -19,7 +19,7 @@ from ._errors import (
     TooSmallError,
     UnsupportedError,
 )
-from ._pack import PackProgress, pack, pack_to_bytes
+from ._pack import PackProgress, load_plugin, pack, pack_to_bytes
 from ._scan import scan
 from ._spill import SpillCounters, SpillHandle, SpillLease, SpillManager, TierCounters
 from ._streams import StreamCodec, StreamReport, decode_stream, encode_stream
@@ -77,6 +77,7 @@ __all__ = [
     "encode_chunks",
     "encode_stream",
     "encoded_bound",
+    "load_plugin",
     "open",
     "pack",
     "pack_to_bytes",

@@ -111,3 +111,12 @@ def pack_to_bytes(
     options = _options(threads, row_group_rows, plans, target, independent, read_together)
     report = _reporter(progress)
     return _core.pack_to_bytes(_input(arrow_data), options, report)
+
+
+def load_plugin(path: PathLike) -> str:
+    """Loads an encoding that zipflow-cc made, for the rest of the process, and returns its name.
+
+    Plans can then name it, the planner may pick it, and tables that use it open. A plug-in is a shared
+    library and runs as one, so load only those that you trust.
+    """
+    return _core.load_plugin(file_path(path))

@@ -122,7 +122,10 @@ std::string emit_source(const Shape& kernel, const Schedule& schedule) {
   std::set<std::string_view> headers;
   for (const Stage& stage : kernel.stages) headers.insert(stage.step->header);
   for (const std::string_view header : headers) text += fmt::format("#include \"{}\"\n", header);
-  for (const Stage& stage : kernel.stages) text += stage.step->definition;
+  std::set<std::string_view> defined;
+  for (const Stage& stage : kernel.stages) {
+    if (defined.insert(stage.step->definition).second) text += stage.step->definition;
+  }
   const u32 blocks = least_blocks(schedule);
   return text + fmt::format(
                     "\nusing namespace zf;\n\nZF_INLINE void decode_tile(Block block, u32 index) {{\n{}}}\n\n"

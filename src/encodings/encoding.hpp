@@ -98,8 +98,8 @@ struct NumberFunctions {
   bool (*suits)(const Numbers<T>& sample) = nullptr;
   // The cost of `count` values, from a trial on a sample. Optional: by default it is in proportion.
   double (*extrapolate)(const Plan& trial, const Numbers<T>& sample, u64 count, Prices prices) = nullptr;
-  // Exact for any input. Fills in parameters, buffers and children.
-  Plan (*encode)(const Numbers<T>& input, ChildEncoder& children) = nullptr;
+  // Exact for any input, or a plug-in's throws Misfit. Fills in parameters, buffers and children.
+  std::function<Plan(const Numbers<T>& input, ChildEncoder& children)> encode;
   TileDecoder<T> (*decoder)(const Plan& plan, Inputs inputs) = nullptr;
 };
 

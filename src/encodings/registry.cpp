@@ -117,11 +117,12 @@ const Encoding& encoding_of(const Plan& plan) {
     return table;
   }();
   if (plan.encoding < by_id.size() && by_id[plan.encoding] != nullptr) return *by_id[plan.encoding];
+  if (plan.encoding == plugin_id) return plugin_encoding_of(plan);
   fail(ErrorCode::unsupported, "encoding {} is unknown; the file needs a newer ZipFlow", plan.encoding);
 }
 
 const Encoding* find_encoding(std::string_view name, Family family) {
-  for (const Encoding& encoding : all_encodings()) {
+  for (const Encoding& encoding : with_plugins(all_encodings())) {
     if (encoding.name == name && encoding.family == family) return &encoding;
   }
   return nullptr;

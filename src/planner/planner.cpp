@@ -32,6 +32,8 @@ struct Limits {
   u64 ancestors = 0;
 
   static u64 bit_of(const Encoding& encoding) {
+    // Plug-ins count as one, so the search grows only in proportion to how many are loaded.
+    if (encoding.id == plugin_id) return u64{1} << 63;
     return u64{1} << (&encoding - standalone_encodings().data());
   }
 
@@ -128,6 +130,17 @@ Plan apply(const Encoding& encoding, const Strings& input, const Request& reques
   return plan;
 }
 
+// None if it is a plug-in that cannot hold the input.
+template <class Input>
+std::optional<Plan> attempt(const Encoding& encoding, const Input& input, const Request& request,
+                            const Limits& limits) {
+  try {
+    return apply(encoding, input, request, limits);
+  } catch (const Misfit&) {
+    return std::nullopt;
+  }
+}
+
 struct Candidate {
   double estimate;
   const Encoding* encoding;
@@ -135,21 +148,21 @@ struct Candidate {
   std::pair<bool, double> turn() const { return {encoding->is_tried_last, estimate}; }
 };
 
-void keep_cheaper(std::optional<Plan>& best, Plan plan, const Limits& limits) {
-  if (!best || limits.cost(plan) < limits.cost(*best)) best = std::move(plan);
+void keep_cheaper(std::optional<Plan>& best, std::optional<Plan> plan, const Limits& limits) {
+  if (plan && (!best || limits.cost(*plan) < limits.cost(*best))) best = std::move(plan);
 }
 
 template <class Input>
-Plan encode_best(std::vector<Candidate> candidates, const Input& input, const Limits& limits) {
+std::optional<Plan> encode_best(std::vector<Candidate> candidates, const Input& input, const Limits& limits) {
   std::ranges::stable_sort(candidates, {}, &Candidate::turn);
   std::optional<Plan> best;
   for (const Candidate& candidate : candidates) {
     // A leaf's estimate is reliable, and `plain` is one: no result is much larger than its input.
     const double share = candidate.encoding->rank == Rank::leaf ? 0.99 : second_chance;
     if (!best || candidate.estimate < share * limits.cost(*best))
-      keep_cheaper(best, apply(*candidate.encoding, input, {}, limits), limits);
+      keep_cheaper(best, attempt(*candidate.encoding, input, {}, limits), limits);
   }
-  return std::move(*best);
+  return best;
 }
 
 // Evenly spread tiles that hold about an eighth of the values, within bounds.
@@ -190,12 +203,13 @@ std::optional<Plan> search_below(double bound, const Numbers<T>& input, const Li
 
   std::optional<Plan> best;
   std::vector<Candidate> candidates;
-  for (const Encoding& encoding : standalone_encodings()) {
+  for (const Encoding& encoding : with_plugins(standalone_encodings())) {
     if (encoding.family != Family::numbers || !limits.allow(encoding)) continue;
     const NumberFunctions<T>& functions = encoding.numbers<T>();
     // A leaf has no child to absorb what the sample missed, so it must suit the whole input.
     if (!functions.suits(encoding.rank == Rank::leaf ? input : tested)) continue;
-    Plan trial = apply(encoding, tested, {}, trial_limits);
+    std::optional<Plan> trial = attempt(encoding, tested, {}, trial_limits);
+    if (!trial) continue;
     if (encoding.buffers == 0 && encoding.children.empty()) return apply(encoding, input, {}, limits);
     if (!sample) {
       keep_cheaper(best, std::move(trial), limits);
@@ -203,8 +217,8 @@ std::optional<Plan> search_below(double bound, const Numbers<T>& input, const Li
     }
     const Prices prices = limits.setting.prices;
     const double estimate = functions.extrapolate != nullptr
-                                ? functions.extrapolate(trial, tested, count, prices)
-                                : cost(trial, prices) * growth;
+                                ? functions.extrapolate(*trial, tested, count, prices)
+                                : cost(*trial, prices) * growth;
     candidates.push_back({estimate, &encoding});
   }
   std::erase_if(candidates, [&](const Candidate& candidate) { return candidate.estimate >= bound; });
@@ -244,8 +258,10 @@ Plan choose(const Numbers<T>& input, const Request& request, const Limits& limit
   if (request.encoding == nullptr ||
       (request.habit && request.encoding->rank == Rank::leaf && !request.encoding->numbers<T>().suits(input)))
     return search(input, limits);
-  Plan plan = apply(*request.encoding, input, request, limits);
-  return request.tentative ? reconsider(std::move(plan), request.habit, input, limits) : std::move(plan);
+  std::optional<Plan> plan = request.habit ? attempt(*request.encoding, input, request, limits)
+                                           : apply(*request.encoding, input, request, limits);
+  if (!plan) return search(input, limits);
+  return request.tentative ? reconsider(std::move(*plan), request.habit, input, limits) : std::move(*plan);
 }
 
 Plan choose(const Strings& input, Family family, const Request& request, const Limits& limits) {
@@ -260,7 +276,7 @@ Plan choose(const Strings& input, Family family, const Request& request, const L
     candidates.push_back(
         {limits.setting.prices.of({*bytes, encoding.rank == Rank::leaf ? time : 0}), &encoding});
   }
-  return encode_best(std::move(candidates), input, limits);
+  return encode_best(std::move(candidates), input, limits).value();
 }
 
 // A deep request and what the planner puts below it could together make a file that no reader opens.

@@ -1,4 +1,5 @@
-// Chooses a plan for a sequence and encodes it. The result depends on its arguments alone.
+// Chooses a plan for a sequence and encodes it. The result depends on its arguments and the loaded plug-ins
+// alone.
 #pragma once
 
 #include "planner/request.hpp"

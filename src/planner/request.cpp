@@ -41,7 +41,7 @@ class Parser {
 
   std::string_view word() {
     if (at_end() || std::isalpha(static_cast<u8>(text_[position_])) == 0) refuse("expected a name");
-    while (position_ < text_.size() && std::isalnum(static_cast<u8>(text_[position_])) != 0) ++position_;
+    while (position_ < text_.size() && is_name_character(text_[position_])) ++position_;
     return text_.substr(token_start_, position_ - token_start_);
   }
 
@@ -80,7 +80,7 @@ class Parser {
     const Encoding* named = find_encoding(name, family);
     if (named != nullptr && is_offered(*named)) return *named;
     std::string known = "auto";
-    for (const Encoding& encoding : all_encodings()) {
+    for (const Encoding& encoding : with_plugins(all_encodings())) {
       if (is_offered(encoding)) known += fmt::format(", {}", encoding.name);
     }
     token_start_ = name.data() - text_.data();

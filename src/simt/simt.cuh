@@ -129,6 +129,8 @@ ZF_INLINE const T* pinned(const T* address) {
   return address;
 }
 
+ZF_INLINE void assume(bool holds) { __builtin_assume(holds); }
+
 ZF_INLINE void prefetch(const void* address) { asm volatile("prefetch.global.L1 [%0];" ::"l"(address)); }
 
 // The low and the high word of `high:low` shifted by `bits` modulo 32.

@@ -147,6 +147,12 @@ grouped(
     parameters="BUFFERS, u8* restrict text, const size_t* sizes",
 )
 grouped("position", "fills", "size_t p = 0; EACH { memset((u8*)out + p, i, in[i]); p += in[i]; }")
+grouped("position", "gaps", "size_t p = 0; EACH { p += in[2 * i]; out[p++] = in[2 * i + 1]; }")
+grouped(
+    "position",
+    "runs_after_gaps",
+    "size_t p = 0; EACH { p += in[2 * i]; for (u32 j = 0; j < in[2 * i + 1]; j++) out[p++] = i; }",
+)
 grouped("position", "compaction", "size_t p = 0; EACH if (in[i]) out[p++] = in[i];")
 grouped("position", "fill_n", "EACH out = std::fill_n(out, in[2 * i], in[2 * i + 1]);", suffix="cpp")
 
@@ -204,6 +210,9 @@ serial("same-place", "steps_back", "EACH if (in[i]) *out++ = i; else out--;")
 serial(
     "same-place", "huge_count", "EACH { size_t c = (int)in[i]; if (c < 9) memset(out, i, 4 * c); out += c; }"
 )
+serial("same-place", "gaps_of_zero", "size_t p = 0; EACH { p += in[i]; out[p] = i; }")
+serial("same-place", "gaps_not_kept", "size_t p = 0; EACH { out[p + in[2 * i]] = i; p += in[2 * i + 1] + 1ull; }")
+serial("same-place", "signed_gaps", "size_t p = 0; EACH { p += (int)in[i]; out[p++] = i; }")
 serial("same-place", "wrapping_position", "u32 p = 0; EACH if (in[i]) out[p++] = i;")
 serial("recurrence", "predictor", "u32 state = 0; EACH\nout[i] = state = state * 31 + in[i]; // <-")
 serial("recurrence", "mixed", "u32 state = 0; EACH out[i] = state = (state + in[i]) ^ in[n + i];")

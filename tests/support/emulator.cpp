@@ -168,19 +168,21 @@ std::string emulator_identity() {
   return identity;
 }
 
+bool run_program(std::vector<std::string> command) {
+  std::vector<char*> words(command.size() + 1);
+  std::ranges::transform(command, words.begin(), [](std::string& word) { return word.data(); });
+  pid_t child = 0;
+  int status = 0;
+  return posix_spawnp(&child, words[0], nullptr, nullptr, words.data(), environ) == 0 &&
+         waitpid(child, &status, 0) >= 0 && status == 0;
+}
+
 std::string compile_for_emulator(const std::string& source) {
   const TemporaryFile input(source);
   const TemporaryFile output("");
   std::vector<std::string> command = compile_command();
   command.insert(command.end(), {"-x", "c++", input.path(), "-o", output.path()});
-  std::vector<char*> words(command.size() + 1);
-  std::ranges::transform(command, words.begin(), [](std::string& word) { return word.data(); });
-  pid_t child = 0;
-  int status = 0;
-  if (posix_spawnp(&child, words[0], nullptr, nullptr, words.data(), environ) != 0 ||
-      waitpid(child, &status, 0) < 0 || status != 0) {
-    fail(ErrorCode::device, "the emulator cannot compile:\n{}", source);
-  }
+  if (!run_program(command)) fail(ErrorCode::device, "the emulator cannot compile:\n{}", source);
   return read_file(output.path());
 }
 

@@ -17,4 +17,7 @@ detail::Function load_into_emulator(const std::string& image);
 void emulate(detail::Function function, detail::Grid grid, const detail::u64* arguments, detail::u32* status,
              std::mt19937_64& random);
 
+// Whether it ran and ended with status 0.
+bool run_program(std::vector<std::string> command);
+
 }  // namespace zipflow::testing

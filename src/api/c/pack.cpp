@@ -1,4 +1,4 @@
-// The C functions that pack a table.
+// The C functions that pack a table, and the one that adds an encoding.
 #include "api/c/handles.hpp"
 
 using namespace zipflow;
@@ -72,4 +72,8 @@ zipflow_status zipflow_pack_to_memory(ArrowArrayStream* input, const zipflow_pac
   const Context taken = release_at_end(input);
   return produce(packed, "packed", error,
                  [&] { return hand_over(pack_to_memory(required(input, "input"), pack_options(options))); });
+}
+
+zipflow_status zipflow_load_plugin(const char* path, zipflow_error* error) {
+  return guarded(error, [&] { load_plugin(required(path, "path")); });
 }

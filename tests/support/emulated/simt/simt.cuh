@@ -22,6 +22,10 @@ inline u32 lanes_below() { return (1U << lane_index()) - 1; }
 inline u32 block_column() { return zf_emulator_place()->column; }
 inline u32 block_row() { return zf_emulator_place()->row; }
 
+inline void assume(bool holds) {
+  if (!holds) __builtin_trap();
+}
+
 inline void barrier() { zf_emulator_barrier(false); }
 inline bool barrier_any(bool vote) { return zf_emulator_barrier(vote); }
 

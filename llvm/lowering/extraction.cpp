@@ -1,0 +1,336 @@
+#include "extraction.hpp"
+
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/Transforms/Scalar/EarlyCSE.h>
+#include <llvm/Transforms/Utils/ScalarEvolutionExpander.h>
+
+#include "loops.hpp"
+#include "slice.hpp"
+
+namespace zipflow::cc {
+namespace {
+
+constexpr size_t most_scans = 4;
+
+llvm::Value* expand(const llvm::SCEV* expression, llvm::Instruction* place, const Facts& facts) {
+  llvm::SCEVExpander expander(facts.evolution, place->getDataLayout(), "");
+  if (llvm::isa<llvm::SCEVCouldNotCompute>(expression) || !expander.isSafeToExpandAt(expression, place))
+    return nullptr;
+  return expander.expandCodeFor(expression, nullptr, place);
+}
+
+// Carries out[i - 1] in a variable.
+void carry_in_variables(const llvm::Loop& loop, const Facts& facts) {
+  for (const Carried& value : carried_by(loop, facts)) {
+    auto* load = llvm::dyn_cast<llvm::LoadInst>(value.previous);
+    if (!load) continue;
+    llvm::IRBuilder<> builder(loop.getLoopPreheader()->getTerminator());
+    const llvm::SCEV* first =
+        as_induction(facts.evolution.getSCEV(load->getPointerOperand()), loop)->getStart();
+    llvm::Value* address = expand(first, &*builder.GetInsertPoint(), facts);
+    if (!address) continue;
+    auto* phi = llvm::PHINode::Create(load->getType(), 2, "", loop.getHeader()->begin());
+    phi->addIncoming(builder.CreateAlignedLoad(load->getType(), address, load->getAlign()),
+                     loop.getLoopPreheader());
+    phi->addIncoming(value.next, loop.getLoopLatch());
+    load->replaceAllUsesWith(phi);
+  }
+}
+
+// Says where an inner loop leaves a position without running it.
+void compute_exit_values(const llvm::Loop& inner, const Facts& facts) {
+  llvm::BasicBlock* exit = inner.getUniqueExitBlock();
+  if (!exit) return;
+  for (llvm::PHINode& phi : exit->phis()) {
+    if (phi.getNumIncomingValues() != 1 || !facts.evolution.isSCEVable(phi.getType())) continue;
+    const llvm::SCEV* last = facts.evolution.getSCEVAtScope(phi.getIncomingValue(0), inner.getParentLoop());
+    if (!facts.evolution.isLoopInvariant(last, &inner)) continue;
+    if (llvm::Value* value = expand(last, inner.getLoopPreheader()->getTerminator(), facts))
+      phi.replaceAllUsesWith(value);
+  }
+}
+
+bool writes_memory(const llvm::Function& part) {
+  return llvm::any_of(llvm::instructions(part), [](const llvm::Instruction& one) {
+    return llvm::isa<llvm::StoreInst, llvm::MemIntrinsic>(one);
+  });
+}
+
+bool uses(const llvm::Function& part, Slice::Extra extra) {
+  return !part.getArg(part.arg_size() - Slice::extras + extra)->use_empty();
+}
+
+class Extractor {
+ public:
+  Extractor(llvm::Function& decoder, const Signature& signature, llvm::FunctionAnalysisManager& analyses,
+            Parts& parts)
+      : decoder_(decoder),
+        signature_(signature),
+        analyses_(analyses),
+        facts_(facts_of(decoder, analyses)),
+        parts_(parts) {}
+
+  // Returns why it cannot, or null.
+  const char* run() {
+    if (const char* why_not = find_writes()) return why_not;
+    const llvm::Loop* loop = longest_writing_loop();
+    if (!loop) return "no loop writes values";
+    for (const Access& access : accesses_of(loop->getBlocks(), facts_)) {
+      if (access.writes && !llvm::is_contained(writes_, access.instruction))
+        return "its loop writes a local array";
+    }
+    // An inner loop goes first, since describing it may give the outer one an induction variable.
+    const std::optional<Run> run = find_run(*loop);
+    const std::optional<CountedLoop> counted = count(*loop);
+    if (!counted)
+      return "the count of its loop's iterations has no formula, or the loop has more than four scans";
+    outer_ = *counted;
+    if (try_elements()) return nullptr;
+    if (!run || !try_runs(*run)) make_steps();
+    for (unsigned slot = 0; slot < outer_.scans.size(); ++slot) add_scan(slot);
+    return nullptr;
+  }
+
+ private:
+  // An inner loop that writes adjacent values, and is all that writes.
+  struct Run {
+    CountedLoop counted;
+    llvm::Value* address;
+  };
+
+  const char* find_writes() {
+    llvm::SmallVector<llvm::BasicBlock*> blocks(llvm::make_pointer_range(decoder_));
+    for (const Access& access : accesses_of(blocks, facts_)) {
+      llvm::SmallVector<const llvm::Value*> objects;
+      llvm::getUnderlyingObjects(access.pointer, objects, nullptr, /*MaxLookup=*/0);
+      if (!llvm::is_contained(objects, decoder_.getArg(values_parameter))) continue;
+      if (!access.writes) return "it reads values that it has written";
+      if (objects.size() > 1) return "it writes values and a local array through one pointer";
+      writes_.push_back(access.instruction);
+    }
+    return nullptr;
+  }
+
+  std::vector<llvm::Instruction*> writes_where(
+      llvm::function_ref<bool(const llvm::Instruction*)> holds) const {
+    std::vector<llvm::Instruction*> chosen;
+    llvm::copy_if(writes_, std::back_inserter(chosen), holds);
+    return chosen;
+  }
+
+  const llvm::Loop* longest_writing_loop() const {
+    const llvm::Loop* longest = nullptr;
+    const auto turns = [&](const llvm::Loop* loop) {
+      return facts_.evolution.getSmallConstantMaxTripCount(loop) - 1;
+    };
+    for (const llvm::Loop* loop : facts_.loops.getLoopsInPreorder()) {
+      const bool writes =
+          llvm::any_of(writes_, [&](const llvm::Instruction* write) { return loop->contains(write); });
+      if (loop->isOutermost() && writes && (!longest || turns(loop) > turns(longest))) longest = loop;
+    }
+    return longest;
+  }
+
+  std::optional<CountedLoop> count(const llvm::Loop& loop) const {
+    llvm::IRBuilder<> builder(loop.getLoopPreheader()->getTerminator());
+    llvm::Instruction* place = &*builder.GetInsertPoint();
+    llvm::Value* back_edges = expand(facts_.evolution.getBackedgeTakenCount(&loop), place, facts_);
+    if (!back_edges) return std::nullopt;
+    CountedLoop counted{
+        &loop, builder.CreateZExtOrTrunc(back_edges, builder.getInt64Ty()), {}, carried_by(loop, facts_)};
+    for (llvm::PHINode& phi : loop.getHeader()->phis()) {
+      if (llvm::any_of(counted.scans, [&](const Carried& one) { return one.previous == &phi; })) continue;
+      const llvm::SCEV* step =
+          as_induction(facts_.evolution.getSCEV(&phi), loop)->getStepRecurrence(facts_.evolution);
+      if (!counted.steps.emplace_back(&phi, expand(step, place, facts_)).second) return std::nullopt;
+    }
+    const auto fits = [](const Carried& one) {
+      const llvm::Type* type = one.next->getType();
+      return one.scan && llvm::isa<llvm::PHINode>(one.previous) && type->isIntOrPtrTy() &&
+             type->getScalarSizeInBits() <= 64;
+    };
+    if (counted.scans.size() > most_scans || !llvm::all_of(counted.scans, fits)) return std::nullopt;
+    llvm::sort(counted.scans,
+               [](const Carried& one, const Carried& other) { return one.scan->rank < other.scan->rank; });
+    const llvm::BasicBlock* test = loop.getExitingBlock();
+    counted.tests_first =
+        test && llvm::all_of(writes_, [&](const llvm::Instruction* write) {
+          return !loop.contains(write) || facts_.dominators.properlyDominates(test, write->getParent());
+        });
+    return counted;
+  }
+
+  // Where the first value goes, if the write stores a whole one to the next place in each iteration.
+  const llvm::SCEV* first_address(llvm::Instruction* write, const llvm::Loop& loop) const {
+    auto* store = llvm::dyn_cast<llvm::StoreInst>(write);
+    if (!store || facts_.loops.getLoopFor(store->getParent()) != &loop ||
+        store->getDataLayout().getTypeSizeInBits(store->getValueOperand()->getType()) !=
+            8 * signature_.value_bytes ||
+        store->getAlign() < signature_.value_bytes) {
+      return nullptr;
+    }
+    const llvm::SCEVAddRecExpr* address =
+        as_induction(facts_.evolution.getSCEV(store->getPointerOperand()), loop);
+    const auto* step = address ? llvm::dyn_cast<llvm::SCEVConstant>(address->getOperand(1)) : nullptr;
+    return step && step->getAPInt() == signature_.value_bytes ? address->getStart() : nullptr;
+  }
+
+  std::optional<Run> find_run(const llvm::Loop& outer) const {
+    const llvm::Loop* inner = facts_.loops.getLoopFor(writes_.front()->getParent());
+    if (!inner || inner->getParentLoop() != &outer || !inner->getExitingBlock()) return std::nullopt;
+    const llvm::SCEV* first = first_address(writes_.front(), *inner);
+    if (!first || llvm::any_of(writes_, [&](llvm::Instruction* write) {
+          return first_address(write, *inner) != first;
+        }))
+      return std::nullopt;
+    llvm::Value* address = expand(first, inner->getLoopPreheader()->getTerminator(), facts_);
+    const std::optional<CountedLoop> counted = count(*inner);
+    return address && counted && counted->scans.empty() ? std::optional(Run{*counted, address})
+                                                        : std::nullopt;
+  }
+
+  // Its result is how many of the loop's turns write.
+  void set_turns(const Slice& slice, const CountedLoop& counted, bool with_last) const {
+    llvm::IRBuilder<> builder = slice.at_end_of(counted.loop->getLoopPreheader());
+    slice.set_result(builder, builder.CreateAdd(slice[counted.back_edges],
+                                                builder.getInt64(with_last && !counted.tests_first)));
+  }
+
+  llvm::Function& make_start(bool with_last) {
+    Slice slice(decoder_);
+    slice.erase(writes_);
+    set_turns(slice, outer_, with_last);
+    slice.stop_before(outer_, true);
+    return slice.finish(analyses_);
+  }
+
+  void isolate(const Slice& slice, const CountedLoop& counted, Slice::Extra iteration, bool with_last) const {
+    slice.stop_at_exits(counted, !with_last || counted.tests_first);
+    slice.stop_unless_entered(counted, true);
+    slice.enter(counted, iteration);
+  }
+
+  llvm::Function& make_element(const Run* run) {
+    Slice slice(decoder_);
+    for (const llvm::Instruction* write : writes_) {
+      llvm::IRBuilder<> builder(slice[write]);
+      slice.set_result(builder, slice[write]->getOperand(0));
+    }
+    slice.erase(writes_);
+    isolate(slice, outer_, Slice::outer_iteration, true);
+    if (run) isolate(slice, run->counted, Slice::inner_iteration, true);
+    return slice.finish(analyses_);
+  }
+
+  bool try_elements() {
+    const llvm::SCEV* values = facts_.evolution.getSCEV(decoder_.getArg(values_parameter));
+    if (!outer_.scans.empty() || llvm::any_of(writes_, [&](llvm::Instruction* write) {
+          return first_address(write, *outer_.loop) != values;
+        })) {
+      return false;
+    }
+    // It must have an iteration for each value.
+    llvm::Function& start = make_start(true);
+    const auto* result = llvm::dyn_cast<llvm::ReturnInst>(start.front().getTerminator());
+    const llvm::Value* turns = result ? result->getReturnValue() : nullptr;
+    if (llvm::isa_and_nonnull<llvm::ZExtInst, llvm::SExtInst>(turns))
+      turns = llvm::cast<llvm::User>(turns)->getOperand(0);
+    if (turns != start.getArg(count_parameter)) return false;
+    parts_.form = Form::elements;
+    parts_.named["element"] = &make_element(nullptr);
+    return true;
+  }
+
+  bool try_runs(const Run& run) {
+    llvm::Function& element = make_element(&run);
+    parts_.repeats = !uses(element, Slice::inner_iteration);
+    if (!parts_.repeats && uses(element, Slice::state)) return false;
+    parts_.form = Form::runs;
+    parts_.named.insert({{"start", &make_start(true)}, {"element", &element}});
+    for (const bool is_length : {false, true}) {
+      Slice slice(decoder_);
+      slice.erase(writes_);
+      if (is_length) {
+        set_turns(slice, run.counted, true);
+      } else {
+        llvm::IRBuilder<> builder = slice.at_end_of(run.counted.loop->getLoopPreheader());
+        llvm::Value* bytes = builder.CreatePtrDiff(builder.getInt8Ty(), slice[run.address],
+                                                   slice[decoder_.getArg(values_parameter)]);
+        slice.set_result(builder, builder.CreateUDiv(bytes, builder.getInt64(signature_.value_bytes)));
+      }
+      slice.stop_before(run.counted, false);
+      isolate(slice, outer_, Slice::outer_iteration, true);
+      parts_.named[is_length ? "run_length" : "run_start"] = &slice.finish(analyses_);
+    }
+    return true;
+  }
+
+  void make_steps() {
+    parts_.form = Form::steps;
+    parts_.named["start"] = &make_start(false);
+    const auto add_if_it_writes = [&](const char* name, Slice& slice) {
+      if (llvm::Function& part = slice.finish(analyses_); writes_memory(part)) parts_.named[name] = &part;
+    };
+    Slice before(decoder_);
+    before.stop_before(outer_, false);
+    add_if_it_writes("before", before);
+
+    const auto ahead = blocks_between(&decoder_.front(), outer_.loop->getLoopPreheader());
+    const auto early_writes =
+        writes_where([&](const llvm::Instruction* write) { return ahead.contains(write->getParent()); });
+    Slice step(decoder_);
+    step.erase(early_writes);
+    isolate(step, outer_, Slice::outer_iteration, false);
+    parts_.named["step"] = &step.finish(analyses_);
+
+    Slice after(decoder_);
+    after.erase(early_writes);
+    if (outer_.tests_first)
+      after.erase(writes_where([&](const llvm::Instruction* write) { return outer_.loop->contains(write); }));
+    after.stop_unless_entered(outer_, false);
+    after.enter(outer_, Slice::outer_iteration);
+    add_if_it_writes("after", after);
+  }
+
+  void add_scan(unsigned slot) {
+    Slice slice(decoder_);
+    slice.erase(writes_);
+    isolate(slice, outer_, Slice::outer_iteration, parts_.form == Form::runs);
+    llvm::IRBuilder<> builder = slice.at_end_of(outer_.loop->getLoopLatch());
+    slice.set_result(builder, slice.next_state(builder, outer_, slot));
+    const Carried& scan = outer_.scans[slot];
+    const unsigned bits = decoder_.getDataLayout().getTypeSizeInBits(scan.next->getType());
+    parts_.scans.push_back({scan.scan->combine, bits, &slice.finish(analyses_)});
+  }
+
+  llvm::Function& decoder_;
+  const Signature& signature_;
+  llvm::FunctionAnalysisManager& analyses_;
+  const Facts facts_;
+  Parts& parts_;
+  std::vector<llvm::Instruction*> writes_;  // of values
+  CountedLoop outer_{};
+};
+
+}  // namespace
+
+Parts extract(llvm::Function& decoder, Pattern pattern, const Signature& signature,
+              llvm::FunctionAnalysisManager& analyses) {
+  Parts parts;
+  parts.named["whole"] = &Slice(decoder).finish(analyses);
+  if (pattern == Pattern::serial) return parts;
+
+  const Facts facts = facts_of(decoder, analyses);
+  for (const llvm::Loop* loop : facts.loops.getLoopsInPreorder())
+    loop->isOutermost() ? carry_in_variables(*loop, facts) : compute_exit_values(*loop, facts);
+  analyses.invalidate(decoder, llvm::PreservedAnalyses::none());
+  llvm::EarlyCSEPass(/*UseMemorySSA=*/true).run(decoder, analyses);
+  analyses.invalidate(decoder, llvm::PreservedAnalyses::none());
+
+  if (const char* why_not = Extractor(decoder, signature, analyses, parts).run())
+    parts.why_not_better = why_not;
+  return parts;
+}
+
+}  // namespace zipflow::cc
