@@ -38,6 +38,8 @@ Cases of codecs are CODEC/DIRECTION/DATA[/SHAPE], or a start of that, such as lz
   DATA       text, source, skewed
   SHAPE      4KiB, 1MiB, ragged; chunks of 64 KiB without it. A case with DATA stands only for itself.
 
+Cases of plugins are scale_offset, xor_previous, run_lengths and varints.
+
 Cases of spill are DATA or DATA/ROUTE:
   DATA       skewed, sorted, low-cardinality, lineitem, bfloat16, random
   ROUTE      compress, compress+spill (to pinned memory), compress+spill/pageable
@@ -188,7 +190,8 @@ void sort_cases(const Names& cases, Settings& settings) {
       settings.tables.push_back(name);
     } else if (const Names codecs = codec_cases_named(name); !codecs.empty()) {
       settings.inputs.insert(settings.inputs.end(), codecs.begin(), codecs.end());
-    } else if (is_plan_case(name)) {
+    } else if (is_plan_case(name) ||
+               contains({"scale_offset", "xor_previous", "run_lengths", "varints"}, name)) {
       settings.inputs.push_back(name);
     } else if (!spills.empty() || !transfers.empty() || contains(settings.commands, name)) {
       continue;

@@ -26,10 +26,10 @@ inline bool contains(const Names& names, std::string_view name) {
 
 struct Settings {
   Names suites;
-  Names tables;     // never empty
-  Names columns;    // of lineitem, for `decode`; empty for all
-  Names inputs;     // the cases of `codecs` and the distributions of `encodings`; empty for all
-  Names spills;     // the cases of `spill`, in full; never empty
+  Names tables;   // never empty
+  Names columns;  // of lineitem, for `decode`; empty for all
+  Names inputs;   // the cases of `codecs` and `plugins`, and the distributions of `encodings`; empty for all
+  Names spills;   // the cases of `spill`, in full; never empty
   Names transfers;  // the cases of `live`, in full; empty for all
   Names queries;    // the cases of `tpch`; empty for all
   Names files;      // the cases of `ingest`; empty for all

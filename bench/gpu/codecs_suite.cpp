@@ -139,6 +139,7 @@ void run_plugins(const Settings& settings, const Gpu& gpu, Report& report) {
   report.set_context({gpu.name(), scale, count});
   for (const auto& [data, plugin, builtin] : all) {
     const std::string name = plugin.substr(0, plugin.find('('));
+    if (!settings.wants_case(name)) continue;
     load_plugin(this_program().parent_path().parent_path() / "plugins" / (name + ".so"));
     const HostBuffer values = distribution(data).values(count);
     const RawBuffer column{data, 0, distribution(data).width, values.first(values.bytes().size())};

@@ -86,6 +86,8 @@ class Extractor {
     if (!counted)
       return "the count of its loop's iterations has no formula, or the loop has more than four scans";
     outer_ = *counted;
+    parts_.writes_whole_values =
+        llvm::all_of(writes_, [&](const llvm::Instruction* write) { return stores_a_whole_value(write); });
     if (try_elements()) return nullptr;
     if (!run || !try_runs(*run)) make_steps();
     for (unsigned slot = 0; slot < outer_.scans.size(); ++slot) add_scan(slot);
@@ -161,17 +163,18 @@ class Extractor {
     return counted;
   }
 
+  bool stores_a_whole_value(const llvm::Instruction* write) const {
+    const auto* store = llvm::dyn_cast<llvm::StoreInst>(write);
+    return store && store->getAlign() >= signature_.value_bytes &&
+           store->getDataLayout().getTypeSizeInBits(store->getValueOperand()->getType()) ==
+               8 * signature_.value_bytes;
+  }
+
   // Where the first value goes, if the write stores a whole one to the next place in each iteration.
   const llvm::SCEV* first_address(llvm::Instruction* write, const llvm::Loop& loop) const {
-    auto* store = llvm::dyn_cast<llvm::StoreInst>(write);
-    if (!store || facts_.loops.getLoopFor(store->getParent()) != &loop ||
-        store->getDataLayout().getTypeSizeInBits(store->getValueOperand()->getType()) !=
-            8 * signature_.value_bytes ||
-        store->getAlign() < signature_.value_bytes) {
-      return nullptr;
-    }
+    if (!stores_a_whole_value(write) || facts_.loops.getLoopFor(write->getParent()) != &loop) return nullptr;
     const llvm::SCEVAddRecExpr* address =
-        as_induction(facts_.evolution.getSCEV(store->getPointerOperand()), loop);
+        as_induction(facts_.evolution.getSCEV(llvm::getPointerOperand(write)), loop);
     const auto* step = address ? llvm::dyn_cast<llvm::SCEVConstant>(address->getOperand(1)) : nullptr;
     return step && step->getAPInt() == signature_.value_bytes ? address->getStart() : nullptr;
   }

@@ -40,6 +40,7 @@ struct Parts {
   std::string why_not_better;  // if the pattern would allow a form other than `chunks`
   std::map<std::string, llvm::Function*> named;
   std::vector<ScanPart> scans;
+  bool writes_whole_values = false;
   bool repeats = false;  // all values of a run are the same
 };
 

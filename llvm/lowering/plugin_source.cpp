@@ -47,12 +47,13 @@ std::string constants_of(const Signature& signature, const Parts& parts) {
   static constexpr u32 most_iterations = {5};
   static constexpr bool writes_before = {6};
   static constexpr bool writes_after = {7};
-  static constexpr bool repeats = {8};
+  static constexpr bool writes_whole_values = {8};
+  static constexpr bool repeats = {9};
 )",
                        8 * signature.value_bytes, wide_streams, signature.counts_codes,
                        signature.setting_count, std::max<size_t>(parts.scans.size(), 1),
                        parts.form == Form::runs ? 65535 : 1 << 20, parts.named.contains("before"),
-                       parts.named.contains("after"), parts.repeats);
+                       parts.named.contains("after"), parts.writes_whole_values, parts.repeats);
 }
 
 llvm::Expected<std::string> device_source(const Signature& signature, const Parts& parts,
@@ -109,7 +110,7 @@ std::string description(const Signature& signature, llvm::StringRef name, const 
                              stream.is_float);
   return llvm::formatv(R"(
 extern "C" __attribute__((visibility("default"))) const zipflow::plugin::Description zipflow_plugin{{
-    zipflow::plugin::interface_version, {0}, {1}ULL, zipflow::plugin::Form::{2}, {3}, {4}, {5}, {6}, {{{7}},
+    zipflow::plugin::interface_version, {0}, {1}ULL, zipflow::plugin::Form::{2}, Codec::writes_whole_values, {3}, {4}, {5}, {6}, {{{7}},
     {8},
     encode_chunk, decode_{2}<Codec>, decode_chunks<Codec>};
 )",

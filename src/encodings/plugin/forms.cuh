@@ -10,7 +10,7 @@ template <class Codec, class T, u32 Width>
 struct Elements {
   template <class... Stored>
   ZF_INLINE static auto make(Block& block, Tile tile, Tile codes, Stored... stored) {
-    return [&block, whole = whole_chunk<Codec, Width>(block, tile, codes, stored...)](u32 i) -> T {
+    return [&block, whole = whole_chunk<Codec, Width>(block, tile, codes, no_values, stored...)](u32 i) -> T {
       auto chunk = whole;
       assume(i < chunk.count);
       const T value = Codec::element(chunk, i, 0, nullptr);
@@ -22,15 +22,17 @@ struct Elements {
 
 template <class Codec, class T, u32 Width>
 struct Steps {
+  // A column that fits 32 bits takes half the shared memory.
+  using Kept = typename WordOf<Codec::writes_whole_values ? sizeof(T) : sizeof(typename Codec::Value)>::Type;
+
   struct Shared {
-    TileOf<typename Codec::Value> values;
+    TileOf<Kept> values;
     Iterations<Codec> iterations;
   };
 
   template <class... Stored>
   ZF_INLINE static auto make(Block& block, Tile tile, Tile codes, Shared& shared, Stored... stored) {
-    auto chunk = whole_chunk<Codec, Width>(block, tile, codes, stored...);
-    chunk.tile = &shared.values;
+    auto chunk = whole_chunk<Codec, Width>(block, tile, codes, &shared.values, stored...);
     if (!block.failed() && tile.count > 0) {
       u64 state[Codec::state_size] = {};
       shared.values.clear();
@@ -39,8 +41,9 @@ struct Steps {
         if (thread_index() == 0) Codec::before(chunk, 0, 0, state);
         barrier();
       }
-      const u32 count =
-          shared.iterations.run(chunk, state, [&](u32 k, u64* own) { Codec::step(chunk, k, 0, own); });
+      const u32 count = shared.iterations.run(chunk, state, [&](u32 k, u64* own, bool is_real) {
+        if (is_real) Codec::step(chunk, k, 0, own);
+      });
       barrier();
       if constexpr (Codec::writes_after) {
         if (thread_index() == 0) Codec::after(chunk, count, 0, state);
@@ -101,7 +104,7 @@ class Boundaries {
 // The note is the run's value if it repeats one, and else its iteration plus one.
 template <class Codec, class T, u32 Width>
 struct Runs {
-  using Note = typename WordOf<Codec::repeats ? sizeof(typename Codec::Value) : 2>::Type;
+  using Note = typename WordOf<Codec::repeats ? sizeof(T) : 2>::Type;
 
   struct Shared {
     TileOf<Note> notes;
@@ -111,13 +114,14 @@ struct Runs {
 
   template <class... Stored>
   ZF_INLINE static auto make(Block& block, Tile tile, Tile codes, Shared& shared, Stored... stored) {
-    auto whole = whole_chunk<Codec, Width>(block, tile, codes, stored...);
+    auto whole = whole_chunk<Codec, Width>(block, tile, codes, no_values, stored...);
     if (!block.failed() && tile.count > 0) {
       u64 state[Codec::state_size] = {};
       shared.notes.clear();
       shared.boundaries.clear();
       barrier();
-      shared.iterations.run(whole, state, [&](u32 k, u64* own) { note_run(whole, k, own, shared); });
+      shared.iterations.run(whole, state,
+                            [&](u32 k, u64* own, bool is_real) { note_run(whole, k, own, is_real, shared); });
       shared.boundaries.seal();
       block.check(!whole.failed);
     }
@@ -135,16 +139,18 @@ struct Runs {
     };
   }
 
+  // It reads before it branches, so that the loads of a thread's runs are in flight together.
   template <class Chunk>
-  ZF_INLINE static void note_run(Chunk& chunk, u32 k, u64* state, Shared& shared) {
+  ZF_INLINE static void note_run(Chunk& whole, u32 k, u64* state, bool is_real, Shared& shared) {
+    Chunk chunk = whole;
     const u64 length = Codec::run_length(chunk, k, 0, state);
-    if (length == 0) return;
+    whole.failed |= is_real && chunk.failed;
     const u64 start = Codec::run_start(chunk, k, 0, state);
-    if (start >= chunk.count || length > chunk.count - start) {
-      chunk.failed = true;
-      return;
-    }
-    shared.notes[start] = Codec::repeats ? Codec::element(chunk, k, 0, state) : k + 1;
+    const Note note = Codec::repeats ? Codec::element(chunk, k, 0, state) : k + 1;
+    const bool fits = !chunk.failed && start < chunk.count && length <= chunk.count - start;
+    whole.failed |= is_real && length != 0 && !fits;
+    if (!is_real || length == 0 || !fits) return;
+    shared.notes[start] = note;
     shared.boundaries.set(start);
     shared.boundaries.set(static_cast<u32>(start + length) % tile_size);
   }
@@ -158,9 +164,8 @@ struct Chunks {
   ZF_INLINE static auto make(Block& block, Tile tile, Tile codes, Shared& shared, u32 chunk_values,
                              Stored... stored) {
     const u32 chunks = tile_size / chunk_values;
-    auto chunk =
-        find_chunk<Codec, Width>(block, tile, codes, thread_index() % chunks, chunk_values, stored...);
-    chunk.tile = &shared;
+    auto chunk = find_chunk<Codec, Width>(block, tile, codes, &shared, thread_index() % chunks, chunk_values,
+                                          stored...);
     shared.clear();
     barrier();
     if (!block.failed() && thread_index() < chunks && chunk.count > 0) {

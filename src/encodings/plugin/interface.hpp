@@ -38,6 +38,7 @@ struct Description {
   const char* name;
   unsigned long long fingerprint;  // of the decoder
   Form form;
+  bool writes_whole_values;  // in that form, and reads none
   unsigned value_bytes;
   bool counts_codes;  // otherwise each stream has a code for each value
   unsigned setting_count;

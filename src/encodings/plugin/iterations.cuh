@@ -21,8 +21,8 @@ ZF_INLINE Word warp_fold(Word value) {
 template <class Codec>
 class Iterations {
  public:
-  // Calls visit(iteration, state) for each, and returns how many there are. `state` then holds what the last
-  // one carries on. Every thread gets the same answer.
+  // Calls visit(iteration, state, true) for each, and visit(the last, any state, false) to fill a round.
+  // Returns how many there are. `state` then holds what the last one carries on, in every thread.
   template <class Chunk, class Visit>
   ZF_INLINE u32 run(Chunk& chunk, u64* state, const Visit& visit) {
     const u64 wanted = Codec::start(chunk, 0, 0, state);
@@ -37,9 +37,7 @@ class Iterations {
         carry<decltype(scan)>(chunk, first, count, slot, states, state[slot], turn++);
       });
       ZF_UNROLL
-      for (u32 k = 0; k < scan_values; ++k) {
-        if (first + k < count) visit(first + k, states[k]);
-      }
+      for (u32 k = 0; k < scan_values; ++k) visit(lesser(first + k, count - 1), states[k], first + k < count);
     }
     return count;
   }

@@ -156,13 +156,15 @@ Loaded::Loaded(const plugin::Description& description) : plugin::Description(des
   const auto step_for = [&](plugin::Form shape, std::string& step_name) {
     const FormTraits& traits = traits_of(shape);
     step_name = fmt::format("plugin_{}::{}", name, traits.step);
-    const u32 shared_bytes = padded_tile_size * value_bytes + marks_shared_bytes;
-    return Step{.name = step_name,
-                .header = "encodings/plugin/forms.cuh",
-                .pattern = traits.pattern,
-                .shared_bytes = traits.pattern == Pattern::parallel ? 0 : shared_bytes,
-                .scans = traits.pattern == Pattern::grouped,
-                .definition = definition};
+    Step step{.name = step_name,
+              .header = "encodings/plugin/forms.cuh",
+              .pattern = traits.pattern,
+              .scans = traits.pattern == Pattern::grouped,
+              .definition = definition};
+    if (traits.pattern == Pattern::parallel) return step;
+    step.shared_lanes = shape == form && writes_whole_values ? padded_tile_size : 0;
+    step.shared_bytes = marks_shared_bytes + (padded_tile_size - step.shared_lanes) * value_bytes;
+    return step;
   };
   own_step = step_for(form, step_names[0]);
   serial_step = step_for(plugin::Form::chunks, step_names[1]);
