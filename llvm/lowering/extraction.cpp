@@ -57,8 +57,27 @@ bool writes_memory(const llvm::Function& part) {
   });
 }
 
-bool uses(const llvm::Function& part, Slice::Extra extra) {
-  return !part.getArg(part.arg_size() - Slice::extras + extra)->use_empty();
+const llvm::Argument& parameter_of(const llvm::Function& part, Slice::Extra extra) {
+  return *part.getArg(part.arg_size() - Slice::extras + extra);
+}
+
+// How many low bits of a slot of the state the part needs.
+unsigned bits_needed(llvm::Function& part, unsigned slot, llvm::FunctionAnalysisManager& analyses) {
+  unsigned bits = 0;
+  for (llvm::Instruction& instruction : llvm::instructions(part)) {
+    const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
+    int64_t offset = 0;
+    if (!load ||
+        llvm::GetPointerBaseWithConstantOffset(load->getPointerOperand(), offset, part.getDataLayout()) !=
+            &parameter_of(part, Slice::state) ||
+        offset != 8 * slot) {
+      continue;
+    }
+    bits = std::max(
+        bits,
+        analyses.getResult<llvm::DemandedBitsAnalysis>(part).getDemandedBits(&instruction).getActiveBits());
+  }
+  return bits;
 }
 
 class Extractor {
@@ -91,6 +110,7 @@ class Extractor {
     if (try_elements()) return nullptr;
     if (!run || !try_runs(*run)) make_steps();
     for (unsigned slot = 0; slot < outer_.scans.size(); ++slot) add_scan(slot);
+    for (unsigned slot = 0; slot < outer_.scans.size(); ++slot) narrow_scan(slot);
     return nullptr;
   }
 
@@ -98,7 +118,7 @@ class Extractor {
   // An inner loop that writes adjacent values, and is all that writes.
   struct Run {
     CountedLoop counted;
-    llvm::Value* address;
+    llvm::Value* offset;  // of its first value, in bytes
   };
 
   const char* find_writes() {
@@ -163,6 +183,10 @@ class Extractor {
     return counted;
   }
 
+  const llvm::SCEV* first_value() const {
+    return facts_.evolution.getSCEV(decoder_.getArg(values_parameter));
+  }
+
   bool stores_a_whole_value(const llvm::Instruction* write) const {
     const auto* store = llvm::dyn_cast<llvm::StoreInst>(write);
     return store && store->getAlign() >= signature_.value_bytes &&
@@ -187,10 +211,13 @@ class Extractor {
           return first_address(write, *inner) != first;
         }))
       return std::nullopt;
-    llvm::Value* address = expand(first, inner->getLoopPreheader()->getTerminator(), facts_);
+    const auto number = [&](const llvm::SCEV* pointer) {
+      return facts_.evolution.getLosslessPtrToIntExpr(pointer);
+    };
+    llvm::Value* offset = expand(facts_.evolution.getMinusSCEV(number(first), number(first_value())),
+                                 inner->getLoopPreheader()->getTerminator(), facts_);
     const std::optional<CountedLoop> counted = count(*inner);
-    return address && counted && counted->scans.empty() ? std::optional(Run{*counted, address})
-                                                        : std::nullopt;
+    return offset && counted && counted->scans.empty() ? std::optional(Run{*counted, offset}) : std::nullopt;
   }
 
   // Its result is how many of the loop's turns write.
@@ -227,9 +254,8 @@ class Extractor {
   }
 
   bool try_elements() {
-    const llvm::SCEV* values = facts_.evolution.getSCEV(decoder_.getArg(values_parameter));
     if (!outer_.scans.empty() || llvm::any_of(writes_, [&](llvm::Instruction* write) {
-          return first_address(write, *outer_.loop) != values;
+          return first_address(write, *outer_.loop) != first_value();
         })) {
       return false;
     }
@@ -247,8 +273,8 @@ class Extractor {
 
   bool try_runs(const Run& run) {
     llvm::Function& element = make_element(&run);
-    parts_.repeats = !uses(element, Slice::inner_iteration);
-    if (!parts_.repeats && uses(element, Slice::state)) return false;
+    parts_.repeats = parameter_of(element, Slice::inner_iteration).use_empty();
+    if (!parts_.repeats && !parameter_of(element, Slice::state).use_empty()) return false;
     parts_.form = Form::runs;
     parts_.named.insert({{"start", &make_start(true)}, {"element", &element}});
     for (const bool is_length : {false, true}) {
@@ -258,9 +284,10 @@ class Extractor {
         set_turns(slice, run.counted, true);
       } else {
         llvm::IRBuilder<> builder = slice.at_end_of(run.counted.loop->getLoopPreheader());
-        llvm::Value* bytes = builder.CreatePtrDiff(builder.getInt8Ty(), slice[run.address],
-                                                   slice[decoder_.getArg(values_parameter)]);
-        slice.set_result(builder, builder.CreateUDiv(bytes, builder.getInt64(signature_.value_bytes)));
+        // In 32 bits, so that a scan of the position needs no more.
+        slice.set_result(builder,
+                         builder.CreateUDiv(builder.CreateTrunc(slice[run.offset], builder.getInt32Ty()),
+                                            builder.getInt32(signature_.value_bytes)));
       }
       slice.stop_before(run.counted, false);
       isolate(slice, outer_, Slice::outer_iteration, true);
@@ -303,8 +330,21 @@ class Extractor {
     llvm::IRBuilder<> builder = slice.at_end_of(outer_.loop->getLoopLatch());
     slice.set_result(builder, slice.next_state(builder, outer_, slot));
     const Carried& scan = outer_.scans[slot];
-    const unsigned bits = decoder_.getDataLayout().getTypeSizeInBits(scan.next->getType());
+    const unsigned bits =
+        scan.next->getType()->isPointerTy() ? 32 : scan.next->getType()->getIntegerBitWidth();
     parts_.scans.push_back({scan.scan->combine, bits, &slice.finish(analyses_)});
+  }
+
+  // A position is a size_t, and half of a sum of those costs half as much.
+  void narrow_scan(unsigned slot) {
+    ScanPart& scan = parts_.scans[slot];
+    const auto is_content = [&](llvm::Function* part) {
+      return part == scan.term || bits_needed(*part, slot, analyses_) <= 32;
+    };
+    if (scan.combine == Operator::sum && llvm::all_of(llvm::make_second_range(parts_.named), is_content) &&
+        llvm::all_of(parts_.scans, [&](const ScanPart& other) { return is_content(other.term); })) {
+      scan.bits = std::min(scan.bits, 32U);
+    }
   }
 
   llvm::Function& decoder_;

@@ -99,7 +99,7 @@ llvm::Value* Slice::state_slot(llvm::IRBuilder<>& builder, unsigned slot) const 
   return builder.CreateConstGEP1_32(builder.getInt64Ty(), parameter(state), slot);
 }
 
-// A pointer's state is how far it has come, so that it stays a pointer into its buffer.
+// A pointer's state is how far it has come, in 32 bits, so that it stays a pointer into its buffer.
 void Slice::stop_before(const CountedLoop& counted, bool writes_state) const {
   llvm::IRBuilder<> builder = at_end_of(counted.loop->getLoopPreheader());
   for (unsigned slot = 0; writes_state && slot < counted.scans.size(); ++slot) {
@@ -135,7 +135,8 @@ void Slice::enter(const CountedLoop& counted, Extra iteration) const {
     const Carried& scan = counted.scans[slot];
     llvm::Value* value = builder.CreateLoad(builder.getInt64Ty(), state_slot(builder, slot));
     if (scan.next->getType()->isPointerTy()) {
-      replace(scan.previous, builder.CreatePtrAdd(first_value(counted, scan.previous), value));
+      replace(scan.previous, builder.CreatePtrAdd(first_value(counted, scan.previous),
+                                                  builder.CreateTrunc(value, builder.getInt32Ty())));
       continue;
     }
     value = builder.CreateTrunc(value, scan.next->getType());

@@ -8,7 +8,7 @@ namespace zipflow::detail::streams {
 namespace {
 
 // Enough to make a job's locks and wake-ups cheap.
-constexpr u64 cpu_job_bytes = mebibyte;
+constexpr u64 cpu_job_bytes = 512 * kibibyte;
 // A thousand blocks, of which a warp codes each.
 constexpr u64 gpu_job_bytes = 64 * mebibyte;
 // One copies while the other's kernel runs.

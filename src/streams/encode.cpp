@@ -32,7 +32,9 @@ u64 usual_block_bytes(Codec codec, const StreamOptions& options, bool is_gpu) {
     const int level = options.level.value_or(0);
     bytes = (level >= first_level_of_8_mib ? 16 : level >= first_level_of_4_mib ? 8 : 4) * mebibyte;
   }
-  return options.rsyncable ? bytes / 4 : bytes;
+  if (options.rsyncable) return bytes / 4;
+  // Deflate is slow, so the threads that finish first would wait long for the last block.
+  return codec == Codec::gzip || codec == Codec::zlib ? bytes / 2 : bytes;
 }
 
 batches::Framing spliced_framing() {

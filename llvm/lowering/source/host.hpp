@@ -68,10 +68,10 @@ bool decode_runs(const zipflow::plugin::Chunk& given) {
   u64 state[Codec::state_size] = {};
   chunk.clear();
   iterate(chunk, state, [&](u32 k) {
-    const u64 length = Codec::run_length(chunk, k, 0, state);
+    const u32 length = Codec::run_length(chunk, k, 0, state);
     if (length == 0) return;
-    const u64 start = Codec::run_start(chunk, k, 0, state);
-    chunk.failed |= start >= chunk.count || length > chunk.count - start;
+    const u32 start = Codec::run_start(chunk, k, 0, state);
+    chunk.failed |= u64{start} + length > chunk.count;
     for (u32 j = 0; j < length && !chunk.failed; ++j)
       chunk.value(start + j) = Codec::element(chunk, k, j, state);
   });

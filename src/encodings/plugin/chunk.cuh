@@ -12,6 +12,7 @@
 namespace zf::plugin {
 
 constexpr u32 most_settings = 4;
+constexpr u32 line_bytes = 128;
 
 // Lives in shared memory.
 template <class Value>
@@ -38,6 +39,13 @@ struct Chunk {
   u64 settings[most_settings] = {};
   bool failed = false;
 
+  // For work whose failure may not count.
+  ZF_INLINE Chunk afresh() const {
+    Chunk copy = *this;
+    copy.failed = false;
+    return copy;
+  }
+
   template <u32 Stream>
   ZF_INLINE auto code(u32 index) const {
     if constexpr (Stream == 0) return first(first_code + index);
@@ -61,6 +69,9 @@ ZF_INLINE auto find_chunk(Block& block, Tile tile, Tile codes, TileOf<Kept>* val
     const Range range = block.range(tile, starts, table_count);
     codes.count = range.size();
     const auto* words = reinterpret_cast<const typename WordOf<Width>::Type*>(table) + range.begin;
+    for (u32 i = thread_index() * (line_bytes / Width); i < codes.count && !block.failed();
+         i += block_threads * (line_bytes / Width))
+      prefetch(words + i);
     return find_chunk<Codec, 0>(block, tile, codes, values, index, chunk_values, starts, ends, settings,
                                 table, 0, [=](u32 i) { return load(words + i); });
   } else {
@@ -88,10 +99,9 @@ ZF_INLINE auto find_chunk(Block& block, Tile tile, Tile codes, TileOf<Kept>* val
 template <class Codec, u32 Width, class Kept, class... Stored>
 ZF_INLINE auto whole_chunk(Block& block, Tile tile, Tile codes, TileOf<Kept>* values, Argument,
                            Stored... stored) {
-  auto chunk = find_chunk<Codec, Width>(block, tile, codes, values, 0, tile_size, stored...);
+  const auto chunk = find_chunk<Codec, Width>(block, tile, codes, values, 0, tile_size, stored...);
   block.require(!chunk.failed);
-  chunk.failed = false;
-  return chunk;
+  return chunk.afresh();
 }
 
 }  // namespace zf::plugin

@@ -120,8 +120,11 @@ struct Runs {
       shared.notes.clear();
       shared.boundaries.clear();
       barrier();
-      shared.iterations.run(whole, state,
-                            [&](u32 k, u64* own, bool is_real) { note_run(whole, k, own, is_real, shared); });
+      u32 end = 0;
+      shared.iterations.run(whole, state, [&](u32 k, u64* own, bool is_real) {
+        note_run(whole, k, own, is_real, end, shared);
+      });
+      shared.boundaries.set(end % tile_size);
       shared.boundaries.seal();
       block.check(!whole.failed);
     }
@@ -139,20 +142,21 @@ struct Runs {
     };
   }
 
-  // It reads before it branches, so that the loads of a thread's runs are in flight together.
+  // It reads before it branches, so that the loads of a thread's runs are in flight together. `end` is that
+  // of the thread's last run, which needs no mark of its own if this one starts there.
   template <class Chunk>
-  ZF_INLINE static void note_run(Chunk& whole, u32 k, u64* state, bool is_real, Shared& shared) {
-    Chunk chunk = whole;
-    const u64 length = Codec::run_length(chunk, k, 0, state);
+  ZF_INLINE static void note_run(Chunk& whole, u32 k, u64* state, bool is_real, u32& end, Shared& shared) {
+    Chunk chunk = whole.afresh();
+    const u32 length = Codec::run_length(chunk, k, 0, state);
     whole.failed |= is_real && chunk.failed;
-    const u64 start = Codec::run_start(chunk, k, 0, state);
+    const u32 start = Codec::run_start(chunk, k, 0, state);
     const Note note = Codec::repeats ? Codec::element(chunk, k, 0, state) : k + 1;
-    const bool fits = !chunk.failed && start < chunk.count && length <= chunk.count - start;
-    whole.failed |= is_real && length != 0 && !fits;
-    if (!is_real || length == 0 || !fits) return;
-    shared.notes[start] = note;
-    shared.boundaries.set(start);
-    shared.boundaries.set(static_cast<u32>(start + length) % tile_size);
+    if (!is_real || length == 0) return;
+    whole.failed |= chunk.failed || u64{start} + length > chunk.count;
+    shared.notes[start % tile_size] = note;
+    shared.boundaries.set(start % tile_size);
+    if (end != start) shared.boundaries.set(end % tile_size);
+    end = start + length;
   }
 };
 

@@ -26,8 +26,11 @@ class Iterations {
   template <class Chunk, class Visit>
   ZF_INLINE u32 run(Chunk& chunk, u64* state, const Visit& visit) {
     const u64 wanted = Codec::start(chunk, 0, 0, state);
-    chunk.failed |= wanted > Codec::most_iterations;
-    const u32 count = wanted > Codec::most_iterations ? 0 : wanted;
+    if (wanted > Codec::most_iterations) {
+      chunk.failed = true;
+      return 0;
+    }
+    const u32 count = wanted;
     u32 turn = 0;
     ZF_NO_UNROLL
     for (u32 round = 0; round < count; round += round_size) {
@@ -36,13 +39,22 @@ class Iterations {
       Codec::each_scan([&](auto scan, u32 slot) {
         carry<decltype(scan)>(chunk, first, count, slot, states, state[slot], turn++);
       });
+      if (first >= count) continue;
       ZF_UNROLL
-      for (u32 k = 0; k < scan_values; ++k) visit(lesser(first + k, count - 1), states[k], first + k < count);
+      for (u32 k = 0; k < scan_values; ++k) visit(clamped(first + k, count), states[k], first + k < count);
     }
     return count;
   }
 
  private:
+  // Where a branch would do, this keeps a thread's loads in flight together. Most checks of an index then
+  // fold.
+  ZF_INLINE static u32 clamped(u32 iteration, u32 count) {
+    const u32 within = lesser(iteration, count - 1);
+    assume(within < count);
+    return within;
+  }
+
   // Fills in `slot` of this thread's states. A term is what its iteration makes of the identity.
   template <class Scan, class Chunk, class States>
   ZF_INLINE void carry(Chunk& chunk, u32 first, u32 count, u32 slot, States& states, u64& start, u32 turn) {
@@ -50,10 +62,9 @@ class Iterations {
     Word own = Scan::identity;
     ZF_UNROLL
     for (u32 k = 0; k < scan_values; ++k) {
-      // Clamping the index, where a branch would do, keeps the loads of all terms in flight together.
-      Chunk trial = chunk;
+      Chunk trial = chunk.afresh();
       states[k][slot] = Scan::identity;
-      const Word term = Scan::term(trial, lesser(first + k, count - 1), 0, states[k]);
+      const Word term = Scan::term(trial, clamped(first + k, count), 0, states[k]);
       states[k][slot] = own;
       own = Scan::join(own, first + k < count ? term : Scan::identity);
       chunk.failed |= first + k < count && trial.failed;

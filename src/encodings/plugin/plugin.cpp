@@ -3,7 +3,7 @@
 #include "encodings/plugin/loaded.hpp"
 #include "encodings/registry.hpp"
 #include "encodings/starts.hpp"
-#include "encodings/tables.hpp"
+#include "ir/memory.hpp"
 
 namespace zipflow::detail::plugins {
 namespace {
@@ -16,8 +16,8 @@ struct FormTraits {
 
 constexpr FormTraits forms[] = {{"Elements", Pattern::parallel, 0.1},
                                 {"Steps", Pattern::grouped, 0.6},
-                                {"Runs", Pattern::grouped, 0.6},
-                                {"Chunks", Pattern::serial, 5}};
+                                {"Runs", Pattern::grouped, 1},
+                                {"Chunks", Pattern::serial, 30}};
 
 const FormTraits& traits_of(plugin::Form form) { return forms[static_cast<int>(form)]; }
 
@@ -118,19 +118,22 @@ StageId lower(const Plan& plan, DomainId domain, Graph& graph) {
   const u64 chunk_values = plan.parameters[chunk_values_parameter];
   Stage stage{chunk_values == tile_size ? &loaded.own_step : &loaded.serial_step, lane_of(plan.kind), domain,
               loaded.tiling() == Child::groups ? group_domain(plan, domain, graph) : domain};
-  LoweredNumberTable table{u64{0}};
+  Argument table{u64{0}};
   std::array<StageId, plugin::most_streams> codes{no_id, no_id, no_id};
   if (loaded.tiling() == Child::table) {
-    table = lower_number_table(plan.children[0], graph);
-    stage.constant = word_size(plan.children[0]);
-    stage.after = table.written;
+    const Plan& child = plan.children[0];
+    const DomainId all_codes = graph.whole_tiles(child.count);
+    stage.constant = loaded.streams[0].bytes;
+    table = graph.scratch(child.count * stage.constant);
+    stage.after = graph.add({.step = &store_step, .domain = all_codes, .constant = stage.constant}, {table},
+                            {lower_numbers(child, all_codes, graph)});
   } else {
     for (u32 slot = 0; slot < loaded.stream_count; ++slot)
       codes[slot] = lower_numbers(plan.children[slot], stage.groups, graph);
   }
   return graph.add(stage,
                    {chunk_values, plan.buffers[starts_buffer], plan.buffers[ends_buffer],
-                    plan.buffers[settings_buffer], table.values, plan.children[0].count},
+                    plan.buffers[settings_buffer], table, plan.children[0].count},
                    {codes[0], codes[1], codes[2]});
 }
 
