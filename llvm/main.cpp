@@ -1,5 +1,4 @@
 // zipflow-cc: explains the loops of a source file, or makes a plug-in of the codec in it.
-#include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/JSON.h>
 #include <llvm/Support/Path.h>
@@ -12,7 +11,6 @@ namespace {
 
 constexpr int exit_failure = 1;
 constexpr int exit_usage = 2;
-constexpr size_t longest_name = 32;
 
 constexpr const char* help =
     R"(Usage: zipflow-cc FILE -o PLUGIN [--name NAME] [--fingerprint HEX] [-- CLANG_FLAGS...]
@@ -40,11 +38,6 @@ struct Options {
   llvm::StringRef name;
   std::optional<uint64_t> fingerprint;
 };
-
-bool is_name(llvm::StringRef text) {
-  return !text.empty() && text.size() <= longest_name && llvm::isAlpha(text[0]) &&
-         llvm::all_of(text, [](char one) { return llvm::isAlnum(one) || one == '_'; });
-}
 
 llvm::Error complete(Options& options) {
   if (options.file.path.empty()) return problem("a file is required");

@@ -191,9 +191,10 @@ std::string Expressions::statement(const llvm::Instruction& instruction) {
     return {};
   }
   if (llvm::isa<llvm::PHINode>(instruction)) return value(&instruction) + " = next_" + value(&instruction);
-  std::string text = operation(llvm::cast<llvm::Operator>(instruction));
-  if (instruction.getType()->isVoidTy()) return text;
-  return value(&instruction) + " = " + bits(&instruction) + "of(" + text + ")";
+  const auto& computed = llvm::cast<llvm::Operator>(instruction);
+  if (instruction.getType()->isVoidTy()) return operation(computed);
+  const std::string result = value(&instruction) + " = " + bits(&instruction);
+  return result + "of(" + operation(computed) + ")";
 }
 
 }  // namespace zipflow::cc

@@ -77,6 +77,9 @@ llvm::Expected<std::string> Printer::function(llvm::StringRef name, llvm::Functi
   Memory memory(signature_, tables_);
   FunctionPrinter printer(part, memory);
   if (const llvm::Instruction* refused = printer.run()) {
+    // What was moved out of a loop has lost its line.
+    while (!refused->getDebugLoc() && !refused->user_empty() && !llvm::isa<llvm::PHINode>(refused))
+      refused = llvm::cast<llvm::Instruction>(refused->user_back());
     return problem("{0}:{1}: {2} cannot run on a GPU", signature_.decoder->getSubprogram()->getFilename(),
                    line_of(*refused, facts_of(part, analyses_)), memory.refusal);
   }

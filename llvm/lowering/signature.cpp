@@ -1,5 +1,6 @@
 #include "signature.hpp"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/BinaryFormat/Dwarf.h>
 #include <llvm/IR/ConstantRange.h>
 #include <llvm/IR/DebugInfoMetadata.h>
@@ -9,6 +10,7 @@
 namespace zipflow::cc {
 namespace {
 
+constexpr size_t longest_name = 32;
 constexpr unsigned most_streams = 3;
 constexpr unsigned most_settings = 4;
 constexpr unsigned most_values = 2048;
@@ -98,8 +100,9 @@ llvm::Error read_decoder(const Declaration& decoder, Signature& signature) {
       return decoder.refuse("must take codes of 1, 2, 4 or 8 bytes in '" + codes.name + "'");
     const bool is_signed =
         codes.encoding == llvm::dwarf::DW_ATE_signed || codes.encoding == llvm::dwarf::DW_ATE_signed_char;
-    signature.streams.push_back({codes.name.empty() ? "codes" : codes.name.str(), codes.bytes, is_signed,
-                                 codes.is_float() && codes.bytes >= 4});
+    signature.streams.push_back(
+        {is_name(codes.name) ? codes.name.str() : "codes" + std::to_string(signature.streams.size() + 1),
+         codes.bytes, is_signed, codes.is_float() && codes.bytes >= 4});
   }
   if (signature.streams.empty() || signature.streams.size() > most_streams)
     return decoder.refuse("must take one to three pointers to codes after the count of values");
@@ -150,6 +153,11 @@ void add_promises(const Signature& signature) {
 }
 
 }  // namespace
+
+bool is_name(llvm::StringRef text) {
+  return !text.empty() && text.size() <= longest_name && llvm::isAlpha(text[0]) &&
+         llvm::all_of(text, [](char one) { return llvm::isAlnum(one) || one == '_'; });
+}
 
 llvm::Expected<Signature> read_signature(llvm::Module& module) {
   llvm::Expected<Declaration> decoder = find_function(module, "decode");

@@ -35,6 +35,9 @@ struct Signature {
   unsigned parameter_count() const { return first_setting_parameter() + setting_count; }
 };
 
+// Whether a plan's text can hold it, as an encoding's name or a child's.
+bool is_name(llvm::StringRef text);
+
 // Also tells LLVM what the library promises the decoder: buffers that are apart, and counts that are small.
 llvm::Expected<Signature> read_signature(llvm::Module& module);
 

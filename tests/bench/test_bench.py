@@ -97,7 +97,9 @@ def test_memory_compares_two_scales(tmp_path: Path) -> None:
     assert large["growth"] == pytest.approx(large["peak_bytes"] / small["peak_bytes"])
 
 
-@pytest.mark.parametrize("suite", ["load", "decode", "load,decode", "codecs", "encodings", "plugins", "spill", "live"])
+@pytest.mark.parametrize(
+    "suite", ["load", "decode", "load,decode", "codecs", "encodings", "plugins", "spill", "live"]
+)
 def test_gpu_suites_say_what_is_missing(tmp_path: Path, suite: str) -> None:
     assert_one_line(bench(suite, "--data", tmp_path), 1, "GPU")
     assert not list(tmp_path.iterdir())

@@ -1,8 +1,8 @@
 """The code blocks of README.md and docs/*.md, and the programs that they make.
 
 A page's blocks of one language run in order, after the page's file in preludes/ if it has one. A comment such
-as `<!-- needs: gpu, cudf -->` on the line above a block names a GPU or Python modules that it cannot run
-without. It is compiled regardless.
+as `<!-- needs: gpu, cudf -->` on the line above a block names a GPU, zipflow-cc or Python modules that it
+cannot run without. It is compiled regardless.
 """
 
 import re
@@ -52,7 +52,9 @@ def prelude(page, suffix):
 
 
 def shell_lines(block):
-    return re.findall(r"^(?:zipflow|zfzip|tar -I zfzip) .*", block.code.replace("\\\n", ""), re.MULTILINE)
+    return re.findall(
+        r"^(?:zipflow|zipflow-cc|zfzip|tar -I zfzip) .*", block.code.replace("\\\n", ""), re.MULTILINE
+    )
 
 
 def python_script(blocks):

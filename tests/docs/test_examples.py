@@ -37,6 +37,8 @@ def by_page(blocks):
 
 @cache
 def is_here(need):
+    if need == "zipflow-cc":
+        return (BIN / need).exists()
     if need != "gpu":
         return importlib.util.find_spec(need) is not None
     system = json.loads(subprocess.run([BIN / "zipflow", "doctor", "--json"], capture_output=True).stdout)
@@ -82,6 +84,9 @@ def samples(tmp_path_factory):
         pq.write_table(table, folder / f"{name}.parquet")
     for source, packed in [("sales", "sales"), ("trips", "orders"), ("trips", "all-trips")]:
         run(["zipflow", "pack", folder / f"{source}.parquet", "-o", folder / f"{packed}.zf"])
+    if is_here("zipflow-cc"):
+        shutil.copy(ROOT / "examples/codecs/xor_previous.c", folder)
+        shutil.copy(BIN.parent / "plugins/xor_previous.so", folder)
     return folder
 
 

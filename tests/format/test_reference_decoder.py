@@ -11,6 +11,7 @@ import pyarrow as pa
 import pytest
 from buffers import TILE
 from container import parse
+from example_plugins import PLUGIN
 from plans import COLUMN, SHARED
 from reference_decoder import read_table
 from relations import RELATIONS
@@ -105,8 +106,9 @@ def ids_of(file):
 
 
 def documented_ids():
+    """Those that need no plug-in."""
     page = (ROOT / "docs/format.md").read_text(encoding="utf-8")
-    return {int(number) for number in re.findall(r"^\| (\d+) \| \[", page, re.MULTILINE)}
+    return {int(number) for number in re.findall(r"^\| (\d+) \| \[", page, re.MULTILINE)} - {PLUGIN}
 
 
 def integers(rng, dtype):

@@ -5,6 +5,7 @@ from itertools import accumulate
 import numpy as np
 from buffers import cut, fields, integers, joined, padded_size, signed, sizes_of, streams_of
 from entropy import Huffman, Rans, read_weights
+from example_plugins import decode_plugin
 
 
 def decode_words(decoder, plan, starts):
@@ -78,6 +79,8 @@ def decode_words(decoder, plan, starts):
                 yield [
                     lows[c] + (offset << zeros) for c, offset in zip(codes, fields(stream, used), strict=True)
                 ]
+        case 37, _, _:
+            yield from decode_plugin(decoder, plan, starts)
         case _:
             raise AssertionError(f"unknown encoding {plan.id}")
 

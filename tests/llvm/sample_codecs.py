@@ -211,7 +211,9 @@ serial(
     "same-place", "huge_count", "EACH { size_t c = (int)in[i]; if (c < 9) memset(out, i, 4 * c); out += c; }"
 )
 serial("same-place", "gaps_of_zero", "size_t p = 0; EACH { p += in[i]; out[p] = i; }")
-serial("same-place", "gaps_not_kept", "size_t p = 0; EACH { out[p + in[2 * i]] = i; p += in[2 * i + 1] + 1ull; }")
+serial(
+    "same-place", "gaps_not_kept", "size_t p = 0; EACH { out[p + in[2 * i]] = i; p += in[2 * i + 1] + 1ull; }"
+)
 serial("same-place", "signed_gaps", "size_t p = 0; EACH { p += (int)in[i]; out[p++] = i; }")
 serial("same-place", "wrapping_position", "u32 p = 0; EACH if (in[i]) out[p++] = i;")
 serial("recurrence", "predictor", "u32 state = 0; EACH\nout[i] = state = state * 31 + in[i]; // <-")

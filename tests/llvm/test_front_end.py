@@ -116,7 +116,7 @@ def test_a_namesake_is_not_tagged(namesake):
 def test_the_docs_show_what_it_prints():
     page = (ROOT / "docs/custom-codecs.md").read_text()
     code, output = (re.search(rf"```{language}\n(.*?)```", page, re.DOTALL)[1] for language in ["c", "text"])
-    assert run(DRIVER, write("codecs.c", code), "--explain").stdout == output
+    assert run(DRIVER, write("xor_previous.c", code), "-o", "xor_previous.so").stdout == output
 
 
 def test_what_cannot_run_on_a_gpu_gets_a_warning():
@@ -147,7 +147,22 @@ def test_bad_input(name, text, message):
 
 
 @pytest.mark.parametrize(
-    "words", [[], ["a.c"], ["--explain"], ["a.c", "b.c", "--explain"], ["a.c", "--fast"]]
+    "words",
+    [
+        [],
+        ["a.c"],
+        ["--explain"],
+        ["a.c", "b.c", "--explain"],
+        ["a.c", "--fast"],
+        ["a.c", "-o"],
+        ["a.c", "-o", "a.so", "--explain"],
+        ["a.c", "-o", "a.so", "--json"],
+        ["a.c", "--explain", "--name", "b"],
+        ["a-b.c", "-o", "a.so"],
+        ["a.c", "-o", "a.so", "--name", 'b"; int c'],
+        ["a.c", "-o", "a.so", "--name", "b" * 33],
+        ["a.c", "-o", "a.so", "--fingerprint", "xyz"],
+    ],
 )
 def test_bad_usage(words):
     assert re.fullmatch(r"zipflow-cc: .*; see zipflow-cc --help\n", run(DRIVER, *words, status=2).stderr)

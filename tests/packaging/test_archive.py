@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from routes import BUILD, LIBRARIES, VERSION, assert_no_paths, assert_self_contained, run
+from routes import BUILD, LIBRARIES, ROOT, VERSION, assert_no_paths, assert_self_contained, run
 
 
 @pytest.fixture(scope="module")
@@ -41,6 +41,18 @@ def test_zfzip_runs_with_its_manual_and_without_arrow(unpacked):
     assert_self_contained(unpacked / "bin/zfzip", unpacked)
     assert "libarrow" not in run("ldd", unpacked / "bin/zfzip")
     assert ".TH ZFZIP 1" in (unpacked / "share/man/man1/zfzip.1").read_text()
+
+
+def test_zipflow_cc_makes_a_plugin_that_needs_no_llvm(unpacked):
+    if not (BUILD / "bin/zipflow-cc").exists():
+        pytest.skip("zipflow-cc needs LLVM and Clang 19")
+    source = ROOT / "examples/codecs/varints.c"
+    run(unpacked / "bin/zipflow-cc", source, "-o", "varints.so", env={"PATH": "/usr/bin:/bin"})
+    assert f"{unpacked}/" in run("ldd", unpacked / "bin/zipflow-cc")
+    assert "LLVM" not in run("ldd", "varints.so", unpacked / "bin/zipflow")
+    pq.write_table(pa.table({"id": range(5000)}), "in.parquet")
+    flags = ["--plugin", "varints.so", "--plan", "id=varints"]
+    run(unpacked / "bin/zipflow", "pack", "in.parquet", "-o", "t.zf", *flags, env={})
 
 
 def test_it_needs_nothing_from_this_machine(unpacked):
