@@ -24,6 +24,9 @@ add_library(zipflow-passes SHARED
   plain_copy.cpp
   plugin.cpp
   scans.cpp)
+file(GLOB rewrite_sources CONFIGURE_DEPENDS rewrite/*.cpp)
+target_sources(zipflow-passes PRIVATE ${rewrite_sources})
+target_include_directories(zipflow-passes PUBLIC . ../include)
 target_compile_features(zipflow-passes PUBLIC cxx_std_20)
 target_compile_options(zipflow-passes PUBLIC -fno-rtti -fno-exceptions $<$<CONFIG:Release>:-O1>)
 target_include_directories(zipflow-passes SYSTEM PUBLIC ${llvm_headers})

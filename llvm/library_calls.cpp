@@ -5,38 +5,37 @@
 namespace zipflow::cc {
 namespace {
 
-struct LibraryDecoder {
-  llvm::StringRef symbol;
-  llvm::StringRef signature;  // the result and then the parameters, each an integer or a pointer
-  const char* codec;
-};
-
 constexpr LibraryDecoder library_decoders[] = {
-    {"LZ4_decompress_safe", "ippii", "lz4"},
-    {"ZSTD_decompress", "ipipi", "zstd"},
-    {"snappy_uncompress", "ipipp", "snappy"},
-    {"uncompress", "ipppi", "zlib"},
+    {"LZ4_decompress_safe", "ippii", "lz4", ZIPFLOW_CODEC_LZ4_BLOCK, 0, 2, 1, 3},
+    {"ZSTD_decompress", "lplpl", "zstd", ZIPFLOW_CODEC_ZSTD, 2, 3, 0, 1},
+    {"snappy_uncompress", "iplpp", "snappy", ZIPFLOW_CODEC_SNAPPY_RAW, 0, 1, 2, 3},
+    {"uncompress", "ipppl", "zlib", ZIPFLOW_CODEC_ZLIB, 2, 3, 0, 1},
 };
 
-std::string signature_of(const llvm::FunctionType& function) {
-  std::string signature;
-  for (const llvm::Type* type : function.subtypes()) {
-    signature += type->isPointerTy() ? 'p' : type->isIntegerTy() ? 'i' : '?';
-  }
-  return signature;
+char letter_of(const llvm::Type* type) {
+  if (type->isPointerTy()) return 'p';
+  return type->isIntegerTy(32) ? 'i' : type->isIntegerTy(64) ? 'l' : type->isVoidTy() ? 'v' : '?';
 }
 
 }  // namespace
 
-const char* codec_called_by(const llvm::CallBase& call) {
+bool calls(const llvm::CallBase& call, llvm::StringRef symbol, llvm::StringRef signature) {
   const llvm::Function* callee = call.getCalledFunction();
-  if (!callee || !callee->isDeclaration()) return nullptr;
+  return callee && callee->isDeclaration() && callee->getName() == symbol &&
+         llvm::equal(llvm::map_range(call.getFunctionType()->subtypes(), letter_of), signature);
+}
+
+const LibraryDecoder* decoder_called_by(const llvm::Value& value) {
+  const auto* call = llvm::dyn_cast<llvm::CallBase>(&value);
   for (const LibraryDecoder& decoder : library_decoders) {
-    if (callee->getName() == decoder.symbol && signature_of(*call.getFunctionType()) == decoder.signature) {
-      return decoder.codec;
-    }
+    if (call && calls(*call, decoder.symbol, decoder.signature)) return &decoder;
   }
   return nullptr;
+}
+
+const char* codec_called_by(const llvm::CallBase& call) {
+  const LibraryDecoder* decoder = decoder_called_by(call);
+  return decoder ? decoder->codec : nullptr;
 }
 
 }  // namespace zipflow::cc

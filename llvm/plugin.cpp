@@ -1,5 +1,5 @@
-// The pass that `clang -fpass-plugin` runs before any other. It adds metadata and remarks, and changes no
-// code.
+// The pass that `clang -fpass-plugin` runs before any other. It adds metadata and remarks, and rewrites the
+// loops that decode chunks for a GPU.
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/InstIterator.h>
@@ -9,6 +9,7 @@
 
 #include "analysis.hpp"
 #include "library_calls.hpp"
+#include "rewrite/rewrite.hpp"
 
 namespace zipflow::cc {
 namespace {
@@ -47,7 +48,7 @@ struct PatternPass : llvm::PassInfoMixin<PatternPass> {
       explain(function, report);
     }
     for (llvm::Function& function : module) tag_library_calls(function);
-    return llvm::PreservedAnalyses::all();
+    return rewrite_loops(module, pass_name) ? llvm::PreservedAnalyses::none() : llvm::PreservedAnalyses::all();
   }
 
   static bool isRequired() { return true; }  // at -O0 too

@@ -22,7 +22,7 @@ LAYERS = [
     ["runtime"],
     ["frames"],
     ["live", "batches"],
-    ["streams", "grids"],
+    ["streams", "grids", "loops"],
     ["scan", "spill", "ingest"],
     ["api"],
 ]

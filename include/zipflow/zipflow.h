@@ -801,6 +801,39 @@ void zipflow_buffer_release(zipflow_buffer* buffer);
 /* Work that uses the buffer must by now be queued on the lease's stream, or ordered before it. */
 void zipflow_lease_release(zipflow_lease* lease);
 
+/* ---- Recompiled loops ----
+ *
+ * Only for the code that ZipFlow's compiler pass writes, which proves what these take for granted. A loop
+ * starts as null, stands for one host buffer, and belongs to one thread. None of them fails. */
+
+typedef struct zipflow_loop zipflow_loop;
+typedef int32_t (*zipflow_loop_copier)(void* to, const void* from, uint64_t bytes, int32_t kind,
+                                       zipflow_stream stream);
+
+typedef int32_t zipflow_loop_event;
+enum {
+  ZIPFLOW_LOOP_LISTED = 0,
+  ZIPFLOW_LOOP_WRITES = 1, /* every byte of the range */
+  ZIPFLOW_LOOP_MAY_WRITE = 2,
+  ZIPFLOW_LOOP_WRITES_ELSEWHERE = 3, /* anywhere but in the buffer */
+  ZIPFLOW_LOOP_LEAVES = 4
+};
+
+/* Before each iteration. After a 1, the calls to come are listed with the next two, until one gives 0 or -1. */
+int32_t zipflow_loop_step(zipflow_loop** loop);
+int32_t zipflow_loop_can_read(zipflow_loop* loop, const void* address, uint64_t bytes);
+/* Gives the chunk's likely size. */
+int64_t zipflow_loop_list(zipflow_loop* loop, zipflow_codec codec, const void* input, uint64_t input_bytes,
+                          uint64_t capacity);
+/* These two stand in for a call of `decoder` or `copier`, and return what it would. */
+int64_t zipflow_loop_decode(zipflow_loop* loop, zipflow_codec codec, void (*decoder)(void), const void* input,
+                            uint64_t input_bytes, void* output, uint64_t* output_bytes);
+int32_t zipflow_loop_copy(zipflow_loop* loop, zipflow_loop_copier copier, void* to, const void* from,
+                          uint64_t bytes, int32_t kind, zipflow_stream stream);
+void zipflow_loop_note(zipflow_loop* loop, zipflow_loop_event event, const void* address, uint64_t bytes);
+/* Once nothing will read what the buffer holds. */
+void zipflow_loop_end(zipflow_loop** loop);
+
 #ifdef __cplusplus
 }
 #endif

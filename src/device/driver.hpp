@@ -33,6 +33,7 @@ struct Driver {
   static constexpr u32 host_portable_and_mapped = 3;
   static constexpr u32 stream_non_blocking = 1;
   static constexpr u32 event_without_timing = 2;
+  static constexpr int relaxed_capture = 2;
 
   static constexpr int pointer_memory_type = 2;
   static constexpr int pointer_is_managed = 8;
@@ -80,6 +81,12 @@ struct Driver {
   int (*context_retain)(void**, int) = Symbol{library, "cuDevicePrimaryCtxRetain"};
   int (*context_push)(void*) = Symbol{library, "cuCtxPushCurrent_v2"};
   int (*context_pop)(void**) = Symbol{library, "cuCtxPopCurrent_v2"};
+  int (*context_current)(void**) = Symbol{library, "cuCtxGetCurrent"};
+  int (*context_device)(int*) = Symbol{library, "cuCtxGetDevice"};
+  int (*context_state)(int, u32*, int*) = Symbol{library, "cuDevicePrimaryCtxGetState"};
+  int (*context_release)(int) = Symbol{library, "cuDevicePrimaryCtxRelease_v2"};
+  // Null before CUDA 12.
+  int (*context_id)(void*, u64*) = reinterpret_cast<int (*)(void*, u64*)>(dlsym(library, "cuCtxGetId"));
   int (*context_synchronize)() = Symbol{library, "cuCtxSynchronize"};
   // Null before CUDA 12.5.
   int (*context_record)(void*,
@@ -115,6 +122,8 @@ struct Driver {
   int (*stream_destroy)(void*) = Symbol{library, "cuStreamDestroy_v2"};
   int (*stream_wait)(void*, void*, u32) = Symbol{library, "cuStreamWaitEvent"};
   int (*stream_synchronize)(void*) = Symbol{library, "cuStreamSynchronize"};
+  int (*stream_is_capturing)(void*, int*) = Symbol{library, "cuStreamIsCapturing"};
+  int (*exchange_capture_mode)(int*) = Symbol{library, "cuThreadExchangeStreamCaptureMode"};
   int (*event_create)(void**, u32) = Symbol{library, "cuEventCreate"};
   int (*event_destroy)(void*) = Symbol{library, "cuEventDestroy_v2"};
   int (*event_record)(void*, void*) = Symbol{library, "cuEventRecord"};

@@ -55,7 +55,8 @@ class WarpTarget {
   ZF_INLINE Cause copy(Reader bytes) { return executor_.copy(bytes.bytes, static_cast<u32>(bytes.size)); }
 
   // Long elements tend to follow each other, and a window that one of them ends is mostly wasted.
-  ZF_INLINE Cause decode(Reader block) {
+  // Any that ends in the last `tail_bytes` goes through `read`.
+  ZF_INLINE Cause decode(Reader block, u32 tail_bytes = 0) {
     const Source source{block.bytes, static_cast<u32>(block.size)};
     u32 position = static_cast<u32>(block.position);
     while (true) {
@@ -65,7 +66,7 @@ class WarpTarget {
       Cause cause = element.cause == Cause::none ? run_alone(element) : element.cause;
       if (cause == Cause::none && !element.is_last &&
           element.literal_size + element.match_size < long_element)
-        cause = run_brief_elements(source, position);
+        cause = run_brief_elements({source.bytes, source.size - lesser(source.size, tail_bytes)}, position);
       if (cause != Cause::none || element.is_last) return cause;
     }
   }

@@ -1,0 +1,189 @@
+#include "rewrite/buffer.hpp"
+
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/IntrinsicInst.h>
+
+#include "library_calls.hpp"
+#include "rewrite/known_calls.hpp"
+
+namespace zipflow::cc::rewrite {
+namespace {
+
+using llvm::dyn_cast;
+using llvm::isa;
+
+// Of cudaMemcpyKind.
+constexpr unsigned host_to_device = 1;
+constexpr unsigned inferred_kind = 4;
+
+// In a draft, the result of one that allocates through a pointer is loaded at once, from a variable of its own.
+bool is_allocation(const llvm::Value& value) {
+  if (isa<llvm::AllocaInst>(value) || role_of(value) == Role::allocates) return true;
+  const auto* load = dyn_cast<llvm::LoadInst>(&value);
+  const auto* variable = load ? dyn_cast<llvm::AllocaInst>(load->getPointerOperand()) : nullptr;
+  return variable && llvm::all_of(variable->users(), [&](const llvm::User* user) {
+           const auto* store = dyn_cast<llvm::StoreInst>(user);
+           if (store) return isa<llvm::ConstantPointerNull>(store->getValueOperand());
+           return user == load || (role_of(*user) == Role::allocates_through_pointer &&
+                                   llvm::cast<llvm::Instruction>(user)->getParent() == load->getParent() &&
+                                   llvm::cast<llvm::Instruction>(user)->comesBefore(load));
+         });
+}
+
+llvm::SmallVector<const llvm::Value*> objects_written_by(const llvm::CallBase& decoder) {
+  llvm::SmallVector<const llvm::Value*> objects;
+  llvm::getUnderlyingObjects(decoder.getArgOperand(decoder_called_by(decoder)->output), objects, nullptr,
+                             /*MaxLookup=*/0);
+  llvm::erase_if(objects, llvm::IsaPred<llvm::ConstantPointerNull, llvm::UndefValue>);
+  return objects;
+}
+
+std::string origin_of(const llvm::Value& object) {
+  if (isa<llvm::Argument>(object)) return "belongs to a caller";
+  if (isa<llvm::Constant>(object)) return "is a global";
+  const auto& instruction = llvm::cast<llvm::Instruction>(object);
+  if (isa<llvm::LoadInst>(object)) return "is reached through memory that other code can see" + on_line(instruction);
+  return "comes from " + describe(instruction);
+}
+
+// Follows every pointer into the buffer.
+class Uses {
+ public:
+  explicit Uses(Buffer& buffer) : buffer_(buffer), pointers_(buffer.allocations.begin(), buffer.allocations.end()) {
+    for (std::size_t k = 0; k < pointers_.size(); ++k) {
+      for (const llvm::User* user : pointers_[k]->users()) {
+        if (isa<llvm::GetElementPtrInst, llvm::PHINode, llvm::SelectInst, llvm::FreezeInst>(user))
+          pointers_.insert(user);
+      }
+    }
+    for (const llvm::Value* pointer : pointers_) {
+      for (const llvm::Use& use : pointer->uses()) {
+        if (!pointers_.contains(use.getUser())) add(use);
+      }
+    }
+  }
+
+  bool is_carried_by(const llvm::BasicBlock& header) const {
+    return llvm::any_of(header.phis(), [&](const llvm::PHINode& phi) { return pointers_.contains(&phi); });
+  }
+
+  llvm::SmallVector<const llvm::Instruction*> reads;
+  llvm::SmallVector<const llvm::Instruction*> stores;
+  llvm::SmallVector<const llvm::Instruction*> escapes;
+
+ private:
+  void add(const llvm::Use& use) {
+    auto& user = *llvm::cast<llvm::Instruction>(use.getUser());
+    if (auto* call = dyn_cast<llvm::CallBase>(&user)) return add_call(*call, use.getOperandNo());
+    if (isa<llvm::LoadInst>(user)) return reads.push_back(&user);
+    if (isa<llvm::StoreInst>(user) && use.getOperandNo() == llvm::StoreInst::getPointerOperandIndex())
+      return stores.push_back(&user);
+    if (!isa<llvm::ICmpInst>(user) && !only_measures(user)) escapes.push_back(&user);
+  }
+
+  void add_call(llvm::CallBase& call, unsigned place) {
+    const Role role = role_of(call);
+    const auto* intrinsic = dyn_cast<llvm::IntrinsicInst>(&call);
+    if (const LibraryDecoder* decoder = decoder_called_by(call); decoder && place == decoder->output) {
+      const auto is_ours = [&](const llvm::Value* object) { return buffer_.allocations.contains(object); };
+      if (!llvm::all_of(objects_written_by(call), is_ours)) return stores.push_back(&call);
+      buffer_.decoders.insert(&call);
+    } else if (role == Role::copies && place == copy_source && may_go_to_gpu(call)) {
+      buffer_.copies.insert(&call);
+    } else if (isa<llvm::MemIntrinsic>(call) && place == 0 && !call.isVolatile()) {
+      buffer_.writes.insert(&call);
+    } else if (role == Role::frees || call.isLifetimeStartOrEnd()) {
+      buffer_.frees.insert(&call);
+    } else if (role == Role::copies && place == copy_target) {
+      stores.push_back(&call);
+    } else if (decoder || role == Role::copies || role == Role::peeks || isa<llvm::MemIntrinsic>(call)) {
+      reads.push_back(&call);
+    } else if (role != Role::pins && !(intrinsic && intrinsic->isAssumeLikeIntrinsic() && !call.getType()->isPointerTy())) {
+      escapes.push_back(&call);
+    }
+  }
+
+  static bool may_go_to_gpu(const llvm::CallBase& copy) {
+    const auto* kind = dyn_cast<llvm::ConstantInt>(copy.getArgOperand(copy_kind));
+    return !kind || kind->equalsInt(host_to_device) || kind->equalsInt(inferred_kind);
+  }
+
+  // As a vector finds its size. The difference cannot be made into an address again.
+  bool only_measures(const llvm::Instruction& instruction) const {
+    const auto is_address = [&](const llvm::Value* value) {
+      const auto* address = dyn_cast<llvm::PtrToIntInst>(value);
+      return address && pointers_.contains(address->getPointerOperand());
+    };
+    return is_address(&instruction) && llvm::all_of(instruction.users(), [&](const llvm::User* user) {
+             return isa<llvm::ICmpInst>(user) ||
+                    (isa<llvm::SubOperator>(user) && llvm::all_of(user->operands(), is_address));
+           });
+  }
+
+  Buffer& buffer_;
+  llvm::SmallSetVector<const llvm::Value*, 16> pointers_;
+};
+
+llvm::BasicBlock* find_renewal(const Buffer& buffer, const Uses& uses, const llvm::LoopInfo& loops) {
+  const auto block_of = [](const llvm::Value* value) { return llvm::cast<llvm::Instruction>(value)->getParent(); };
+  const llvm::Loop* loop = loops.getLoopFor(block_of(buffer.allocations.front()));
+  for (const llvm::Value* allocation : buffer.allocations) {
+    while (loop && !loop->contains(block_of(allocation))) loop = loop->getParentLoop();
+  }
+  for (const llvm::Loop* outer = loop; outer; outer = outer->getParentLoop()) {
+    if (uses.is_carried_by(*outer->getHeader())) return nullptr;
+  }
+  return loop ? loop->getHeader() : nullptr;
+}
+
+void add_earlier(const llvm::BasicBlock* last, Buffer& buffer) {
+  for (llvm::SmallVector<const llvm::BasicBlock*> blocks{last}; !blocks.empty();) {
+    const llvm::BasicBlock* block = blocks.pop_back_val();
+    if (buffer.before_copy.insert(block).second && block != buffer.renewal)
+      llvm::append_range(blocks, llvm::predecessors(block));
+  }
+}
+
+void add_later(const llvm::BasicBlock* first, Buffer& buffer) {
+  for (llvm::SmallVector<const llvm::BasicBlock*> blocks(llvm::successors(first)); !blocks.empty();) {
+    const llvm::BasicBlock* block = blocks.pop_back_val();
+    if (block != buffer.renewal && buffer.after_decoder.insert(block).second)
+      llvm::append_range(blocks, llvm::successors(block));
+  }
+}
+
+std::string describe_escape(const llvm::Instruction& escape) {
+  if (isa<llvm::CallBase>(escape)) return describe(escape) + " may read the host buffer, or keep its address";
+  const char* how = isa<llvm::StoreInst>(escape)      ? "is stored in memory"
+                    : isa<llvm::PtrToIntInst>(escape) ? "becomes an integer"
+                                                      : "leaves the function";
+  return "the host buffer's address " + (how + on_line(escape)) + ", so other code may read it";
+}
+
+}  // namespace
+
+Refusal find_buffer(llvm::CallBase& decoder, const llvm::LoopInfo& loops, Buffer& buffer) {
+  for (const llvm::Value* object : objects_written_by(decoder)) {
+    if (!is_allocation(*object)) return "the host buffer " + origin_of(*object) + ", so other code may read it";
+    buffer.allocations.insert(object);
+  }
+  if (buffer.allocations.empty()) return "it has no buffer to write to";
+  const Uses uses(buffer);
+  if (!uses.escapes.empty()) return describe_escape(*uses.escapes.back());
+
+  buffer.renewal = find_renewal(buffer, uses, loops);
+  for (const llvm::CallBase* copy : buffer.copies) add_earlier(copy->getParent(), buffer);
+  buffer.decoders.remove_if([&](const llvm::CallBase* call) { return !buffer.before_copy.contains(call->getParent()); });
+  if (!buffer.decoders.contains(&decoder)) return "no cudaMemcpy takes the host buffer to a GPU afterwards";
+  for (const llvm::CallBase* call : buffer.decoders) add_later(call->getParent(), buffer);
+
+  for (const llvm::Instruction* read : uses.reads) {
+    if (buffer.after_decoder.contains(read->getParent())) return describe(*read) + " reads the host buffer";
+  }
+  for (const llvm::Instruction* store : uses.stores) {
+    if (buffer.is_between(*store)) return describe(*store) + " changes the host buffer before the copy";
+  }
+  return {};
+}
+
+}  // namespace zipflow::cc::rewrite

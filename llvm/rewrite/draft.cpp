@@ -1,0 +1,166 @@
+#include "rewrite/draft.hpp"
+
+#include <llvm/Analysis/InlineCost.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+#include <llvm/Transforms/Utils/Local.h>
+
+#include "library_calls.hpp"
+#include "rewrite/known_calls.hpp"
+
+namespace zipflow::cc::rewrite {
+namespace {
+
+constexpr const char* promoting_pipeline = "sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,sroa";
+// Threading takes a helper's `return -1` straight to its caller's path for errors.
+constexpr const char* settling_pipeline =
+    "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,jump-threading,adce,simplifycfg,"
+    "instcombine<no-verify-fixpoint>,loop-simplify";
+
+// Enough for the members of a container. Larger helpers are inlined only if they decode or copy.
+constexpr std::size_t most_helper_instructions = 5000;
+constexpr std::size_t most_helper_stack_bytes = 16384;
+constexpr std::size_t most_added_instructions = 200'000;
+
+llvm::Function& clone_of(llvm::Function& original) {
+  llvm::ValueToValueMapTy values;
+  return *llvm::CloneFunction(&original, values);
+}
+
+llvm::SmallVector<llvm::CallBase*> calls_in(llvm::Function& function) {
+  llvm::SmallVector<llvm::CallBase*> calls;
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    if (auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction)) calls.push_back(call);
+  }
+  return calls;
+}
+
+bool can_hold(const llvm::Function& caller, llvm::Function& helper) {
+  const auto features = [](const llvm::Function& function) { return function.getFnAttribute("target-features"); };
+  return llvm::AttributeFuncs::areInlineCompatible(caller, helper) && features(caller) == features(helper) &&
+         llvm::isInlineViable(helper).isSuccess();
+}
+
+bool is_c_function(const llvm::CallBase& call) {
+  const Role role = role_of(call);
+  return decoder_called_by(call) || role == Role::copies || role == Role::peeks || role == Role::computes ||
+         role == Role::allocates_through_pointer || role == Role::allocates_on_gpu;
+}
+
+// The call gets a variable of its own, so that the user's, and any struct around it, can go into registers.
+// A host allocation that fails then gives null, which is among what it may do.
+void isolate_result(llvm::CallBase& call, bool keeps_value) {
+  llvm::Value* variable = call.getArgOperand(0);
+  if (!llvm::isa<llvm::AllocaInst>(llvm::getUnderlyingObject(variable))) return;
+  llvm::IRBuilder<> builder(&call.getFunction()->front().front());
+  llvm::PointerType* pointer = builder.getPtrTy();
+  llvm::Value* own = builder.CreateAlloca(pointer);
+  builder.SetInsertPoint(&call);
+  llvm::Value* null = llvm::ConstantPointerNull::get(pointer);
+  builder.CreateStore(keeps_value ? builder.CreateAlignedLoad(pointer, variable, llvm::Align()) : null, own);
+  call.setArgOperand(0, own);
+  builder.SetInsertPoint(call.getNextNode());
+  builder.CreateAlignedStore(builder.CreateLoad(pointer, own), variable, llvm::Align());
+}
+
+}  // namespace
+
+void run_passes(llvm::Function& function, llvm::StringRef pipeline) {
+  llvm::PassBuilder builder;
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager call_graph;
+  llvm::ModuleAnalysisManager modules;
+  // No aliasing rule that rests on types, since at -O0 the user has not asked for them.
+  functions.registerPass([] {
+    llvm::AAManager aliases;
+    aliases.registerFunctionAnalysis<llvm::BasicAA>();
+    return aliases;
+  });
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(call_graph);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, call_graph, modules);
+  llvm::FunctionPassManager passes;
+  llvm::cantFail(builder.parsePassPipeline(passes, pipeline));
+  passes.run(function, functions);
+}
+
+llvm::Function* helper_called_by(const llvm::Instruction& instruction) {
+  const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+  llvm::Function* callee = call ? call->getCalledFunction() : nullptr;
+  return callee && !callee->isDeclaration() && !callee->isInterposable() ? callee : nullptr;
+}
+
+Extent Extents::of(const llvm::Function& function) {
+  // One that calls itself finds this.
+  const auto [found, is_new] = known_.try_emplace(&function, Extent{most_added_instructions});
+  if (!is_new) return found->second;
+  Extent extent;
+  for (const llvm::Instruction& instruction : llvm::instructions(function)) {
+    Extent own{1, 0, decoder_called_by(instruction) != nullptr, role_of(instruction) == Role::copies};
+    if (const llvm::Function* helper = helper_called_by(instruction)) own = of(*helper);
+    if (const auto* variable = llvm::dyn_cast<llvm::AllocaInst>(&instruction))
+      own.stack_bytes = variable->getAllocationSize(function.getDataLayout()).value_or(llvm::TypeSize::getZero());
+    extent = {std::min(extent.instructions + own.instructions, most_added_instructions),
+              std::max(extent.stack_bytes, own.stack_bytes), extent.decodes || own.decodes,
+              extent.copies || own.copies};
+  }
+  return known_[&function] = extent;
+}
+
+Draft::Draft(llvm::Function& original, Extents& extents) : original_(original), function_(clone_of(original)) {
+  function_.removeFnAttr(llvm::Attribute::OptimizeNone);
+  inline_helpers(extents);
+  function_.addFnAttr("no-builtins");  // or a remark would name fwrite for a call of fprintf
+  for (llvm::CallBase* call : calls_in(function_)) {
+    auto* invoke = llvm::dyn_cast<llvm::InvokeInst>(call);
+    if (is_c_function(*call)) (invoke ? llvm::changeToCall(invoke) : call)->setDoesNotThrow();
+  }
+  run_passes(function_, promoting_pipeline);
+  for (llvm::CallBase* call : calls_in(function_)) {
+    const Role role = role_of(*call);
+    if (llvm::isa<llvm::CallInst>(call) && (role == Role::allocates_through_pointer || role == Role::allocates_on_gpu))
+      isolate_result(*call, role == Role::allocates_on_gpu);
+  }
+  run_passes(function_, settling_pipeline);
+  for (llvm::CallBase* call : calls_in(function_)) {
+    if (decoder_called_by(*call) || role_of(*call) == Role::copies)
+      call->getParent()->splitBasicBlock(call->getNextNode());
+  }
+}
+
+void Draft::inline_helpers(Extents& extents) {
+  llvm::SmallVector<llvm::CallBase*> calls = calls_in(function_);
+  for (std::size_t added = 0; !calls.empty() && added < most_added_instructions;) {
+    llvm::CallBase& call = *calls.pop_back_val();
+    llvm::Function* helper = helper_called_by(call);
+    if (!helper || helper == &original_ || !can_hold(function_, *helper)) continue;
+    const Extent extent = extents.of(*helper);
+    const bool is_small =
+        extent.instructions <= most_helper_instructions && extent.stack_bytes <= most_helper_stack_bytes;
+    const bool is_recursive = extent.instructions == most_added_instructions && inlined_.contains(helper);
+    if (is_recursive || !(is_small || extent.decodes || extent.copies)) continue;
+    llvm::InlineFunctionInfo info;
+    if (!llvm::InlineFunction(call, info, /*MergeAttributes=*/true).isSuccess()) continue;
+    inlined_.insert(helper);
+    calls.append(info.InlinedCallSites);
+    added += helper->getInstructionCount();
+  }
+}
+
+void Draft::replace_original() {
+  if (!original_.hasFnAttribute("no-builtins")) function_.removeFnAttr("no-builtins");
+  if (original_.hasOptNone()) function_.addFnAttr(llvm::Attribute::OptimizeNone);
+  original_.dropAllReferences();
+  original_.splice(original_.end(), &function_);
+  for (auto [draft, kept] : llvm::zip(function_.args(), original_.args())) draft.replaceAllUsesWith(&kept);
+  original_.copyAttributesFrom(&function_);
+  original_.copyMetadata(&function_, 0);
+}
+
+}  // namespace zipflow::cc::rewrite

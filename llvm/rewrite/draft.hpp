@@ -1,0 +1,51 @@
+// A copy of a function in which a buffer can be followed: its helpers are inlined and its variables are in
+// registers, whatever the user's -O level. It replaces the function only if a loop is rewritten.
+#pragma once
+
+#include <llvm/ADT/DenseMap.h>
+#include <llvm/IR/Function.h>
+
+namespace zipflow::cc::rewrite {
+
+void run_passes(llvm::Function& function, llvm::StringRef pipeline);
+
+// What a function does, with the helpers that it calls.
+struct Extent {
+  std::size_t instructions = 0;
+  std::size_t stack_bytes = 0;
+  bool decodes = false;
+  bool copies = false;
+};
+
+class Extents {
+ public:
+  Extent of(const llvm::Function& function);
+
+ private:
+  llvm::DenseMap<const llvm::Function*, Extent> known_;
+};
+
+// Null unless it has a body that the linker cannot replace.
+llvm::Function* helper_called_by(const llvm::Instruction& instruction);
+
+class Draft {
+ public:
+  // A call of a decoder or a copy then ends its block, and does not unwind.
+  Draft(llvm::Function& original, Extents& extents);
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  ~Draft() { function_.eraseFromParent(); }
+
+  llvm::Function& function() { return function_; }
+  bool has_inlined(const llvm::Function* helper) const { return inlined_.contains(helper); }
+  void replace_original();
+
+ private:
+  void inline_helpers(Extents& extents);
+
+  llvm::Function& original_;
+  llvm::Function& function_;
+  llvm::SmallPtrSet<const llvm::Function*, 16> inlined_;
+};
+
+}  // namespace zipflow::cc::rewrite

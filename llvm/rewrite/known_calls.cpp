@@ -1,0 +1,77 @@
+#include "rewrite/known_calls.hpp"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/IR/Function.h>
+
+#include "library_calls.hpp"
+
+namespace zipflow::cc::rewrite {
+namespace {
+
+struct KnownFunctions {
+  Role role;
+  llvm::StringRef signature;
+  llvm::StringRef symbols;
+};
+
+constexpr KnownFunctions known_functions[] = {
+    {Role::allocates, "pl", "malloc valloc _Znwm _Znam"},
+    {Role::allocates, "pll", "calloc aligned_alloc memalign _ZnwmSt11align_val_t _ZnamSt11align_val_t"},
+    {Role::allocates, "plp", "_ZnwmRKSt9nothrow_t _ZnamRKSt9nothrow_t"},
+    {Role::allocates_through_pointer, "ipl", "cudaMallocHost"},
+    {Role::allocates_through_pointer, "ipli", "cudaHostAlloc"},
+    {Role::allocates_through_pointer, "ipll", "posix_memalign"},
+    {Role::allocates_on_gpu, "ipl", "cudaMalloc"},
+    {Role::frees, "vp", "free _ZdlPv _ZdaPv"},
+    {Role::frees, "vpl", "_ZdlPvm _ZdaPvm _ZdlPvSt11align_val_t _ZdaPvSt11align_val_t"},
+    {Role::frees, "vpll", "_ZdlPvmSt11align_val_t _ZdaPvmSt11align_val_t"},
+    {Role::frees, "ip", "cudaFreeHost"},
+    {Role::pins, "ipli", "cudaHostRegister"},
+    {Role::pins, "ip", "cudaHostUnregister"},
+    {Role::pins, "ipl", "mlock munlock"},
+    {Role::copies, "ippli", "cudaMemcpy cudaMemcpy_ptds"},
+    {Role::copies, "ipplip", "cudaMemcpyAsync cudaMemcpyAsync_ptsz"},
+    {Role::resets, "i", "cudaDeviceReset cudaThreadExit"},
+    {Role::resets, "ii", "cuDevicePrimaryCtxReset cuDevicePrimaryCtxReset_v2"},
+    {Role::computes, "il", "ZSTD_isError ZSTD_getErrorCode"},
+    {Role::computes, "ii", "LZ4_compressBound ntohl htonl"},
+    {Role::computes, "ll", "ZSTD_compressBound compressBound snappy_max_compressed_length"},
+    {Role::peeks, "lpl", "ZSTD_getFrameContentSize ZSTD_getDecompressedSize ZSTD_findFrameCompressedSize"},
+    {Role::peeks, "iplp", "snappy_uncompressed_length"},
+    {Role::is_quiet, "ipl", "snappy_validate_compressed_buffer"},
+    {Role::is_quiet, "llpi", "crc32 adler32"},
+    {Role::is_quiet, "pl", "ZSTD_getErrorName"},
+    {Role::is_quiet, "ip", "printf puts fflush"},
+    {Role::is_quiet, "ipp", "fprintf fputs"},
+    {Role::is_quiet, "iip", "__printf_chk fputc"},
+    {Role::is_quiet, "ipip", "__fprintf_chk"},
+    {Role::is_quiet, "ii", "putchar"},
+    {Role::is_quiet, "l", "clock _ZNSt6chrono3_V212steady_clock3nowEv _ZNSt6chrono3_V212system_clock3nowEv"},
+};
+
+// printf writes through a pointer for %n.
+bool passes_more_pointers(const llvm::CallBase& call) {
+  return llvm::any_of(llvm::drop_begin(call.args(), call.getFunctionType()->getNumParams()),
+                      [](const llvm::Use& argument) {
+                        const auto* global = llvm::dyn_cast<llvm::GlobalVariable>(argument);
+                        return argument->getType()->isPointerTy() && !(global && global->isConstant());
+                      });
+}
+
+}  // namespace
+
+Role role_of(const llvm::Value& value) {
+  const auto* call = llvm::dyn_cast<llvm::CallBase>(&value);
+  const llvm::Function* callee = call ? call->getCalledFunction() : nullptr;
+  if (!callee || !callee->isDeclaration() || passes_more_pointers(*call)) return Role::unknown;
+  for (const KnownFunctions& known : known_functions) {
+    for (const llvm::StringRef symbol : llvm::split(known.symbols, ' ')) {
+      if (calls(*call, symbol, known.signature)) return known.role;
+    }
+  }
+  return Role::unknown;
+}
+
+bool copies_per_thread(const llvm::CallBase& call) { return call.getCalledFunction()->getName().contains("_pt"); }
+
+}  // namespace zipflow::cc::rewrite

@@ -1,0 +1,69 @@
+#include "device/program_state.hpp"
+
+#include "device/cuda.hpp"
+#include "device/driver.hpp"
+
+namespace zipflow::detail {
+namespace {
+
+// Null if it is not loaded, or is too old.
+const Driver* loaded_driver() noexcept try {
+  if (!driver_is_loaded()) return nullptr;
+  static const Driver driver{dlopen("libcuda.so.1", RTLD_LAZY)};
+  return driver.context_id != nullptr ? &driver : nullptr;
+} catch (...) {
+  return nullptr;
+}
+
+// Null unless it is up, since retaining would start it.
+void* primary_context(const Driver& driver, int index) {
+  int device = 0;
+  u32 flags = 0;
+  int is_active = 0;
+  void* context = nullptr;
+  if (driver.device_get(&device, index) != 0 || driver.context_state(device, &flags, &is_active) != 0 ||
+      is_active == 0 || driver.context_retain(&context, device) != 0)
+    return nullptr;
+  driver.context_release(device);
+  return context;
+}
+
+}  // namespace
+
+std::optional<int> current_gpu() noexcept {
+  const Driver* driver = loaded_driver();
+  void* current = nullptr;
+  int index = 0;
+  if (driver == nullptr || driver->context_current(&current) != 0) return {};
+  if (current != nullptr && driver->context_device(&index) != 0) return {};
+  const void* primary = primary_context(*driver, index);
+  if (primary == nullptr || (current != nullptr && current != primary)) return {};
+  return index;
+}
+
+u64 primary_context_id(int index) noexcept {
+  const Driver* driver = loaded_driver();
+  void* context = driver != nullptr ? primary_context(*driver, index) : nullptr;
+  u64 id = 0;
+  return context != nullptr && driver->context_id(context, &id) == 0 ? id + 1 : 0;
+}
+
+bool is_capturing(Stream stream) noexcept {
+  constexpr int no_context = 201;  // on this thread, which has then begun no capture
+  const Driver* driver = loaded_driver();
+  int status = 0;
+  const int result = driver != nullptr ? driver->stream_is_capturing(stream, &status) : 0;
+  return status != 0 || (result != 0 && result != no_context);
+}
+
+OutsideCapture::OutsideCapture() noexcept {
+  int mode = Driver::relaxed_capture;
+  const Driver* driver = loaded_driver();
+  if (driver != nullptr && driver->exchange_capture_mode(&mode) == 0) earlier_mode_ = mode;
+}
+
+OutsideCapture::~OutsideCapture() {
+  if (earlier_mode_) loaded_driver()->exchange_capture_mode(&*earlier_mode_);
+}
+
+}  // namespace zipflow::detail

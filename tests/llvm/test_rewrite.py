@@ -1,0 +1,126 @@
+"""The pass's rewriting of loops: whole programs, compiled with it and without, must do the same."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("ZIPFLOW_BIN", ROOT / "build/release/bin")).resolve().parent
+PASSES = BUILD / "llvm/zipflow-passes.so"
+REMARKS = [f"-fpass-plugin={PASSES}", "-Rpass=zipflow", "-Rpass-missed=zipflow"]
+LOOPS = Path(__file__).resolve().with_name("loops")
+SOURCES = [LOOPS / "loaders.c", LOOPS / "loaders.cpp"]
+CODECS = ["-llz4", "-lzstd", "-lsnappy", "-lz"]
+DECODERS = ["LZ4_decompress_safe", "ZSTD_decompress", "snappy_uncompress", "uncompress"]
+NOTE = re.compile(r"(?:DECODE|compress\w*)\(.*/\* (.*?)(, slow)? \*/")
+LOADERS = {
+    name: body
+    for source in SOURCES
+    for name, body in re.findall(r"(?ms)^LOADER\((\w+)\)(.*?)^\}$", source.read_text())
+}
+
+pytestmark = pytest.mark.skipif(not PASSES.exists(), reason="the pass needs LLVM and Clang 19")
+
+
+def run(*command, status=0, **options):
+    result = subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+    assert result.returncode == status, result.stderr
+    return result
+
+
+def clang(name="clang"):
+    return re.search(r"ZIPFLOW_LLVM_ROOT:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text())[1] + f"/bin/{name}"
+
+
+class Program:
+    def __init__(self, folder, support, *flags):
+        objects = [folder / f"{source.name}.o" for source in SOURCES]
+        self.remarks = ""
+        for source, output in zip(SOURCES, objects, strict=True):
+            standard = ["-std=c++20"] if source.suffix == ".cpp" else []
+            command = [clang(), "-c", source, "-o", output, "-fverify-intermediate-code", *standard, *flags]
+            self.remarks += run(*command).stderr
+        self.path = folder / "program"
+        wraps = [f"-Wl,--wrap={name}" for name in DECODERS]
+        run("c++", "-rdynamic", *objects, *support, *wraps, *CODECS, "-o", self.path)
+        self.output, self.cpu_shares = self.run()
+
+    def run(self, **environment):
+        result = run(self.path, *LOADERS, env=os.environ | environment)
+        rows = map(str.split, result.stderr.splitlines())
+        return result.stdout, {(name, damage): float(share) for name, damage, share in rows}
+
+
+@pytest.fixture(scope="module")
+def support(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("support")
+    compiler = [clang("clang++"), "-std=c++20", "-fPIC", f"-I{ROOT}/src", f"-I{ROOT}/include"]
+    run(*compiler, "-c", "-O1", LOOPS / "driver.cpp", "-o", folder / "driver.o")
+    library = ["-Wl,-u,zipflow_loop_step", BUILD / "src/libzipflow.a", "-lfmt", "-lhwy", "-ldeflate", "-lisal"]
+    run(*compiler, "-shared", LOOPS / "stand_in.cpp", *library, *CODECS, "-o", folder / "stand_in.so")
+    return [folder / "driver.o", folder / "stand_in.so"]
+
+
+@pytest.fixture(scope="module")
+def plain(tmp_path_factory, support):
+    return Program(tmp_path_factory.mktemp("plain"), support)
+
+
+@pytest.fixture(scope="module", params=["-O0", "-O2 -g"])
+def recompiled(request, tmp_path_factory, support):
+    return Program(tmp_path_factory.mktemp("recompiled"), support, *REMARKS, *request.param.split())
+
+
+def test_it_does_what_the_plain_program_does(plain, recompiled):
+    assert recompiled.output.splitlines() == plain.output.splitlines()
+
+
+def test_each_call_has_its_remark(recompiled):
+    remarks = re.findall(r"(?m)(loaders\.\w+:\d+):\d+: remark: (.*)", recompiled.remarks)
+    expected = {
+        f"{source.name}:{number}": note[1]
+        for source in SOURCES
+        for number, line in enumerate(source.read_text().splitlines(), start=1)
+        if (note := NOTE.search(line))
+    }
+    assert sorted(place for place, _ in remarks) == sorted(expected)
+    for place, remark in remarks:
+        assert expected[place] in remark, place
+        assert ("is not rewritten" in remark) != bool(re.search("rewritten|takes over", expected[place])), place
+
+
+def test_the_gpu_decodes_most_of_a_sound_archive(plain, recompiled):
+    for name, body in LOADERS.items():
+        note = NOTE.search(body)  # a loader with none calls a helper that is rewritten
+        is_fast = not note or (re.search("rewritten|takes over", note[1]) and not note[2])
+        share = recompiled.cpu_shares[name, "none"] / plain.cpu_shares[name, "none"]
+        assert share < 0.2 if is_fast else share > 0.5, name
+
+
+def test_chunks_need_not_state_their_sizes(recompiled):
+    for name in ["lz4_running_positions", "lz4_unique_pointer_and_lambda", "zlib_out_parameter"]:
+        assert recompiled.cpu_shares[name, "ragged"] < 0.2, name
+
+
+@pytest.mark.parametrize("recompiled", ["-O0"], indirect=True)
+def test_with_no_gpu_the_cpu_makes_every_call(plain, recompiled):
+    assert recompiled.run(STAND_IN_IS_HIDDEN="1") == (plain.output, plain.cpu_shares)
+
+
+def test_a_function_that_is_not_rewritten_is_not_changed(tmp_path):
+    text = SOURCES[0].read_text()
+    (tmp_path / "kept.c").write_text(text[: text.index("\nLOADER(")] + text[text.index("/* ---- Those") :])
+
+    def code(*flags):
+        ir = run(clang(), "-S", "-emit-llvm", "-o", "-", f"-I{LOOPS}", tmp_path / "kept.c", *flags).stdout
+        return re.findall(r"(?ms)^define.*?^\}", re.sub(r",? ![\w.]+ !\d+", "", ir))
+
+    assert code(REMARKS[0]) == code() != []
+
+
+def test_a_program_that_lacks_the_library_does_not_link(tmp_path):
+    command = [clang(), "-shared", "-fPIC", "-Wl,--no-undefined", REMARKS[0], SOURCES[0], *CODECS]
+    assert "undefined reference to `zipflow_loop_" in run(*command, "-o", tmp_path / "a.so", status=1).stderr
