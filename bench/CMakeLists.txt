@@ -19,8 +19,9 @@ set_target_properties(zipflow-bench-base PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/tpch ${CMAKE_CURRENT_BINARY_DIR}/tpch SYMBOLIC)
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/ingest.py ${CMAKE_CURRENT_BINARY_DIR}/ingest.py SYMBOLIC)
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/zfzip.py ${CMAKE_CURRENT_BINARY_DIR}/zfzip.py SYMBOLIC)
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/recompile.py ${CMAKE_CURRENT_BINARY_DIR}/recompile.py SYMBOLIC)
 
-set(host_sources cpu_suite.cpp dataset.cpp ingest_suite.cpp synthetic.cpp tpch_suite.cpp zfzip_suite.cpp)
+set(host_sources cpu_suite.cpp dataset.cpp ingest_suite.cpp recompile_suite.cpp synthetic.cpp tpch_suite.cpp zfzip_suite.cpp)
 add_executable(zipflow-bench ${host_sources})
 target_link_libraries(zipflow-bench PRIVATE zipflow-bench-base zipflow-bench-text zipflow::arrow)
 target_compile_definitions(zipflow-bench PRIVATE ZIPFLOW_VENV_BIN="${PROJECT_SOURCE_DIR}/.venv/bin")
@@ -39,6 +40,22 @@ find_library(ZIPFLOW_CUDART NAMES libcudart_static.a libcudart.so.13 NAMES_PER_D
   HINTS ${cuda_roots} PATH_SUFFIXES lib64 lib)
 find_library(ZIPFLOW_NVCOMP libnvcomp.so.6 HINTS ${nvcomp_wheels} PATH_SUFFIXES lib64 lib)
 find_path(ZIPFLOW_NVCOMP_INCLUDE nvcomp.h HINTS ${nvcomp_wheels} PATH_SUFFIXES include)
+
+# The two programs of `recompile` are one source, which Clang compiles with the pass and without.
+if(TARGET zipflow-passes AND ZIPFLOW_CUDART AND ZIPFLOW_CUDART_INCLUDE AND ZIPFLOW_CUDA_CRT_INCLUDE)
+  foreach(program upload-plain upload-recompiled)
+    add_custom_command(OUTPUT ${program}.o DEPENDS upload.cpp zipflow-passes VERBATIM COMMAND_EXPAND_LISTS
+      COMMAND ${ZIPFLOW_LLVM_ROOT}/bin/clang++ -std=c++20 -O2 -fPIC -c ${CMAKE_CURRENT_SOURCE_DIR}/upload.cpp
+        -isystem ${ZIPFLOW_CUDART_INCLUDE} -isystem ${ZIPFLOW_CUDA_CRT_INCLUDE} -o ${program}.o
+        $<$<STREQUAL:${program},upload-recompiled>:-fpass-plugin=$<TARGET_FILE:zipflow-passes>>)
+    add_executable(${program} ${CMAKE_CURRENT_BINARY_DIR}/${program}.o)
+    target_link_libraries(${program} PRIVATE
+      zipflow::shared ${ZIPFLOW_CODEC_LIBRARIES} ${ZIPFLOW_CUDART} Threads::Threads ${CMAKE_DL_LIBS} rt)
+    set_target_properties(${program} PROPERTIES
+      LINKER_LANGUAGE CXX RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+    add_dependencies(zipflow-bench ${program})
+  endforeach()
+endif()
 
 set(missing "")
 if(NOT ZIPFLOW_CUDART OR NOT ZIPFLOW_CUDART_INCLUDE OR NOT ZIPFLOW_CUDA_CRT_INCLUDE)

@@ -30,6 +30,7 @@ constexpr const char* suites_help = R"(Suites:
   cpu        pack and decode on the CPU, beside pyarrow's Parquet with zstd
   memory     the peak memory of `zipflow pack` at a tenth of the scale and at the whole
   zfzip      the command on a mix of real files, beside pigz, zstd and lz4
+  recompile  a program that decodes chunks and calls cudaMemcpy, compiled with the pass and without
 
 Cases of codecs are CODEC/DIRECTION/DATA[/SHAPE], or a start of that, such as lz4 or zstd/decode:
   CODEC      lz4, snappy, deflate, zstd, rans, huffman; table-rans/decode is the encoding of tables
@@ -104,7 +105,7 @@ void add_options(CLI::App& app, Settings& settings, Names& cases, std::string& j
       ->required()
       ->delimiter(',')
       ->check(CLI::IsMember({"load", "decode", "tuning", "codecs", "encodings", "spill", "live", "tpch",
-                             "ingest", "cpu", "memory", "zfzip"}));
+                             "ingest", "cpu", "memory", "zfzip", "recompile"}));
   app.add_option("--json", json, "Write a JSON object a line to this file");
   app.add_option("--scale", settings.scale,
                  "TPC-H scale factor (default: 1 for cpu, codecs and spill, else 10)")
@@ -139,7 +140,7 @@ void add_options(CLI::App& app, Settings& settings, Names& cases, std::string& j
   app.add_option("--source", settings.source, "codecs: a folder of source code")
       ->type_name("DIR")
       ->capture_default_str();
-  app.add_option("--input", settings.input, "zfzip: compress this file")->check(CLI::ExistingFile);
+  app.add_option("--input", settings.input, "zfzip, recompile: compress this file")->check(CLI::ExistingFile);
   app.add_option("--traces", settings.traces, "live: write a Chrome trace of each case into this folder")
       ->type_name("DIR");
   app.add_option("--nvcomp-5", settings.nvcomp_5, "codecs: also measure this libnvcomp.so.5")
@@ -237,6 +238,7 @@ int run(int argc, char** argv) {
   if (settings.runs_suite("tpch")) run_tpch_suite(settings, json);
   if (settings.runs_suite("ingest")) run_ingest_suite(settings, json);
   if (settings.runs_suite("zfzip")) run_zfzip_suite(settings, json);
+  if (settings.runs_suite("recompile")) run_recompile_suite(settings, json);
   if (report.failures() > 0)
     throw std::runtime_error(std::to_string(report.failures()) + " measurements failed");
   return 0;

@@ -39,7 +39,7 @@ struct Settings {
   std::filesystem::path data;
   std::filesystem::path source = "/usr/include";
   std::filesystem::path traces;  // for `live`; empty for none
-  std::filesystem::path input;   // for `zfzip`; empty for a mix of the system's files
+  std::filesystem::path input;   // for `zfzip` and `recompile`; empty for a mix of the system's files
   std::string nvcomp_5;
   std::optional<Target> target;  // by default, what suits each suite
   bool independent = false;

@@ -37,6 +37,8 @@ bool is_zfzip_case(const std::string& name);
 // Runs a script in the same way.
 void run_zfzip_suite(const Settings& settings, const std::filesystem::path& json);
 
+void run_recompile_suite(const Settings& settings, const std::filesystem::path& json);
+
 bool is_ingest_case(const std::string& name);
 void run_ingest_suite(const Settings& settings, const std::filesystem::path& json);
 

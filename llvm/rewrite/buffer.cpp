@@ -54,11 +54,17 @@ class Uses {
       for (const llvm::User* user : pointers_[k]->users()) {
         if (isa<llvm::GetElementPtrInst, llvm::PHINode, llvm::SelectInst, llvm::FreezeInst>(user))
           pointers_.insert(user);
+        if (isa<llvm::PtrToIntInst>(user)) addresses_.insert(user);
       }
     }
-    for (const llvm::Value* pointer : pointers_) {
-      for (const llvm::Use& use : pointer->uses()) {
-        if (!pointers_.contains(use.getUser())) add(use);
+    for (std::size_t k = 0; k < addresses_.size(); ++k) {
+      for (const llvm::User* user : addresses_[k]->users()) {
+        if (isa<llvm::PHINode, llvm::SelectInst>(user)) addresses_.insert(user);
+      }
+    }
+    for (const llvm::Value* value : llvm::concat<const llvm::Value* const>(pointers_, addresses_)) {
+      for (const llvm::Use& use : value->uses()) {
+        if (!pointers_.contains(use.getUser()) && !addresses_.contains(use.getUser())) add(use);
       }
     }
   }
@@ -74,11 +80,12 @@ class Uses {
  private:
   void add(const llvm::Use& use) {
     auto& user = *llvm::cast<llvm::Instruction>(use.getUser());
+    if (addresses_.contains(use)) return add_as_integer(user);
     if (auto* call = dyn_cast<llvm::CallBase>(&user)) return add_call(*call, use.getOperandNo());
     if (isa<llvm::LoadInst>(user)) return reads.push_back(&user);
     if (isa<llvm::StoreInst>(user) && use.getOperandNo() == llvm::StoreInst::getPointerOperandIndex())
       return stores.push_back(&user);
-    if (!isa<llvm::ICmpInst>(user) && !only_measures(user)) escapes.push_back(&user);
+    if (!isa<llvm::ICmpInst>(user)) escapes.push_back(&user);
   }
 
   void add_call(llvm::CallBase& call, unsigned place) {
@@ -108,20 +115,16 @@ class Uses {
     return !kind || kind->equalsInt(host_to_device) || kind->equalsInt(inferred_kind);
   }
 
-  // As a vector finds its size. The difference cannot be made into an address again.
-  bool only_measures(const llvm::Instruction& instruction) const {
-    const auto is_address = [&](const llvm::Value* value) {
-      const auto* address = dyn_cast<llvm::PtrToIntInst>(value);
-      return address && pointers_.contains(address->getPointerOperand());
-    };
-    return is_address(&instruction) && llvm::all_of(instruction.users(), [&](const llvm::User* user) {
-             return isa<llvm::ICmpInst>(user) ||
-                    (isa<llvm::SubOperator>(user) && llvm::all_of(user->operands(), is_address));
-           });
+  // An address may be compared with another or taken from it, as when a vector finds its size.
+  void add_as_integer(const llvm::Instruction& user) {
+    const auto is_address = [&](const llvm::Value* value) { return addresses_.contains(value); };
+    if (!isa<llvm::ICmpInst>(user) && !(isa<llvm::SubOperator>(user) && llvm::all_of(user.operands(), is_address)))
+      escapes.push_back(&user);
   }
 
   Buffer& buffer_;
   llvm::SmallSetVector<const llvm::Value*, 16> pointers_;
+  llvm::SmallSetVector<const llvm::Value*, 4> addresses_;  // the same, as integers
 };
 
 llvm::BasicBlock* find_renewal(const Buffer& buffer, const Uses& uses, const llvm::LoopInfo& loops) {
@@ -155,7 +158,7 @@ void add_later(const llvm::BasicBlock* first, Buffer& buffer) {
 std::string describe_escape(const llvm::Instruction& escape) {
   if (isa<llvm::CallBase>(escape)) return describe(escape) + " may read the host buffer, or keep its address";
   const char* how = isa<llvm::StoreInst>(escape)      ? "is stored in memory"
-                    : isa<llvm::PtrToIntInst>(escape) ? "becomes an integer"
+                    : escape.getType()->isIntegerTy() ? "becomes an integer"
                                                       : "leaves the function";
   return "the host buffer's address " + (how + on_line(escape)) + ", so other code may read it";
 }

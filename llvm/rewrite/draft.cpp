@@ -14,7 +14,7 @@
 namespace zipflow::cc::rewrite {
 namespace {
 
-constexpr const char* promoting_pipeline = "sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,sroa";
+constexpr const char* promoting_pipeline = "lower-expect,sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,sroa";
 // Threading takes a helper's `return -1` straight to its caller's path for errors.
 constexpr const char* settling_pipeline =
     "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,jump-threading,adce,simplifycfg,"
@@ -44,10 +44,9 @@ bool can_hold(const llvm::Function& caller, llvm::Function& helper) {
          llvm::isInlineViable(helper).isSuccess();
 }
 
-bool is_c_function(const llvm::CallBase& call) {
-  const Role role = role_of(call);
-  return decoder_called_by(call) || role == Role::copies || role == Role::peeks || role == Role::computes ||
-         role == Role::allocates_through_pointer || role == Role::allocates_on_gpu;
+bool never_throws(const llvm::CallBase& call) {
+  const Role may_throw[] = {Role::unknown, Role::allocates, Role::is_quiet};
+  return decoder_called_by(call) || !llvm::is_contained(may_throw, role_of(call));
 }
 
 // The call gets a variable of its own, so that the user's, and any struct around it, can go into registers.
@@ -119,7 +118,10 @@ Draft::Draft(llvm::Function& original, Extents& extents) : original_(original), 
   function_.addFnAttr("no-builtins");  // or a remark would name fwrite for a call of fprintf
   for (llvm::CallBase* call : calls_in(function_)) {
     auto* invoke = llvm::dyn_cast<llvm::InvokeInst>(call);
-    if (is_c_function(*call)) (invoke ? llvm::changeToCall(invoke) : call)->setDoesNotThrow();
+    if (!never_throws(*call)) continue;
+    if (invoke) call = llvm::changeToCall(invoke);
+    call->setDoesNotThrow();
+    if (role_of(*call) == Role::does_nothing) call->eraseFromParent();
   }
   run_passes(function_, promoting_pipeline);
   for (llvm::CallBase* call : calls_in(function_)) {

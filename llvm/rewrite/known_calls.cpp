@@ -15,6 +15,9 @@ struct KnownFunctions {
 };
 
 constexpr KnownFunctions known_functions[] = {
+    // The members of std::allocator<char>, which have no bodies at -O0.
+    {Role::does_nothing, "vp", "_ZNSaIcEC1Ev _ZNSaIcEC2Ev _ZNSaIcED1Ev _ZNSaIcED2Ev"},
+    {Role::does_nothing, "vpp", "_ZNSaIcEC1ERKS_ _ZNSaIcEC2ERKS_"},
     {Role::allocates, "pl", "malloc valloc _Znwm _Znam"},
     {Role::allocates, "pll", "calloc aligned_alloc memalign _ZnwmSt11align_val_t _ZnamSt11align_val_t"},
     {Role::allocates, "plp", "_ZnwmRKSt9nothrow_t _ZnamRKSt9nothrow_t"},

@@ -7,6 +7,7 @@ namespace zipflow::cc::rewrite {
 
 enum class Role {
   unknown,
+  does_nothing,
   allocates,
   allocates_through_pointer,  // its first argument
   allocates_on_gpu,           // likewise

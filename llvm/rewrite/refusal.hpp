@@ -23,8 +23,11 @@ inline std::string on_line(const llvm::Instruction& instruction) {
 }
 
 inline std::string quoted_name(const llvm::Function& function) {
-  const std::string name = llvm::demangle(function.getName());
-  return "'" + name.substr(0, name.find('(', 1)) + "'";
+  const std::string symbol = function.getName().str();
+  llvm::ItaniumPartialDemangler demangler;
+  char* const name = demangler.partialDemangle(symbol.c_str()) ? nullptr : demangler.getFunctionName(nullptr, nullptr);
+  const std::unique_ptr<char, void (*)(void*)> owner(name, std::free);
+  return "'" + (name ? name : symbol) + "'";
 }
 
 inline std::string describe(const llvm::Instruction& instruction) {

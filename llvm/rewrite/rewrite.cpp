@@ -1,6 +1,7 @@
 #include "rewrite/rewrite.hpp"
 
 #include <llvm/ADT/PostOrderIterator.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Analysis/CFG.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/InstIterator.h>
@@ -13,8 +14,8 @@
 namespace zipflow::cc::rewrite {
 namespace {
 
-// Follows a call into the drafts that inline it.
-constexpr const char* site_tag = "zipflow.site";
+// An attribute that follows a call into the drafts that inline it.
+constexpr const char* site_tag = "zipflow-site";
 
 struct Verdict {
   const llvm::Function* function;
@@ -69,7 +70,7 @@ class ModuleRewriter {
     if (sites_.empty()) return false;
     for (llvm::Function* function : llvm::to_vector(llvm::make_pointer_range(module_))) visit(*function);
     for (llvm::Function& function : module_) {
-      for (llvm::CallBase* call : decoders_in(function)) call->setMetadata(site_tag, nullptr);
+      for (llvm::CallBase* call : decoders_in(function)) call->removeFnAttr(site_tag);
     }
     return has_changed_;
   }
@@ -94,9 +95,7 @@ class ModuleRewriter {
 
  private:
   void add_site(llvm::CallBase& call) {
-    llvm::LLVMContext& context = call.getContext();
-    auto* number = llvm::ConstantInt::get(llvm::Type::getInt64Ty(context), sites_.size());
-    call.setMetadata(site_tag, llvm::MDNode::get(context, llvm::ConstantAsMetadata::get(number)));
+    call.addFnAttr(llvm::Attribute::get(call.getContext(), site_tag, std::to_string(sites_.size())));
     sites_.push_back({call.getFunction(), call.getDebugLoc(), decoder_called_by(call)->symbol});
   }
 
@@ -151,9 +150,9 @@ class ModuleRewriter {
 
   // A caller knows more than its helper did.
   void add_verdict(const llvm::CallBase& call, Verdict verdict, const Draft* draft) {
-    const llvm::MDNode* tag = call.getMetadata(site_tag);
-    if (!tag) return;
-    Site& site = sites_[llvm::mdconst::extract<llvm::ConstantInt>(tag->getOperand(0))->getZExtValue()];
+    std::size_t number = 0;
+    if (!llvm::to_integer(call.getFnAttr(site_tag).getValueAsString(), number)) return;  // it was an indirect call
+    Site& site = sites_[number];
     std::erase_if(site.verdicts, [&](const Verdict& earlier) {
       const bool is_same = earlier.function == verdict.function && earlier.message == verdict.message;
       return is_same || (!earlier.is_rewritten && draft && draft->has_inlined(earlier.function));

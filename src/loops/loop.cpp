@@ -52,21 +52,23 @@ std::optional<u64> Loop::list(Codec codec, std::span<const u8> input, u64 capaci
   if (codec != listing_->codec || chunks.size() == most_chunks || input.empty() ||
       input.size() > zf::most_chunk_bytes || !can_read(Range::of(input.data(), input.size())))
     return {};
-  const u64 size = likely_size(codec, input, capacity);
-  if (size > zf::most_chunk_bytes) return {};
-  chunks.push_back({input, size});
-  return size;
+  const auto [least, most] = likely_size(codec, input, capacity);
+  if (most > zf::most_chunk_bytes) return {};
+  chunks.push_back({input, most});
+  return least;  // or a loop that runs until its buffer is full would be listed only in part
 } catch (...) {
   return {};
 }
 
 // A capacity is often the size, but may be all that is left of the buffer.
-u64 Loop::likely_size(Codec codec, std::span<const u8> input, u64 capacity) const {
-  if (fills_capacity_) return capacity;
+std::pair<u64, u64> Loop::likely_size(Codec codec, std::span<const u8> input, u64 capacity) const {
+  if (fills_capacity_) return {capacity, capacity};
   batches::StreamWindow stream(std::as_bytes(input));
   const batches::Outline outline = batches::outline_of(codec, stream);
   const bool is_stated = outline.end == input.size() && outline.pieces.size() == 1;
-  return std::min(is_stated ? outline.pieces[0].decoded_size : largest_size_, capacity);
+  if (!is_stated) return {std::min(smallest_size_, capacity), std::min(largest_size_, capacity)};
+  const u64 size = std::min(outline.pieces[0].decoded_size, capacity);
+  return {size, size};
 }
 
 bool Loop::pays(std::span<const Chunk> chunks) const {
@@ -113,6 +115,7 @@ Answer Loop::decode(const Call& call) noexcept {
   const Answer answer = call.run();
   if (answer.succeeded) {
     lead_bytes_ += answer.size;
+    smallest_size_ = std::min(smallest_size_, answer.size);
     largest_size_ = std::max(largest_size_, answer.size);
     fills_capacity_ = fills_capacity_ && answer.size == call.capacity;
   }

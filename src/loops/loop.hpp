@@ -56,7 +56,8 @@ class Loop {
     u64 steps = 0;
   };
 
-  u64 likely_size(Codec codec, std::span<const u8> input, u64 capacity) const;
+  // The least and the most.
+  std::pair<u64, u64> likely_size(Codec codec, std::span<const u8> input, u64 capacity) const;
   bool pays(std::span<const Chunk> chunks) const;
   const Chunk* take_listed(const Call& call);
   std::optional<i32> copy_from_gpu(const CopyCall& call);
@@ -64,6 +65,7 @@ class Loop {
   Thresholds thresholds_;
   // Of the CPU's calls.
   u64 lead_bytes_ = 0;
+  u64 smallest_size_ = ~u64{0};
   u64 largest_size_ = 0;
   bool fills_capacity_ = true;
 

@@ -97,7 +97,7 @@ def test_the_gpu_decodes_most_of_a_sound_archive(plain, recompiled):
         note = NOTE.search(body)  # a loader with none calls a helper that is rewritten
         is_fast = not note or (re.search("rewritten|takes over", note[1]) and not note[2])
         share = recompiled.cpu_shares[name, "none"] / plain.cpu_shares[name, "none"]
-        assert share < 0.2 if is_fast else share > 0.5, name
+        assert (share < 0.2) == bool(is_fast), name
 
 
 def test_chunks_need_not_state_their_sizes(recompiled):

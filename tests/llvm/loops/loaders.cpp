@@ -84,7 +84,7 @@ LOADER(lz4_unique_pointer_and_lambda) {
   const std::vector<Chunk> chunks = chunks_of(*a);
   const auto host = std::make_unique<char[]>(a->total);
   size_t done = 0;
-  const bool is_sound = std::all_of(chunks.begin(), chunks.end(), [&](const Chunk& chunk) {
+  const bool is_sound = std::ranges::all_of(chunks, [&](const Chunk& chunk) {
     const std::span rest = std::span(host.get(), a->total).subspan(done);
     const int size = std::min<size_t>(CHUNK, rest.size());
     const int got = LZ4_decompress_safe(chunk.bytes.data(), rest.data(), chunk.bytes.size(), size); /* is rewritten */
