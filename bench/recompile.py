@@ -20,6 +20,7 @@ KIB, MIB = 1 << 10, 1 << 20
 CASES = {
     "lz4/1GiB": ("lz4", 1024 * MIB, 64 * KIB, "fresh"),
     "lz4": ("lz4", 256 * MIB, 64 * KIB, "fresh"),
+    "lz4/vector": ("lz4", 256 * MIB, 64 * KIB, "vector"),
     "lz4/pinned": ("lz4", 256 * MIB, 64 * KIB, "pinned"),
     "lz4/32MiB": ("lz4", 32 * MIB, 64 * KIB, "fresh"),
     "lz4/8MiB": ("lz4", 8 * MIB, 64 * KIB, "fresh"),
@@ -58,7 +59,7 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=7)
     options = parser.parse_args()
     programs = {subject: options.programs / name for subject, name in PROGRAMS.items()}
-    if subprocess.run([programs["plain"], __file__, "0"]).returncode != 0:
+    if subprocess.run([programs["plain"], __file__, "0"], capture_output=True).returncode != 0:
         sys.exit("recompile: it needs a GPU")
 
     with tempfile.TemporaryDirectory() as folder:

@@ -1,7 +1,7 @@
 // The program of the `recompile` suite. It knows nothing of ZipFlow: it decodes chunks on the CPU and copies them
 // to the GPU.
 //
-//   upload FILE RUNS [CODEC BYTES CHUNK_BYTES fresh|pinned]...
+//   upload FILE RUNS [CODEC BYTES CHUNK_BYTES fresh|vector|pinned]...
 //
 // Each case gets a line with its stored bytes, whether the GPU got the right ones, and each run's milliseconds.
 #include <cuda_runtime_api.h>
@@ -99,11 +99,17 @@ std::vector<double> time_runs(const Archive& archive, void* device, int runs, co
 
 // A pinned buffer is allocated ahead and used for every run, which is the best case for the CPU.
 template <auto decode>
-std::vector<double> measure(const Archive& archive, void* device, int runs, bool is_pinned) {
-  if (!is_pinned) {
+std::vector<double> measure(const Archive& archive, void* device, int runs, const std::string& buffer) {
+  if (buffer == "fresh") {
     return time_runs(archive, device, runs, [&] {
       const auto host = std::make_unique_for_overwrite<char[]>(archive.bytes);
       upload<decode>(archive, host.get(), device);
+    });
+  }
+  if (buffer == "vector") {
+    return time_runs(archive, device, runs, [&] {
+      std::vector<char> host(archive.bytes);
+      upload<decode>(archive, host.data(), device);
     });
   }
   void* pinned = nullptr;
@@ -140,7 +146,7 @@ int main(int count, char** arguments) try {
                           : codec == "zstd"   ? measure<decode_zstd>
                           : codec == "snappy" ? measure<decode_snappy>
                                               : measure<decode_zlib>;
-    const std::vector<double> times = measured(archive, device, std::stoi(words[1]), words[k + 3] == "pinned");
+    const std::vector<double> times = measured(archive, device, std::stoi(words[1]), words[k + 3]);
     std::printf("%zu %d", archive.data.size(), holds(static_cast<char*>(device), archive));
     for (const double time : times) std::printf(" %f", time);
     std::puts("");

@@ -5,8 +5,10 @@
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/EscapeEnumerator.h>
 
+#include "rewrite/draft.hpp"
 #include "rewrite/known_calls.hpp"
 #include "rewrite/runtime.hpp"
+#include "rewrite/zeros.hpp"
 
 namespace zipflow::cc::rewrite {
 namespace {
@@ -168,11 +170,13 @@ void apply_plans(llvm::ArrayRef<Plan> plans, llvm::Function& function) {
   for (Rewriter& rewriter : rewriters) rewriter.add_notes();
   for (Rewriter& rewriter : rewriters) rewriter.add_listings();
   for (Rewriter& rewriter : rewriters) rewriter.replace_calls();
+  for (const Plan& plan : plans) take_zeros_from_calloc(plan.buffer);
   // An exception may leave from any call.
   llvm::EscapeEnumerator escapes(function);
   while (llvm::IRBuilder<>* builder = escapes.Next()) {
     for (Rewriter& rewriter : rewriters) rewriter.end(*builder);
   }
+  run_passes(function, "adce,loop(loop-deletion)");  // a loop that wrote zeros is now empty
 }
 
 }  // namespace zipflow::cc::rewrite

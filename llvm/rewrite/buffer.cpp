@@ -30,12 +30,15 @@ bool is_allocation(const llvm::Value& value) {
          });
 }
 
-llvm::SmallVector<const llvm::Value*> objects_written_by(const llvm::CallBase& decoder) {
+llvm::SmallVector<const llvm::Value*> objects_behind(const llvm::Value* pointer) {
   llvm::SmallVector<const llvm::Value*> objects;
-  llvm::getUnderlyingObjects(decoder.getArgOperand(decoder_called_by(decoder)->output), objects, nullptr,
-                             /*MaxLookup=*/0);
+  llvm::getUnderlyingObjects(pointer, objects, nullptr, /*MaxLookup=*/0);
   llvm::erase_if(objects, llvm::IsaPred<llvm::ConstantPointerNull, llvm::UndefValue>);
   return objects;
+}
+
+llvm::SmallVector<const llvm::Value*> objects_written_by(const llvm::CallBase& decoder) {
+  return objects_behind(decoder.getArgOperand(decoder_called_by(decoder)->output));
 }
 
 std::string origin_of(const llvm::Value& object) {
@@ -74,7 +77,7 @@ class Uses {
   }
 
   llvm::SmallVector<const llvm::Instruction*> reads;
-  llvm::SmallVector<const llvm::Instruction*> stores;
+  llvm::SmallVector<llvm::Instruction*> stores;
   llvm::SmallVector<const llvm::Instruction*> escapes;
 
  private:
@@ -92,7 +95,7 @@ class Uses {
     const Role role = role_of(call);
     const auto* intrinsic = dyn_cast<llvm::IntrinsicInst>(&call);
     if (const LibraryDecoder* decoder = decoder_called_by(call); decoder && place == decoder->output) {
-      const auto is_ours = [&](const llvm::Value* object) { return buffer_.allocations.contains(object); };
+      const auto is_ours = [&](const llvm::Value* object) { return llvm::is_contained(buffer_.allocations, object); };
       if (!llvm::all_of(objects_written_by(call), is_ours)) return stores.push_back(&call);
       buffer_.decoders.insert(&call);
     } else if (role == Role::copies && place == copy_source && may_go_to_gpu(call)) {
@@ -128,10 +131,9 @@ class Uses {
 };
 
 llvm::BasicBlock* find_renewal(const Buffer& buffer, const Uses& uses, const llvm::LoopInfo& loops) {
-  const auto block_of = [](const llvm::Value* value) { return llvm::cast<llvm::Instruction>(value)->getParent(); };
-  const llvm::Loop* loop = loops.getLoopFor(block_of(buffer.allocations.front()));
-  for (const llvm::Value* allocation : buffer.allocations) {
-    while (loop && !loop->contains(block_of(allocation))) loop = loop->getParentLoop();
+  const llvm::Loop* loop = loops.getLoopFor(buffer.allocations.front()->getParent());
+  for (const llvm::Instruction* allocation : buffer.allocations) {
+    while (loop && !loop->contains(allocation)) loop = loop->getParentLoop();
   }
   for (const llvm::Loop* outer = loop; outer; outer = outer->getParentLoop()) {
     if (uses.is_carried_by(*outer->getHeader())) return nullptr;
@@ -155,6 +157,25 @@ void add_later(const llvm::BasicBlock* first, Buffer& buffer) {
   }
 }
 
+llvm::SmallVector<llvm::Instruction*> find_first_zeros(const Buffer& buffer, const Uses& uses,
+                                                       const llvm::LoopInfo& loops) {
+  const auto* allocation = dyn_cast<llvm::CallBase>(buffer.allocations.front());
+  if (buffer.allocations.size() != 1 || !allocation || !may_become_calloc(*allocation)) return {};
+  if (loops.getLoopFor(allocation->getParent()) && !buffer.renewal) return {};
+  if (!llvm::all_of(buffer.frees, [](llvm::Instruction* freeing) { return freeing->use_empty(); })) return {};
+  llvm::SmallVector<llvm::Instruction*> zeros;
+  for (llvm::Instruction* write : llvm::concat<llvm::Instruction* const>(uses.stores, buffer.writes)) {
+    if (!buffer.before_copy.contains(write->getParent()) || buffer.after_decoder.contains(write->getParent())) continue;
+    const auto* value = dyn_cast<llvm::Constant>(write->getOperand(isa<llvm::MemSetInst>(write) ? 1 : 0));
+    const bool clears = isa<llvm::StoreInst, llvm::MemSetInst>(write) && !write->isVolatile() && !write->isAtomic() &&
+                        value && value->isNullValue();
+    const bool is_ours = objects_behind(write->getOperand(isa<llvm::StoreInst>(write) ? 1 : 0)).size() == 1;
+    if (!clears || !is_ours) return {};
+    zeros.push_back(write);
+  }
+  return zeros;
+}
+
 std::string describe_escape(const llvm::Instruction& escape) {
   if (isa<llvm::CallBase>(escape)) return describe(escape) + " may read the host buffer, or keep its address";
   const char* how = isa<llvm::StoreInst>(escape)      ? "is stored in memory"
@@ -168,7 +189,7 @@ std::string describe_escape(const llvm::Instruction& escape) {
 Refusal find_buffer(llvm::CallBase& decoder, const llvm::LoopInfo& loops, Buffer& buffer) {
   for (const llvm::Value* object : objects_written_by(decoder)) {
     if (!is_allocation(*object)) return "the host buffer " + origin_of(*object) + ", so other code may read it";
-    buffer.allocations.insert(object);
+    buffer.allocations.insert(llvm::cast<llvm::Instruction>(const_cast<llvm::Value*>(object)));
   }
   if (buffer.allocations.empty()) return "it has no buffer to write to";
   const Uses uses(buffer);
@@ -186,6 +207,7 @@ Refusal find_buffer(llvm::CallBase& decoder, const llvm::LoopInfo& loops, Buffer
   for (const llvm::Instruction* store : uses.stores) {
     if (buffer.is_between(*store)) return describe(*store) + " changes the host buffer before the copy";
   }
+  buffer.first_zeros = find_first_zeros(buffer, uses, loops);
   return {};
 }
 

@@ -11,13 +11,15 @@ namespace zipflow::cc::rewrite {
 using Blocks = llvm::SmallPtrSet<const llvm::BasicBlock*, 32>;
 
 struct Buffer {
-  llvm::SmallSetVector<const llvm::Value*, 2> allocations;
+  llvm::SmallSetVector<llvm::Instruction*, 2> allocations;
   // Those that a copy may follow.
   llvm::SmallSetVector<llvm::CallBase*, 2> decoders;
   llvm::SmallSetVector<llvm::CallBase*, 2> copies;
   // Calls of memset and memcpy, and whatever gives the memory up.
   llvm::SmallSetVector<llvm::Instruction*, 2> writes;
   llvm::SmallSetVector<llvm::Instruction*, 2> frees;
+  // All that writes it before a decoder does, if that only clears the newest block of one malloc or new.
+  llvm::SmallVector<llvm::Instruction*> first_zeros;
 
   // The header of a loop that has a new buffer in each iteration, if any. No path below goes through it.
   llvm::BasicBlock* renewal = nullptr;

@@ -49,6 +49,23 @@ bool never_throws(const llvm::CallBase& call) {
   return decoder_called_by(call) || !llvm::is_contained(may_throw, role_of(call));
 }
 
+// At -O0 the members of std::string have no bodies. Its first two words are fixed by libstdc++'s ABI.
+void open_string(llvm::CallBase& call) {
+  const auto is = [&](const char* member, llvm::StringRef signature) {
+    const std::string name = std::string("St7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE") + member;
+    return calls(call, "_ZNK" + name, signature) || calls(call, "_ZN" + name, signature);
+  };
+  const bool is_size = is("4sizeEv", "lp") || is("6lengthEv", "lp");
+  const bool is_item = is("ixEm", "ppl");
+  if (!is_size && !is_item && !is("4dataEv", "pp") && !is("5c_strEv", "pp")) return;
+  llvm::IRBuilder<> builder(&call);
+  llvm::Value* word = builder.CreateConstGEP1_32(builder.getPtrTy(), call.getArgOperand(0), is_size ? 1 : 0);
+  llvm::Value* result = builder.CreateLoad(call.getType(), word);
+  call.replaceAllUsesWith(is_item ? builder.CreatePtrAdd(result, call.getArgOperand(1)) : result);
+  auto* invoke = llvm::dyn_cast<llvm::InvokeInst>(&call);
+  (invoke ? llvm::changeToCall(invoke) : &call)->eraseFromParent();
+}
+
 // The call gets a variable of its own, so that the user's, and any struct around it, can go into registers.
 // A host allocation that fails then gives null, which is among what it may do.
 void isolate_result(llvm::CallBase& call, bool keeps_value) {
@@ -116,6 +133,7 @@ Draft::Draft(llvm::Function& original, Extents& extents) : original_(original), 
   function_.removeFnAttr(llvm::Attribute::OptimizeNone);
   inline_helpers(extents);
   function_.addFnAttr("no-builtins");  // or a remark would name fwrite for a call of fprintf
+  for (llvm::CallBase* call : calls_in(function_)) open_string(*call);
   for (llvm::CallBase* call : calls_in(function_)) {
     auto* invoke = llvm::dyn_cast<llvm::InvokeInst>(call);
     if (!never_throws(*call)) continue;

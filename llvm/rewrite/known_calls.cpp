@@ -75,6 +75,11 @@ Role role_of(const llvm::Value& value) {
   return Role::unknown;
 }
 
+bool may_become_calloc(const llvm::CallBase& allocation) {
+  const bool is_new = calls(allocation, "_Znwm", "pl") || calls(allocation, "_Znam", "pl");
+  return calls(allocation, "malloc", "pl") || (is_new && allocation.hasFnAttr(llvm::Attribute::Builtin));
+}
+
 bool copies_per_thread(const llvm::CallBase& call) { return call.getCalledFunction()->getName().contains("_pt"); }
 
 }  // namespace zipflow::cc::rewrite

@@ -22,6 +22,9 @@ enum class Role {
 
 Role role_of(const llvm::Value& value);
 
+// Whether it is malloc, or a `new` that C++ lets a compiler leave out.
+bool may_become_calloc(const llvm::CallBase& allocation);
+
 // The places of the arguments of a call that `copies`. It may have no stream.
 enum CopyArgument : unsigned { copy_target, copy_source, copy_bytes, copy_kind, copy_stream };
 // Then a null stream, or none, is that of the calling thread.

@@ -10,8 +10,8 @@ namespace {
 
 Refusal check_loop(const Buffer& buffer, const llvm::DominatorTree& dominators, ListedLoop& listed) {
   const llvm::Loop& loop = *listed.outer;
-  for (const llvm::Value* allocation : buffer.allocations) {
-    if (loop.contains(llvm::cast<llvm::Instruction>(allocation))) return "each chunk has a host buffer of its own";
+  for (const llvm::Instruction* allocation : buffer.allocations) {
+    if (loop.contains(allocation)) return "the host buffer is allocated inside the loop" + on_line(*allocation);
   }
   for (const llvm::CallBase* copy : buffer.copies) {
     if (loop.contains(copy)) return describe(*copy) + " is inside the loop";

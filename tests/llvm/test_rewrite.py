@@ -110,6 +110,25 @@ def test_with_no_gpu_the_cpu_makes_every_call(plain, recompiled):
     assert recompiled.run(STAND_IN_IS_HIDDEN="1") == (plain.output, plain.cpu_shares)
 
 
+@pytest.mark.parametrize(("level", "item"), [("-O0", "float"), ("-O3", "char")])
+def test_a_vectors_pages_are_never_touched(tmp_path, support, level, item):
+    (tmp_path / "large.cpp").write_text(f"""
+        #include <fstream>
+        #include <iostream>
+        #include <vector>
+        #include "archive.h"
+        int main(int count, char** chunks) {{
+          std::vector<{item}> host((1 << 29) / sizeof({item}));
+          for (int i = 1; i < count; ++i) LZ4_decompress_safe(chunks[i], (char*)&host[i], 1, 1);
+          cudaMemcpy(nullptr, host.data(), 0, cudaMemcpyHostToDevice);
+          std::cout << std::ifstream("/proc/self/statm").rdbuf();
+        }}""")
+    command = [clang("clang++"), level, REMARKS[0], f"-I{LOOPS}", tmp_path / "large.cpp", support[1], *CODECS]
+    run(*command, "-o", tmp_path / "large")
+    mapped, resident = map(int, run(tmp_path / "large").stdout.split()[:2])
+    assert resident < mapped / 10
+
+
 def test_a_function_that_is_not_rewritten_is_not_changed(tmp_path):
     text = SOURCES[0].read_text()
     (tmp_path / "kept.c").write_text(text[: text.index("\nLOADER(")] + text[text.index("/* ---- Those") :])
@@ -119,6 +138,38 @@ def test_a_function_that_is_not_rewritten_is_not_changed(tmp_path):
         return re.findall(r"(?ms)^define.*?^\}", re.sub(r",? ![\w.]+ !\d+", "", ir))
 
     assert code(REMARKS[0]) == code() != []
+
+
+@pytest.fixture(scope="module")
+def cuda():
+    cache = dict(re.findall(r"(?m)^ZIPFLOW_(CUDA\w+):\w+=(.*)", (BUILD / "CMakeCache.txt").read_text()))
+    if not (BUILD / "bench/upload-plain").exists():
+        pytest.skip("the CUDA runtime was not found")
+    (library,) = BUILD.glob("lib*/**/libzipflow.so")
+    headers = [f"-I{cache['CUDART_INCLUDE']}", f"-I{cache['CUDA_CRT_INCLUDE']}"]
+    folders = [f"-Wl,-rpath,{path.parent}" for path in (library, Path(cache["CUDART"]))]
+    return [*headers, *folders, library, cache["CUDART"], "-llz4"]
+
+
+def test_the_example_is_rewritten(tmp_path, cuda):
+    result = run(clang(), "-O2", *REMARKS, ROOT / "examples/upload_chunks.c", *cuda, "-o", tmp_path / "upload")
+    (remark,) = re.findall(r"upload_chunks.c:.*remark: .*is rewritten.*?(?= \[)", result.stderr)
+    assert remark in (ROOT / "docs/recompiling.md").read_text()
+
+
+def test_streams_graphs_and_resets_on_a_real_gpu(tmp_path, cuda):
+    if subprocess.run([BUILD / "bench/upload-plain", __file__, "0"], capture_output=True).returncode != 0:
+        pytest.skip("there is no GPU")
+
+    def results(*flags):
+        command = [clang("clang++"), "-std=c++20", "-O2", LOOPS / "on_gpu.cpp", *flags, *cuda]
+        run(*command, "-Wl,--wrap=LZ4_decompress_safe", "-o", tmp_path / "on_gpu")
+        return run(tmp_path / "on_gpu")
+
+    ours = results(REMARKS[0])
+    assert ours.stdout == results().stdout
+    for case in ["plain", "after a blocking stream", "on a stream", "on a new thread", "to managed memory"]:
+        assert f"{case}: 16" in ours.stderr.splitlines()
 
 
 def test_a_program_that_lacks_the_library_does_not_link(tmp_path):

@@ -94,6 +94,17 @@ LOADER(lz4_unique_pointer_and_lambda) {
   return is_sound ? cudaMemcpy(device, host.get(), done, cudaMemcpyHostToDevice) : -1;
 }
 
+LOADER(lz4_chunks_in_strings) {
+  std::vector<std::string> chunks;
+  for (size_t i = 0; i < a->count; ++i) chunks.emplace_back(a->data + a->offsets[i], a->sizes[i]);
+  std::vector<char> host(a->count * CHUNK);
+  host[0] = host[1] = 1;
+  if (a->count != 0) host[1] = 0;
+  for (size_t i = 1; i < chunks.size(); ++i)
+    LZ4_decompress_safe(chunks[i].data(), &host[i * CHUNK], chunks[i].size(), CHUNK); /* is rewritten */
+  return cudaMemcpy(device, host.data(), host.size(), cudaMemcpyHostToDevice);
+}
+
 LOADER(lz4_frees_each_input) {
   std::vector<Chunk> chunks = chunks_of(*a);
   char* host = new char[a->count * CHUNK];
