@@ -72,7 +72,9 @@ def main() -> None:
     gpu = gpu_name()
     with Path(options.json or os.devnull).open("a") as output:
         for subject, records in zip(programs, [ours, plain], strict=True):
-            output.writelines(json.dumps(record | {"subject": subject, "gpu": gpu}) + "\n" for record in records)
+            output.writelines(
+                json.dumps(record | {"subject": subject, "gpu": gpu}) + "\n" for record in records
+            )
     for one, peer in zip(ours, plain, strict=True):
         print(
             f"{one['case']:18}{one['median_ms']:8.1f} ms  plain{peer['median_ms']:8.1f} ms"

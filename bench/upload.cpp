@@ -1,9 +1,10 @@
-// The program of the `recompile` suite. It knows nothing of ZipFlow: it decodes chunks on the CPU and copies them
-// to the GPU.
+// The program of the `recompile` suite. It knows nothing of ZipFlow: it decodes chunks on the CPU and copies
+// them to the GPU.
 //
 //   upload FILE RUNS [CODEC BYTES CHUNK_BYTES fresh|vector|pinned]...
 //
-// Each case gets a line with its stored bytes, whether the GPU got the right ones, and each run's milliseconds.
+// Each case gets a line with its stored bytes, whether the GPU got the right ones, and each run's
+// milliseconds.
 #include <cuda_runtime_api.h>
 #include <lz4.h>
 #include <snappy-c.h>
@@ -33,7 +34,8 @@ size_t compress(const std::string& codec, const char* raw, size_t size, std::str
   if (codec == "lz4") return LZ4_compress_default(raw, out.data(), size, room);
   if (codec == "zstd") return ZSTD_compress(out.data(), room, raw, size, ZSTD_CLEVEL_DEFAULT);
   if (codec == "snappy") snappy_compress(raw, size, out.data(), &room);
-  if (codec == "zlib") ::compress(reinterpret_cast<Bytef*>(out.data()), &room, reinterpret_cast<const Bytef*>(raw), size);
+  if (codec == "zlib")
+    ::compress(reinterpret_cast<Bytef*>(out.data()), &room, reinterpret_cast<const Bytef*>(raw), size);
   return room;
 }
 

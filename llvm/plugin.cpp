@@ -47,8 +47,9 @@ struct PatternPass : llvm::PassInfoMixin<PatternPass> {
       function.setMetadata("zipflow.pattern", tag(module.getContext(), name_of(report.pattern())));
       explain(function, report);
     }
+    const bool has_changed = rewrite_loops(module, pass_name);
     for (llvm::Function& function : module) tag_library_calls(function);
-    return rewrite_loops(module, pass_name) ? llvm::PreservedAnalyses::none() : llvm::PreservedAnalyses::all();
+    return has_changed ? llvm::PreservedAnalyses::none() : llvm::PreservedAnalyses::all();
   }
 
   static bool isRequired() { return true; }  // at -O0 too

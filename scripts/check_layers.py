@@ -28,6 +28,8 @@ LAYERS = [
 ]
 RANKS = {folder: rank for rank, layer in enumerate(LAYERS) for folder in layer}
 PUBLIC_API_USERS = {"apps", "examples", "python", "llvm"}
+# Ordinary CUDA programs, for the compiler pass to rewrite.
+CUDA_PROGRAMS = {Path("examples/upload_chunks.c"), Path("tests/llvm/loops/on_gpu.cpp")}
 SUFFIXES = {".c", ".cpp", ".hpp", ".h", ".cu", ".cuh"}
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')
 CUDA_HEADER = re.compile(r"(cuda\w*|nvrtc|nvcomp)\.h(pp)?$|(cuda|cub|thrust|nvcomp|nvtx3)/")
@@ -37,6 +39,8 @@ ARROW_HEADER = re.compile(r"(arrow|parquet)/")
 def find_problem(root: Path, source: Path, header: str) -> str | None:
     """Why `source`, which is relative to `root`, may not include `header`."""
     top, folder = source.parts[:2]
+    if source in CUDA_PROGRAMS:
+        return None
     if top == "tests" and header.startswith("nvtx3/"):
         return None  # a test stands in for a profiler, and NVTX needs no CUDA
     if CUDA_HEADER.match(header) and top != "bench" and (top, folder) != ("src", "device"):

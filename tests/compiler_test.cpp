@@ -328,7 +328,8 @@ TEST_F(RealCompiler, CompilesEveryCoderForEveryArchitecture) {
       {.item_bytes = 4, .filters = {Filter::fletcher32, Filter::shuffle, Filter::crc32c}}, 4);
   for (const grids::Step& step : filters.steps()) sources.insert(step.on_gpu.source());
   for (const ByteCodec& codec : all_byte_codecs())
-    sources.insert({codec.encoder.source(), codec.decoder.source(), loops::strict_decoder(codec.id).source()});
+    sources.insert(
+        {codec.encoder.source(), codec.decoder.source(), loops::strict_decoder(codec.id).source()});
   compile_for_every_architecture({sources.begin(), sources.end()});
 }
 

@@ -1,4 +1,5 @@
-// The library's side of a recompiled loop, with its real kernels. tests/llvm has the pass, and whole programs.
+// The library's side of a recompiled loop, with its real kernels. tests/llvm has the pass, and whole
+// programs.
 #include <lz4.h>
 #include <snappy-c.h>
 #include <sys/mman.h>
@@ -29,10 +30,11 @@ struct Counted<decoder> {
 
 detail::loops::Call library_call(Codec codec, const Block& input, u8* output, u64 capacity) {
   using Decoder = void (*)();
-  const auto decoder = codec == Codec::lz4_block ? reinterpret_cast<Decoder>(Counted<LZ4_decompress_safe>::call)
-                       : codec == Codec::zstd    ? reinterpret_cast<Decoder>(Counted<ZSTD_decompress>::call)
-                       : codec == Codec::zlib    ? reinterpret_cast<Decoder>(Counted<uncompress>::call)
-                                                 : reinterpret_cast<Decoder>(Counted<snappy_uncompress>::call);
+  const auto decoder = codec == Codec::lz4_block
+                           ? reinterpret_cast<Decoder>(Counted<LZ4_decompress_safe>::call)
+                       : codec == Codec::zstd ? reinterpret_cast<Decoder>(Counted<ZSTD_decompress>::call)
+                       : codec == Codec::zlib ? reinterpret_cast<Decoder>(Counted<uncompress>::call)
+                                              : reinterpret_cast<Decoder>(Counted<snappy_uncompress>::call);
   return {codec, decoder, input.data(), input.size(), output, capacity};
 }
 
@@ -82,7 +84,8 @@ i32 run_recompiled(Codec codec, const std::vector<ChunkCase>& cases, std::span<u
   loop.decode_listed();
   u8* place = host.data();
   for (const auto& [input, capacity] : cases) {
-    const Answer answer = loop.decode(library_call(codec, input, std::exchange(place, place + capacity), capacity));
+    const Answer answer =
+        loop.decode(library_call(codec, input, std::exchange(place, place + capacity), capacity));
     seen.answers.emplace_back(answer.returned, answer.size);
   }
   loop.leave();
@@ -104,15 +107,18 @@ class RecompiledLoops : public BackendTest {
     if (run_recompiled(codec, cases, target.bytes(), seen) != 0) return Verdict(false) << "the copy failed";
     seen.buffer = target.read();
     const u64 first = std::ranges::mismatch(seen.answers, expected.answers).in1 - seen.answers.begin();
-    return Verdict(seen == expected) << codec_name(codec) << ": the first " << first << " answers agree, and then "
-                                     << ::testing::PrintToString(first < cases.size() ? cases[first].input : Block());
+    return Verdict(seen == expected) << codec_name(codec) << ": the first " << first
+                                     << " answers agree, and then "
+                                     << ::testing::PrintToString(first < cases.size() ? cases[first].input
+                                                                                      : Block());
   }
 };
 
 TEST_P(RecompiledLoops, NeedNoLibraryForSoundChunks) {
   if (GetParam() == Backend::emulator) detail::Card::open(0)->piece_sizes.smallest = 200;
   for (const Codec codec : loop_codecs) {
-    EXPECT_TRUE(act_as_the_library(codec, sound_cases(codec, by_backend(0, 12, 1000), by_backend(0, 700, 60'000))));
+    EXPECT_TRUE(
+        act_as_the_library(codec, sound_cases(codec, by_backend(0, 12, 1000), by_backend(0, 700, 60'000))));
     EXPECT_EQ(library_calls, 0U) << codec_name(codec);
   }
 }
@@ -142,7 +148,8 @@ TEST_P(RecompiledLoops, KeepTheRulesForTheEndOfAnLz4Block) {
     for (u8 match = 4; match < 10; ++match) {
       for (u8 literals = 0; literals < 10; ++literals) {
         Block block;
-        for (u32 k = 0; k < sequences; ++k) block.insert(block.end(), {static_cast<u8>(0x10 + match - 4), 'a', 1, 0});
+        for (u32 k = 0; k < sequences; ++k)
+          block.insert(block.end(), {static_cast<u8>(0x10 + match - 4), 'a', 1, 0});
         block.push_back(literals << 4);
         block.insert(block.end(), literals, 'b');
         all.push_back({block, sequences * (1 + match) + literals});
@@ -161,10 +168,11 @@ TEST_P(RecompiledLoops, LeaveOddZstdBlocksToTheLibrary) {
   const auto with = [&](const Block& block) {
     return ChunkCase{frames::frame(frames::join({block, frames::compressed_block(literals, {0})})), 3};
   };
-  EXPECT_TRUE(act_as_the_library(Codec::zstd, {with({}),
-                                               {frames::frame(frames::compressed_block(literals, {0x80, 0})), 3},
-                                               with(frames::compressed_block(no_literals, {0}, false)),
-                                               with(frames::compressed_block({0}, {0}, false))}));
+  EXPECT_TRUE(
+      act_as_the_library(Codec::zstd, {with({}),
+                                       {frames::frame(frames::compressed_block(literals, {0x80, 0})), 3},
+                                       with(frames::compressed_block(no_literals, {0}, false)),
+                                       with(frames::compressed_block({0}, {0}, false))}));
   EXPECT_EQ(library_calls, 3U);
 }
 

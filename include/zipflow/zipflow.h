@@ -819,7 +819,8 @@ enum {
   ZIPFLOW_LOOP_LEAVES = 4
 };
 
-/* Before each iteration. After a 1, the calls to come are listed with the next two, until one gives 0 or -1. */
+/* Before each iteration. After a 1, the calls to come are listed with the next two, until one gives 0 or -1.
+ */
 int32_t zipflow_loop_step(zipflow_loop** loop);
 int32_t zipflow_loop_can_read(zipflow_loop* loop, const void* address, uint64_t bytes);
 /* Gives the chunk's likely size. */

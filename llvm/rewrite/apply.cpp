@@ -1,6 +1,5 @@
 #include "rewrite/apply.hpp"
 
-#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/EscapeEnumerator.h>
@@ -35,7 +34,8 @@ llvm::Function* copier_for(const llvm::CallBase& copy) {
 
 class Rewriter {
  public:
-  Rewriter(const Plan& plan, llvm::Function& function) : plan_(plan), buffer_(plan.buffer), function_(function) {
+  Rewriter(const Plan& plan, llvm::Function& function)
+      : plan_(plan), buffer_(plan.buffer), function_(function) {
     RuntimeBuilder builder(&function.front());
     state_ = builder.variable(builder.getPtrTy());
     builder.CreateStore(builder.null(), state_);
@@ -63,7 +63,8 @@ class Rewriter {
     }
     for (llvm::BasicBlock& block : function_) {
       const auto is_live = [&](const llvm::BasicBlock* one) { return buffer_.before_copy.contains(one); };
-      if (&block == buffer_.renewal || (!is_live(&block) && llvm::any_of(llvm::predecessors(&block), is_live))) {
+      if (&block == buffer_.renewal ||
+          (!is_live(&block) && llvm::any_of(llvm::predecessors(&block), is_live))) {
         RuntimeBuilder builder(&block);
         end(builder);
       }
@@ -108,8 +109,7 @@ class Rewriter {
     if (writes_anywhere(instruction)) {
       note(builder, ZIPFLOW_LOOP_WRITES_ELSEWHERE);
     } else if (auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction)) {
-      const llvm::TypeSize bytes = function_.getDataLayout().getTypeStoreSize(llvm::getLoadStoreType(store));
-      note(builder, ZIPFLOW_LOOP_WRITES, store->getPointerOperand(), builder.CreateTypeSize(builder.getInt64Ty(), bytes));
+      note(builder, ZIPFLOW_LOOP_WRITES, store->getPointerOperand(), builder.bytes_of(*store));
     } else if (auto* fill = llvm::dyn_cast<llvm::MemIntrinsic>(&instruction)) {
       note(builder, ZIPFLOW_LOOP_WRITES, fill->getRawDest(), fill->getLength());
     } else if (role_of(instruction) == Role::peeks && call->arg_size() > 2) {
@@ -130,10 +130,14 @@ class Rewriter {
       capacity = builder.variable(builder.getInt64Ty());
       builder.CreateStore(builder.capacity(call), capacity);
     }
-    llvm::Value* result = builder.call("decode", builder.getInt64Ty(),
-                                       {loop(builder), builder.getInt32(decoder.id), call.getCalledOperand(),
-                                        call.getArgOperand(decoder.input), builder.input_bytes(call),
-                                        call.getArgOperand(decoder.output), capacity});
+    llvm::CallInst* result =
+        builder.call("decode", builder.getInt64Ty(),
+                     {loop(builder), builder.getInt32(decoder.id), call.getCalledOperand(),
+                      call.getArgOperand(decoder.input), builder.input_bytes(call),
+                      call.getArgOperand(decoder.output), capacity});
+    llvm::LLVMContext& context = call.getContext();
+    result->setMetadata("zipflow.codec",
+                        llvm::MDNode::get(context, llvm::MDString::get(context, decoder.codec)));
     return builder.CreateTrunc(result, call.getType());
   }
 
@@ -144,9 +148,10 @@ class Rewriter {
       llvm::Value* own = builder.CreateIntToPtr(builder.getInt64(per_thread_stream), builder.getPtrTy());
       stream = builder.CreateSelect(builder.CreateIsNull(stream), own, stream);
     }
-    return builder.call("copy", builder.getInt32Ty(),
-                        {loop(builder), copier_for(call), call.getArgOperand(copy_target), call.getArgOperand(copy_source),
-                         call.getArgOperand(copy_bytes), call.getArgOperand(copy_kind), stream});
+    return builder.call(
+        "copy", builder.getInt32Ty(),
+        {loop(builder), copier_for(call), call.getArgOperand(copy_target), call.getArgOperand(copy_source),
+         call.getArgOperand(copy_bytes), call.getArgOperand(copy_kind), stream});
   }
 
   static void replace(llvm::CallBase& call, llvm::Value* result) {
@@ -158,7 +163,7 @@ class Rewriter {
   const Buffer& buffer_;
   llvm::Function& function_;
   // The program's own.
-  llvm::SmallVector<llvm::Instruction*> instructions_{llvm::make_pointer_range(llvm::instructions(function_))};
+  llvm::SmallVector<llvm::Instruction*> instructions_ = instructions_of(function_);
   llvm::Value* state_;
 };
 

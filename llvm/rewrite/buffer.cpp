@@ -16,7 +16,8 @@ using llvm::isa;
 constexpr unsigned host_to_device = 1;
 constexpr unsigned inferred_kind = 4;
 
-// In a draft, the result of one that allocates through a pointer is loaded at once, from a variable of its own.
+// In a draft, the result of one that allocates through a pointer is loaded at once, from a variable of its
+// own.
 bool is_allocation(const llvm::Value& value) {
   if (isa<llvm::AllocaInst>(value) || role_of(value) == Role::allocates) return true;
   const auto* load = dyn_cast<llvm::LoadInst>(&value);
@@ -45,14 +46,16 @@ std::string origin_of(const llvm::Value& object) {
   if (isa<llvm::Argument>(object)) return "belongs to a caller";
   if (isa<llvm::Constant>(object)) return "is a global";
   const auto& instruction = llvm::cast<llvm::Instruction>(object);
-  if (isa<llvm::LoadInst>(object)) return "is reached through memory that other code can see" + on_line(instruction);
+  if (isa<llvm::LoadInst>(object))
+    return "is reached through memory that other code can see" + on_line(instruction);
   return "comes from " + describe(instruction);
 }
 
 // Follows every pointer into the buffer.
 class Uses {
  public:
-  explicit Uses(Buffer& buffer) : buffer_(buffer), pointers_(buffer.allocations.begin(), buffer.allocations.end()) {
+  explicit Uses(Buffer& buffer)
+      : buffer_(buffer), pointers_(buffer.allocations.begin(), buffer.allocations.end()) {
     for (std::size_t k = 0; k < pointers_.size(); ++k) {
       for (const llvm::User* user : pointers_[k]->users()) {
         if (isa<llvm::GetElementPtrInst, llvm::PHINode, llvm::SelectInst, llvm::FreezeInst>(user))
@@ -95,7 +98,9 @@ class Uses {
     const Role role = role_of(call);
     const auto* intrinsic = dyn_cast<llvm::IntrinsicInst>(&call);
     if (const LibraryDecoder* decoder = decoder_called_by(call); decoder && place == decoder->output) {
-      const auto is_ours = [&](const llvm::Value* object) { return llvm::is_contained(buffer_.allocations, object); };
+      const auto is_ours = [&](const llvm::Value* object) {
+        return llvm::is_contained(buffer_.allocations, object);
+      };
       if (!llvm::all_of(objects_written_by(call), is_ours)) return stores.push_back(&call);
       buffer_.decoders.insert(&call);
     } else if (role == Role::copies && place == copy_source && may_go_to_gpu(call)) {
@@ -108,7 +113,8 @@ class Uses {
       stores.push_back(&call);
     } else if (decoder || role == Role::copies || role == Role::peeks || isa<llvm::MemIntrinsic>(call)) {
       reads.push_back(&call);
-    } else if (role != Role::pins && !(intrinsic && intrinsic->isAssumeLikeIntrinsic() && !call.getType()->isPointerTy())) {
+    } else if (role != Role::pins &&
+               !(intrinsic && intrinsic->isAssumeLikeIntrinsic() && !call.getType()->isPointerTy())) {
       escapes.push_back(&call);
     }
   }
@@ -121,7 +127,8 @@ class Uses {
   // An address may be compared with another or taken from it, as when a vector finds its size.
   void add_as_integer(const llvm::Instruction& user) {
     const auto is_address = [&](const llvm::Value* value) { return addresses_.contains(value); };
-    if (!isa<llvm::ICmpInst>(user) && !(isa<llvm::SubOperator>(user) && llvm::all_of(user.operands(), is_address)))
+    if (!isa<llvm::ICmpInst>(user) &&
+        !(isa<llvm::SubOperator>(user) && llvm::all_of(user.operands(), is_address)))
       escapes.push_back(&user);
   }
 
@@ -165,10 +172,11 @@ llvm::SmallVector<llvm::Instruction*> find_first_zeros(const Buffer& buffer, con
   if (!llvm::all_of(buffer.frees, [](llvm::Instruction* freeing) { return freeing->use_empty(); })) return {};
   llvm::SmallVector<llvm::Instruction*> zeros;
   for (llvm::Instruction* write : llvm::concat<llvm::Instruction* const>(uses.stores, buffer.writes)) {
-    if (!buffer.before_copy.contains(write->getParent()) || buffer.after_decoder.contains(write->getParent())) continue;
+    if (!buffer.before_copy.contains(write->getParent()) || buffer.after_decoder.contains(write->getParent()))
+      continue;
     const auto* value = dyn_cast<llvm::Constant>(write->getOperand(isa<llvm::MemSetInst>(write) ? 1 : 0));
-    const bool clears = isa<llvm::StoreInst, llvm::MemSetInst>(write) && !write->isVolatile() && !write->isAtomic() &&
-                        value && value->isNullValue();
+    const bool clears = isa<llvm::StoreInst, llvm::MemSetInst>(write) && !write->isVolatile() &&
+                        !write->isAtomic() && value && value->isNullValue();
     const bool is_ours = objects_behind(write->getOperand(isa<llvm::StoreInst>(write) ? 1 : 0)).size() == 1;
     if (!clears || !is_ours) return {};
     zeros.push_back(write);
@@ -188,7 +196,8 @@ std::string describe_escape(const llvm::Instruction& escape) {
 
 Refusal find_buffer(llvm::CallBase& decoder, const llvm::LoopInfo& loops, Buffer& buffer) {
   for (const llvm::Value* object : objects_written_by(decoder)) {
-    if (!is_allocation(*object)) return "the host buffer " + origin_of(*object) + ", so other code may read it";
+    if (!is_allocation(*object))
+      return "the host buffer " + origin_of(*object) + ", so other code may read it";
     buffer.allocations.insert(llvm::cast<llvm::Instruction>(const_cast<llvm::Value*>(object)));
   }
   if (buffer.allocations.empty()) return "it has no buffer to write to";
@@ -197,7 +206,8 @@ Refusal find_buffer(llvm::CallBase& decoder, const llvm::LoopInfo& loops, Buffer
 
   buffer.renewal = find_renewal(buffer, uses, loops);
   for (const llvm::CallBase* copy : buffer.copies) add_earlier(copy->getParent(), buffer);
-  buffer.decoders.remove_if([&](const llvm::CallBase* call) { return !buffer.before_copy.contains(call->getParent()); });
+  buffer.decoders.remove_if(
+      [&](const llvm::CallBase* call) { return !buffer.before_copy.contains(call->getParent()); });
   if (!buffer.decoders.contains(&decoder)) return "no cudaMemcpy takes the host buffer to a GPU afterwards";
   for (const llvm::CallBase* call : buffer.decoders) add_later(call->getParent(), buffer);
 

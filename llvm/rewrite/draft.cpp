@@ -14,7 +14,8 @@
 namespace zipflow::cc::rewrite {
 namespace {
 
-constexpr const char* promoting_pipeline = "lower-expect,sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,sroa";
+constexpr const char* promoting_pipeline =
+    "lower-expect,sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,sroa";
 // Threading takes a helper's `return -1` straight to its caller's path for errors.
 constexpr const char* settling_pipeline =
     "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,jump-threading,adce,simplifycfg,"
@@ -39,7 +40,9 @@ llvm::SmallVector<llvm::CallBase*> calls_in(llvm::Function& function) {
 }
 
 bool can_hold(const llvm::Function& caller, llvm::Function& helper) {
-  const auto features = [](const llvm::Function& function) { return function.getFnAttribute("target-features"); };
+  const auto features = [](const llvm::Function& function) {
+    return function.getFnAttribute("target-features");
+  };
   return llvm::AttributeFuncs::areInlineCompatible(caller, helper) && features(caller) == features(helper) &&
          llvm::isInlineViable(helper).isSuccess();
 }
@@ -121,7 +124,8 @@ Extent Extents::of(const llvm::Function& function) {
     Extent own{1, 0, decoder_called_by(instruction) != nullptr, role_of(instruction) == Role::copies};
     if (const llvm::Function* helper = helper_called_by(instruction)) own = of(*helper);
     if (const auto* variable = llvm::dyn_cast<llvm::AllocaInst>(&instruction))
-      own.stack_bytes = variable->getAllocationSize(function.getDataLayout()).value_or(llvm::TypeSize::getZero());
+      own.stack_bytes =
+          variable->getAllocationSize(function.getDataLayout()).value_or(llvm::TypeSize::getZero());
     extent = {std::min(extent.instructions + own.instructions, most_added_instructions),
               std::max(extent.stack_bytes, own.stack_bytes), extent.decodes || own.decodes,
               extent.copies || own.copies};
@@ -129,7 +133,8 @@ Extent Extents::of(const llvm::Function& function) {
   return known_[&function] = extent;
 }
 
-Draft::Draft(llvm::Function& original, Extents& extents) : original_(original), function_(clone_of(original)) {
+Draft::Draft(llvm::Function& original, Extents& extents)
+    : original_(original), function_(clone_of(original)) {
   function_.removeFnAttr(llvm::Attribute::OptimizeNone);
   inline_helpers(extents);
   function_.addFnAttr("no-builtins");  // or a remark would name fwrite for a call of fprintf
@@ -144,7 +149,8 @@ Draft::Draft(llvm::Function& original, Extents& extents) : original_(original), 
   run_passes(function_, promoting_pipeline);
   for (llvm::CallBase* call : calls_in(function_)) {
     const Role role = role_of(*call);
-    if (llvm::isa<llvm::CallInst>(call) && (role == Role::allocates_through_pointer || role == Role::allocates_on_gpu))
+    if (llvm::isa<llvm::CallInst>(call) &&
+        (role == Role::allocates_through_pointer || role == Role::allocates_on_gpu))
       isolate_result(*call, role == Role::allocates_on_gpu);
   }
   run_passes(function_, settling_pipeline);

@@ -4,8 +4,14 @@
 
 #include <llvm/ADT/DenseMap.h>
 #include <llvm/IR/Function.h>
+#include <llvm/IR/InstIterator.h>
 
 namespace zipflow::cc::rewrite {
+
+// A list that stays good while others are added.
+inline llvm::SmallVector<llvm::Instruction*> instructions_of(llvm::Function& function) {
+  return llvm::to_vector(llvm::make_pointer_range(llvm::instructions(function)));
+}
 
 void run_passes(llvm::Function& function, llvm::StringRef pipeline);
 

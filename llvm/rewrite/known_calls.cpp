@@ -80,6 +80,8 @@ bool may_become_calloc(const llvm::CallBase& allocation) {
   return calls(allocation, "malloc", "pl") || (is_new && allocation.hasFnAttr(llvm::Attribute::Builtin));
 }
 
-bool copies_per_thread(const llvm::CallBase& call) { return call.getCalledFunction()->getName().contains("_pt"); }
+bool copies_per_thread(const llvm::CallBase& call) {
+  return call.getCalledFunction()->getName().contains("_pt");
+}
 
 }  // namespace zipflow::cc::rewrite

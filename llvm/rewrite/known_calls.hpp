@@ -12,12 +12,12 @@ enum class Role {
   allocates_through_pointer,  // its first argument
   allocates_on_gpu,           // likewise
   frees,
-  pins,     // or otherwise takes memory that it neither reads nor keeps
-  copies,   // cudaMemcpy, in any spelling
-  resets,   // a GPU, whose memory is then gone
-  computes, // from numbers alone, and is safe with any
-  peeks,    // at the bytes that its first two arguments give, is safe with any, and may write to a third
-  is_quiet  // writes no memory that the program can name
+  pins,      // or otherwise takes memory that it neither reads nor keeps
+  copies,    // cudaMemcpy, in any spelling
+  resets,    // a GPU, whose memory is then gone
+  computes,  // from numbers alone, and is safe with any
+  peeks,     // at the bytes that its first two arguments give, is safe with any, and may write to a third
+  is_quiet   // writes no memory that the program can name
 };
 
 Role role_of(const llvm::Value& value);

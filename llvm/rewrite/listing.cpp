@@ -4,7 +4,6 @@
 #include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/DebugInfo.h>
-#include <llvm/IR/InstIterator.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/Local.h>
 #include <llvm/Transforms/Utils/SSAUpdater.h>
@@ -12,6 +11,7 @@
 #include "rewrite/draft.hpp"
 #include "rewrite/known_calls.hpp"
 #include "rewrite/runtime.hpp"
+#include "rewrite/safety.hpp"
 
 namespace zipflow::cc::rewrite {
 namespace {
@@ -23,10 +23,6 @@ using llvm::Instruction;
 using llvm::isa;
 using llvm::Value;
 
-llvm::SmallVector<Instruction*> instructions_of(llvm::Function& function) {
-  return llvm::to_vector(llvm::make_pointer_range(llvm::instructions(function)));
-}
-
 // What the loop takes from outside, and what is alive at the start of an iteration.
 std::vector<Value*> values_at_start(const llvm::Loop& inner, const llvm::Loop& outer,
                                     const llvm::DominatorTree& dominators) {
@@ -36,7 +32,8 @@ std::vector<Value*> values_at_start(const llvm::Loop& inner, const llvm::Loop& o
     for (Instruction& instruction : *block) {
       if (!instruction.use_empty() && dominators.dominates(&instruction, start)) values.insert(&instruction);
       for (Value* operand : instruction.operands()) {
-        if (isa<Instruction, llvm::Argument>(operand) && outer.isLoopInvariant(operand)) values.insert(operand);
+        if (isa<Instruction, llvm::Argument>(operand) && outer.isLoopInvariant(operand))
+          values.insert(operand);
       }
     }
   }
@@ -55,7 +52,8 @@ void jump(Instruction& terminator, BasicBlock* target) {
 
 class Lister {
  public:
-  Lister(const Buffer& buffer, const llvm::Loop& inner, const llvm::Loop& outer, llvm::ArrayRef<Value*> values)
+  Lister(const Buffer& buffer, const llvm::Loop& inner, const llvm::Loop& outer,
+         llvm::ArrayRef<Value*> values)
       : buffer_(buffer),
         inner_(inner),
         outer_(outer),
@@ -82,7 +80,7 @@ class Lister {
     run_passes(function_, "adce,loop(loop-deletion),adce");
     function_.removeFnAttr(llvm::Attribute::MustProgress);
     llvm::stripDebugInfo(function_);
-    make_safe();
+    make_safe(function_);
     return {};
   }
 
@@ -92,7 +90,8 @@ class Lister {
     llvm::SmallVector<llvm::Type*> types{llvm::PointerType::get(context, 0)};
     for (const Value* value : values) types.push_back(value->getType());
     auto* type = llvm::FunctionType::get(llvm::Type::getVoidTy(context), types, false);
-    auto* function = llvm::Function::Create(type, llvm::Function::InternalLinkage, "zipflow.list", owner.getParent());
+    auto* function =
+        llvm::Function::Create(type, llvm::Function::InternalLinkage, "zipflow.list", owner.getParent());
     for (const char* name : {"target-cpu", "target-features"}) {
       if (owner.hasFnAttribute(name)) function->addFnAttr(owner.getFnAttribute(name));
     }
@@ -102,12 +101,11 @@ class Lister {
     return *function;
   }
 
-  Value* loop() { return function_.getArg(0); }
-
   // An exit after which nothing is copied is for an error. The list passes it by, and so needs no checksum.
   void clone_loop() {
     llvm::ReturnInst::Create(function_.getContext(), done_);
-    for (auto [value, argument] : llvm::zip(values_, llvm::drop_begin(function_.args()))) clones_[value] = &argument;
+    for (auto [value, argument] : llvm::zip(values_, llvm::drop_begin(function_.args())))
+      clones_[value] = &argument;
     llvm::SmallVector<BasicBlock*> blocks;
     for (BasicBlock* block : outer_.blocks()) {
       blocks.push_back(llvm::CloneBasicBlock(block, clones_, "", &function_));
@@ -131,7 +129,8 @@ class Lister {
       auto* branch = dyn_cast<llvm::BranchInst>(block->getTerminator());
       for (unsigned side = 0; branch && branch->isConditional() && side < 2; ++side) {
         if (!buffer_.before_copy.contains(branch->getSuccessor(side)))
-          cast<llvm::BranchInst>(clones_[branch])->setCondition(llvm::ConstantInt::getBool(branch->getContext(), side));
+          cast<llvm::BranchInst>(clones_[branch])
+              ->setCondition(llvm::ConstantInt::getBool(branch->getContext(), side));
       }
     }
   }
@@ -158,18 +157,11 @@ class Lister {
     }
   }
 
-  void stop_unless(Value* condition, Instruction& place) {
-    BasicBlock* block = place.getParent();
-    BasicBlock* rest = block->splitBasicBlock(&place);
-    block->getTerminator()->eraseFromParent();
-    llvm::BranchInst::Create(rest, llvm::BasicBlock::Create(place.getContext(), "", &function_), condition, block);
-    llvm::ReturnInst::Create(place.getContext(), &function_.back());
-  }
-
   // Nothing with an effect is left but stores, which go next.
   void replace_call(Instruction& instruction) {
     const bool is_plain = !instruction.isAtomic() && !instruction.isVolatile();
-    if (decoder_called_by(instruction) && decoders_.contains(&instruction)) return list_chunk(cast<llvm::CallBase>(instruction));
+    if (decoder_called_by(instruction) && decoders_.contains(&instruction))
+      return list_chunk(cast<llvm::CallBase>(instruction));
     if (role_of(instruction) == Role::peeks || role_of(instruction) == Role::computes)
       return keep_call(cast<llvm::CallBase>(instruction));
     if (isa<llvm::PHINode>(instruction) || instruction.isTerminator() || instruction.isIntDivRem() ||
@@ -191,9 +183,10 @@ class Lister {
   void list_chunk(llvm::CallBase& call) {
     const LibraryDecoder& decoder = *decoder_called_by(call);
     RuntimeBuilder builder(&call);
-    Value* size = builder.call("list", builder.getInt64Ty(),
-                               {loop(), builder.getInt32(decoder.id), call.getArgOperand(decoder.input),
-                                builder.input_bytes(call), builder.capacity(call)});
+    Value* size =
+        builder.call("list", builder.getInt64Ty(),
+                     {function_.getArg(0), builder.getInt32(decoder.id), call.getArgOperand(decoder.input),
+                      builder.input_bytes(call), builder.capacity(call)});
     lists_.insert(cast<Instruction>(size));
     if (decoder.takes_capacity_by_pointer()) {
       builder.CreateStore(size, call.getArgOperand(decoder.capacity));
@@ -233,7 +226,8 @@ class Lister {
       Value*& variable = variables[{base, offset, type}];
       if (variable || isa<Instruction>(base)) continue;
       variable = builder.variable(type);
-      builder.CreateStore(builder.CreateLoad(type, builder.CreatePtrAdd(base, builder.getInt64(offset))), variable);
+      builder.CreateStore(builder.CreateLoad(type, builder.CreatePtrAdd(base, builder.getInt64(offset))),
+                          variable);
     }
     for (Instruction* access : instructions) {
       if (!isa<llvm::LoadInst, llvm::StoreInst>(access)) continue;
@@ -274,45 +268,6 @@ class Lister {
       return llvm::isPotentiallyReachable(block, list->getParent(), &header);
     });
     return lists ? 2 : block->getTerminator()->getNumSuccessors() != 0 ? 1 : 0;
-  }
-
-  void stop_unless_readable(Value* address, Value* bytes, Instruction& place) {
-    RuntimeBuilder builder(&place);
-    stop_unless(builder.CreateIsNotNull(builder.call("can_read", builder.getInt32Ty(), {loop(), address, bytes})), place);
-  }
-
-  void make_safe() {
-    llvm::SmallVector<std::pair<const BasicBlock*, const BasicBlock*>> back_edges;
-    llvm::FindFunctionBackedges(function_, back_edges);
-    llvm::SmallPtrSet<const Instruction*, 4> latches;
-    for (const auto& [latch, header] : back_edges) latches.insert(latch->getTerminator());
-
-    for (Instruction* instruction : instructions_of(function_)) {
-      if (isa<llvm::PHINode>(instruction)) continue;
-      RuntimeBuilder builder(instruction);
-      instruction->dropPoisonGeneratingAnnotations();
-      instruction->setMetadata(llvm::LLVMContext::MD_loop, nullptr);
-      for (llvm::Use& operand : instruction->operands()) {
-        const bool acts = instruction->isTerminator() || !llvm::isSafeToSpeculativelyExecute(instruction);
-        if (acts && isa<Instruction, llvm::Argument, llvm::UndefValue>(operand)) operand = builder.CreateFreeze(operand);
-      }
-      if (auto* load = dyn_cast<llvm::LoadInst>(instruction)) {
-        load->setAlignment(llvm::Align());
-        const llvm::TypeSize bytes = function_.getDataLayout().getTypeStoreSize(load->getType());
-        stop_unless_readable(load->getPointerOperand(), builder.CreateTypeSize(builder.getInt64Ty(), bytes), *load);
-      } else if (role_of(*instruction) == Role::peeks) {
-        stop_unless_readable(instruction->getOperand(0), instruction->getOperand(1), *instruction);
-      } else if (instruction->isIntDivRem()) {
-        Value* divisor = instruction->getOperand(1);
-        Value* is_positive = builder.CreateICmpSGT(divisor, llvm::Constant::getNullValue(divisor->getType()));
-        stop_unless(divisor->getType()->isVectorTy() ? builder.getFalse() : is_positive, *instruction);
-      } else if (latches.contains(instruction)) {
-        stop_unless_readable(builder.null(), builder.getInt64(0), *instruction);
-      } else if (isa<llvm::UnreachableInst>(instruction)) {
-        builder.CreateRetVoid();
-        instruction->eraseFromParent();
-      }
-    }
   }
 
   const Buffer& buffer_;

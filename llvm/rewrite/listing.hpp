@@ -1,8 +1,7 @@
 // A function that runs ahead of a loop, from the start of an iteration, and lists the chunks to come.
 //
-// The library checks each real call against the list, so the list may be wrong. But the function runs past
-// checks at which the loop would have left, so it must be safe on any values: it writes only its own
-// variables, asks before each load, does not divide by zero, and stops when the library loses patience.
+// The library checks each real call against the list, so the list may be wrong. The function has no effect
+// on the program, and is safe on any values.
 #pragma once
 
 #include <llvm/IR/Dominators.h>

@@ -11,7 +11,8 @@ namespace {
 Refusal check_loop(const Buffer& buffer, const llvm::DominatorTree& dominators, ListedLoop& listed) {
   const llvm::Loop& loop = *listed.outer;
   for (const llvm::Instruction* allocation : buffer.allocations) {
-    if (loop.contains(allocation)) return "the host buffer is allocated inside the loop" + on_line(*allocation);
+    if (loop.contains(allocation))
+      return "the host buffer is allocated inside the loop" + on_line(*allocation);
   }
   for (const llvm::CallBase* copy : buffer.copies) {
     if (loop.contains(copy)) return describe(*copy) + " is inside the loop";
@@ -19,8 +20,8 @@ Refusal check_loop(const Buffer& buffer, const llvm::DominatorTree& dominators, 
   llvm::SmallVector<llvm::BasicBlock*> latches;
   loop.getLoopLatches(latches);
   for (const llvm::BasicBlock* block : loop.blocks()) {
-    const bool always_runs =
-        llvm::all_of(latches, [&](const llvm::BasicBlock* latch) { return dominators.dominates(block, latch); });
+    const bool always_runs = llvm::all_of(
+        latches, [&](const llvm::BasicBlock* latch) { return dominators.dominates(block, latch); });
     for (const llvm::Instruction& instruction : *block) {
       if (!writes_anywhere(instruction)) continue;
       if (always_runs) return describe(instruction) + " may change the chunks that come later";
@@ -35,9 +36,11 @@ Refusal check_loop(const Buffer& buffer, const llvm::DominatorTree& dominators, 
 // An atomic or volatile access may let another thread's writes in.
 bool writes_anywhere(const llvm::Instruction& instruction) {
   if (instruction.isAtomic() || instruction.isVolatile()) return true;
-  if (llvm::isa<llvm::StoreInst, llvm::MemIntrinsic>(instruction) || decoder_called_by(instruction)) return false;
+  if (llvm::isa<llvm::StoreInst, llvm::MemIntrinsic>(instruction) || decoder_called_by(instruction))
+    return false;
   const auto* intrinsic = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
-  if (intrinsic && (intrinsic->isAssumeLikeIntrinsic() || intrinsic->getIntrinsicID() == llvm::Intrinsic::prefetch))
+  if (intrinsic &&
+      (intrinsic->isAssumeLikeIntrinsic() || intrinsic->getIntrinsicID() == llvm::Intrinsic::prefetch))
     return false;
   const Role harmless[] = {Role::allocates, Role::frees, Role::computes, Role::peeks, Role::is_quiet};
   return instruction.mayWriteToMemory() && !llvm::is_contained(harmless, role_of(instruction));

@@ -1,4 +1,5 @@
-// Which loops of a buffer are listed ahead, and the proof that the library hears of any write to their inputs.
+// Which loops of a buffer are listed ahead, and the proof that the library hears of any write to their
+// inputs.
 #pragma once
 
 #include "rewrite/listing.hpp"

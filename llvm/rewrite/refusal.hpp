@@ -25,7 +25,8 @@ inline std::string on_line(const llvm::Instruction& instruction) {
 inline std::string quoted_name(const llvm::Function& function) {
   const std::string symbol = function.getName().str();
   llvm::ItaniumPartialDemangler demangler;
-  char* const name = demangler.partialDemangle(symbol.c_str()) ? nullptr : demangler.getFunctionName(nullptr, nullptr);
+  char* const name =
+      demangler.partialDemangle(symbol.c_str()) ? nullptr : demangler.getFunctionName(nullptr, nullptr);
   const std::unique_ptr<char, void (*)(void*)> owner(name, std::free);
   return "'" + (name ? name : symbol) + "'";
 }
@@ -34,7 +35,8 @@ inline std::string describe(const llvm::Instruction& instruction) {
   const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
   const llvm::Function* callee = call ? call->getCalledFunction() : nullptr;
   if (callee && !callee->isIntrinsic()) return "the call of " + quoted_name(*callee) + on_line(instruction);
-  if (instruction.isAtomic() || instruction.isVolatile()) return "an atomic or volatile access" + on_line(instruction);
+  if (instruction.isAtomic() || instruction.isVolatile())
+    return "an atomic or volatile access" + on_line(instruction);
   return (call && !callee ? "an indirect call" : "the code") + on_line(instruction);
 }
 

@@ -42,12 +42,16 @@ llvm::SmallVector<llvm::CallBase*> decoders_in(llvm::Function& function) {
 // Whether control may come back to a place by a way that its loops do not show.
 bool jumps_freely(llvm::Function& function, const llvm::LoopInfo& loops) {
   llvm::ReversePostOrderTraversal<llvm::Function*> order(&function);
-  return function.callsFunctionThatReturnsTwice() || llvm::containsIrreducibleCFG<llvm::BasicBlock*>(order, loops) ||
-         llvm::any_of(function, [](const llvm::BasicBlock& block) { return llvm::isa<llvm::CallBrInst>(block.back()); });
+  return function.callsFunctionThatReturnsTwice() ||
+         llvm::containsIrreducibleCFG<llvm::BasicBlock*>(order, loops) ||
+         llvm::any_of(function, [](const llvm::BasicBlock& block) {
+           return llvm::isa<llvm::CallBrInst>(block.back());
+         });
 }
 
 bool can_be_drafted(const llvm::Function& function) {
-  return !function.isPresplitCoroutine() && llvm::none_of(function, std::mem_fn(&llvm::BasicBlock::hasAddressTaken));
+  return !function.isPresplitCoroutine() &&
+         llvm::none_of(function, std::mem_fn(&llvm::BasicBlock::hasAddressTaken));
 }
 
 std::string describe_success(const llvm::CallBase& decoder, const Plan& plan) {
@@ -77,10 +81,12 @@ class ModuleRewriter {
 
   void explain(const char* pass_name) const {
     for (const Site& site : sites_) {
-      const Verdict unseen{site.function, false, "no cudaMemcpy is in sight, here or in a caller in this file"};
+      const Verdict unseen{site.function, false,
+                           "no cudaMemcpy is in sight, here or in a caller in this file"};
       for (const Verdict& verdict : site.verdicts.empty() ? std::vector{unseen} : site.verdicts) {
         const auto say = [&](auto remark, const char* outcome) {
-          remark << "'" << site.symbol << "' in " << quoted_name(*verdict.function) << outcome << verdict.message;
+          remark << "'" << site.symbol << "' in " << quoted_name(*verdict.function) << outcome
+                 << verdict.message;
           module_.getContext().diagnose(remark);
         };
         const llvm::BasicBlock* region = &site.function->front();
@@ -120,7 +126,8 @@ class ModuleRewriter {
     std::vector<Plan> plans;
     for (llvm::CallBase* call : decoders_in(draft.function())) {
       Plan* plan = nullptr;
-      Refusal refusal = is_tangled ? "the function calls setjmp, or jumps into a loop" : find_plan(*call, loops, plans, plan);
+      Refusal refusal = is_tangled ? "the function calls setjmp, or jumps into a loop"
+                                   : find_plan(*call, loops, plans, plan);
       if (!refusal) refusal = add_loop_of(*call, loops, dominators, *plan);
       add_verdict(*call, {&original, !refusal, refusal ? *refusal : describe_success(*call, *plan)}, &draft);
     }
@@ -132,7 +139,8 @@ class ModuleRewriter {
     has_changed_ = true;
   }
 
-  static Refusal find_plan(llvm::CallBase& decoder, const llvm::LoopInfo& loops, std::vector<Plan>& plans, Plan*& found) {
+  static Refusal find_plan(llvm::CallBase& decoder, const llvm::LoopInfo& loops, std::vector<Plan>& plans,
+                           Plan*& found) {
     for (Plan& plan : plans) {
       found = &plan;
       if (plan.buffer.decoders.contains(&decoder)) return {};
@@ -141,7 +149,8 @@ class ModuleRewriter {
     if (Refusal refusal = find_buffer(decoder, loops, buffer)) return refusal;
     for (const Plan& plan : plans) {
       for (llvm::CallBase* copy : buffer.copies) {
-        if (plan.buffer.copies.contains(copy)) return describe(*copy) + " may also read another loop's buffer";
+        if (plan.buffer.copies.contains(copy))
+          return describe(*copy) + " may also read another loop's buffer";
       }
     }
     found = &plans.emplace_back(Plan{std::move(buffer)});
@@ -151,7 +160,8 @@ class ModuleRewriter {
   // A caller knows more than its helper did.
   void add_verdict(const llvm::CallBase& call, Verdict verdict, const Draft* draft) {
     std::size_t number = 0;
-    if (!llvm::to_integer(call.getFnAttr(site_tag).getValueAsString(), number)) return;  // it was an indirect call
+    if (!llvm::to_integer(call.getFnAttr(site_tag).getValueAsString(), number))
+      return;  // it was an indirect call
     Site& site = sites_[number];
     std::erase_if(site.verdicts, [&](const Verdict& earlier) {
       const bool is_same = earlier.function == verdict.function && earlier.message == verdict.message;

@@ -16,11 +16,12 @@ class RuntimeBuilder : public llvm::IRBuilder<> {
   explicit RuntimeBuilder(llvm::BasicBlock* block) : IRBuilder(&*block->getFirstInsertionPt()) {}
 
   // The arguments have the types that zipflow.h gives.
-  llvm::Value* call(llvm::StringRef name, llvm::Type* result, llvm::ArrayRef<llvm::Value*> arguments) {
+  llvm::CallInst* call(llvm::StringRef name, llvm::Type* result, llvm::ArrayRef<llvm::Value*> arguments) {
     const auto types = llvm::map_to_vector(arguments, [](llvm::Value* value) { return value->getType(); });
-    llvm::CallInst* call = CreateCall(GetInsertBlock()->getModule()->getOrInsertFunction(
-                                          ("zipflow_loop_" + name).str(), llvm::FunctionType::get(result, types, false)),
-                                      arguments);
+    llvm::CallInst* call =
+        CreateCall(GetInsertBlock()->getModule()->getOrInsertFunction(
+                       ("zipflow_loop_" + name).str(), llvm::FunctionType::get(result, types, false)),
+                   arguments);
     call->setDoesNotThrow();
     return call;
   }
@@ -32,6 +33,12 @@ class RuntimeBuilder : public llvm::IRBuilder<> {
     return llvm::IRBuilder<>(&entry, entry.begin()).CreateAlloca(type);
   }
 
+  // Of a load or a store.
+  llvm::Value* bytes_of(llvm::Instruction& access) {
+    return CreateTypeSize(getInt64Ty(),
+                          access.getDataLayout().getTypeStoreSize(llvm::getLoadStoreType(&access)));
+  }
+
   // Of a decoder's call, in 64 bits.
   llvm::Value* input_bytes(llvm::CallBase& call) {
     return CreateSExt(call.getArgOperand(decoder_called_by(call)->input_bytes), getInt64Ty());
@@ -39,7 +46,8 @@ class RuntimeBuilder : public llvm::IRBuilder<> {
   llvm::Value* capacity(llvm::CallBase& call) {
     const LibraryDecoder& decoder = *decoder_called_by(call);
     llvm::Value* given = call.getArgOperand(decoder.capacity);
-    return decoder.takes_capacity_by_pointer() ? CreateLoad(getInt64Ty(), given) : CreateSExt(given, getInt64Ty());
+    return decoder.takes_capacity_by_pointer() ? CreateLoad(getInt64Ty(), given)
+                                               : CreateSExt(given, getInt64Ty());
   }
 };
 

@@ -30,11 +30,13 @@ void take_zeros_from_calloc(const Buffer& buffer) {
 
   RuntimeBuilder builder(&allocation);
   llvm::Type* pointer = builder.getPtrTy();
-  llvm::Value* zeroed = builder.CreateCall(
-      module.getOrInsertFunction("calloc", pointer, bytes->getType(), bytes->getType()), {bytes, builder.getInt64(1)});
+  llvm::Value* zeroed =
+      builder.CreateCall(module.getOrInsertFunction("calloc", pointer, bytes->getType(), bytes->getType()),
+                         {bytes, builder.getInt64(1)});
   llvm::Value* from_calloc = builder.variable(pointer);
   builder.CreateStore(zeroed, from_calloc);
-  RuntimeBuilder(llvm::cast<llvm::Instruction>(from_calloc)->getNextNode()).CreateStore(builder.null(), from_calloc);
+  RuntimeBuilder(llvm::cast<llvm::Instruction>(from_calloc)->getNextNode())
+      .CreateStore(builder.null(), from_calloc);
 
   // If that fails, the program's own call decides what happens.
   llvm::BasicBlock* head = allocation.getParent();
@@ -51,15 +53,16 @@ void take_zeros_from_calloc(const Buffer& buffer) {
   either->addIncoming(&allocation, clearing);
   builder.SetInsertPoint(clearing->getTerminator());
   builder.CreateMemSet(&allocation, builder.getInt8(0),
-                       builder.CreateSelect(builder.CreateIsNull(&allocation), builder.getInt64(0), bytes), {});
+                       builder.CreateSelect(builder.CreateIsNull(&allocation), builder.getInt64(0), bytes),
+                       {});
 
   for (llvm::Instruction* freeing : buffer.frees) {
     builder.SetInsertPoint(freeing);
     llvm::Value* block = freeing->getOperand(0);
     llvm::Instruction* ours = nullptr;
     llvm::Instruction* theirs = nullptr;
-    llvm::SplitBlockAndInsertIfThenElse(builder.CreateICmpEQ(block, builder.CreateLoad(pointer, from_calloc)), freeing,
-                                        &ours, &theirs);
+    llvm::SplitBlockAndInsertIfThenElse(builder.CreateICmpEQ(block, builder.CreateLoad(pointer, from_calloc)),
+                                        freeing, &ours, &theirs);
     freeing->moveBefore(theirs);
     builder.SetInsertPoint(ours);
     builder.CreateStore(builder.null(), from_calloc);

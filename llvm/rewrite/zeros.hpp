@@ -1,5 +1,6 @@
-// A vector fills its new memory with zeros, which takes longer than all that is left of a rewritten loop. From
-// calloc the same zeros cost nothing until they are touched, and C++ lets a compiler supply such memory itself.
+// A vector fills its new memory with zeros, which takes longer than all that is left of a rewritten loop.
+// From calloc the same zeros cost nothing until they are touched, and C++ lets a compiler supply such memory
+// itself.
 #pragma once
 
 #include "rewrite/buffer.hpp"

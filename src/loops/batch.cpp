@@ -171,7 +171,8 @@ void Batch::read_inputs(u64 start, std::span<u8> piece) const {
 void Batch::decode_larger(std::vector<Chunk*> chunks) {
   for (int growth = 0; growth < most_growths && !chunks.empty(); ++growth) {
     u64 bytes = 0;
-    for (Chunk* chunk : chunks) bytes += chunk->size = room_growth * std::max(chunk->size, chunk->input.size());
+    for (Chunk* chunk : chunks)
+      bytes += chunk->size = room_growth * std::max(chunk->size, chunk->input.size());
     if (bytes > spare_bytes_) return;
     u8* room = allocate(bytes);
     for (Chunk* chunk : chunks) chunk->decoded = std::exchange(room, room + chunk->size);

@@ -34,7 +34,8 @@ Answer Call::run() const {
 
 DeviceCoder strict_decoder(Codec codec) {
   DeviceCoder coder = byte_codec(codec).decoder;
-  if (codec == Codec::lz4_block) std::tie(coder.header, coder.name) = std::pair("loops/lz4.cuh", "loops::Lz4");
+  if (codec == Codec::lz4_block)
+    std::tie(coder.header, coder.name) = std::pair("loops/lz4.cuh", "loops::Lz4");
   if (codec == Codec::zstd) std::tie(coder.header, coder.name) = std::pair("loops/zstd.cuh", "loops::Zstd");
   return coder;
 }

@@ -55,7 +55,8 @@ void Debts::drop_overwritten() {
   std::erase_if(debts_,
                 [&](const Debt& debt) { return is_older(debt) && covered.contains(debt.call.reach()); });
   const std::span older(debts_.begin(), std::ranges::find_if_not(debts_, is_older));
-  if (std::ranges::none_of(older, [&](const Debt& debt) { return debt.call.reach().overlaps(reach); })) return;
+  if (std::ranges::none_of(older, [&](const Debt& debt) { return debt.call.reach().overlaps(reach); }))
+    return;
   for (const Debt& debt : older) pay(debt);
   std::erase_if(debts_, is_older);
 }
@@ -63,11 +64,15 @@ void Debts::drop_overwritten() {
 // They are apart if no call reaches what an earlier one wrote. Then they are left in order of address.
 Debts::Layout Debts::find_layout() {
   drop_overwritten();
-  const auto goes_back = [](const Debt& one, const Debt& next) { return next.written().begin < one.written().end; };
+  const auto goes_back = [](const Debt& one, const Debt& next) {
+    return next.written().begin < one.written().end;
+  };
   if (std::ranges::adjacent_find(debts_, goes_back) != debts_.end()) {
     std::vector<Debt> sorted = debts_;
     std::ranges::sort(sorted, {}, [](const Debt& debt) { return debt.call.output; });
-    const auto meet = [](const Debt& one, const Debt& next) { return one.call.reach().overlaps(next.call.reach()); };
+    const auto meet = [](const Debt& one, const Debt& next) {
+      return one.call.reach().overlaps(next.call.reach());
+    };
     if (std::ranges::adjacent_find(sorted, meet) != sorted.end()) return Layout::entangled;
     debts_ = std::move(sorted);
   }
@@ -102,7 +107,8 @@ const u8* Debts::image_of(Range range, const Card& card) {
   std::vector<batches::Placement> moves;
   std::vector<Range> gaps;
   u64 position = range.begin;
-  auto debt = std::ranges::upper_bound(debts_, position, {}, [](const Debt& one) { return one.written().end; });
+  auto debt =
+      std::ranges::upper_bound(debts_, position, {}, [](const Debt& one) { return one.written().end; });
   for (; debt != debts_.end() && debt->written().begin < range.end; ++debt) {
     const Range written = debt->written();
     const Range part{std::max(written.begin, range.begin), std::min(written.end, range.end)};
@@ -124,8 +130,8 @@ const u8* Debts::image_of(Range range, const Card& card) {
   if (gaps.empty() && moves.empty()) return image;
   const OwnedStream stream = holder->borrow_stream();
   for (const Range gap : gaps) {
-    holder->gpu().copy(image + (gap.begin - range.begin), reinterpret_cast<const void*>(gap.begin), gap.size(),
-                       stream.get());
+    holder->gpu().copy(image + (gap.begin - range.begin), reinterpret_cast<const void*>(gap.begin),
+                       gap.size(), stream.get());
   }
   if (!moves.empty()) batches::gather(moves, holder, {.stream = stream.get()});
   holder->gpu().finish_stream(stream.get());

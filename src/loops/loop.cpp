@@ -78,7 +78,7 @@ bool Loop::pays(std::span<const Chunk> chunks) const {
     bytes += chunk.likely_size;
     largest = std::max(largest, chunk.likely_size);
   }
-  return bytes >= thresholds_.least_bytes && bytes / largest >= thresholds_.least_chunks;
+  return !chunks.empty() && bytes >= thresholds_.least_bytes && bytes / largest >= thresholds_.least_chunks;
 }
 
 void Loop::decode_listed() noexcept {
@@ -100,7 +100,8 @@ void Loop::decode_listed() noexcept {
 const Chunk* Loop::take_listed(const Call& call) {
   if (!batch_ || next_ == batch_->chunks().size()) return nullptr;
   const Chunk& chunk = batch_->chunks()[next_];
-  if (call.codec != batch_->codec() || call.input != chunk.input.data() || call.input_bytes != chunk.input.size())
+  if (call.codec != batch_->codec() || call.input != chunk.input.data() ||
+      call.input_bytes != chunk.input.size())
     return nullptr;
   ++next_;
   return chunk.decoded != nullptr && call.has_room_for(chunk.size) ? &chunk : nullptr;

@@ -1,8 +1,9 @@
-// What a recompiled program keeps for a host buffer that loops decode into, and that only copies to a GPU read.
+// What a recompiled program keeps for a host buffer that loops decode into, and that only copies to a GPU
+// read.
 //
 // The loop runs as it was written. Once it has shown that it is long, a copy of it with no side effects lists
-// the chunks to come, and the GPU decodes those. The list is only a guess: a call is answered from it if it has
-// the very input that was listed, and otherwise goes to the program's own library. Nothing here throws.
+// the chunks to come, and the GPU decodes those. The list is only a guess: a call is answered from it if it
+// has the very input that was listed, and otherwise goes to the program's own library. Nothing here throws.
 #pragma once
 
 #include "loops/debts.hpp"

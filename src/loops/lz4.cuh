@@ -15,7 +15,8 @@ struct Lz4Elements : lz4::BriefElements {
   static constexpr lz::Element read(lz::Reader& block) {
     const lz::Element element = lz4::Elements::read(block);
     if (element.cause != Cause::none || element.is_last) return element;
-    const bool is_clear = block.left() > least_last_literals && element.match_size + block.left() > last_match_margin;
+    const bool is_clear =
+        block.left() > least_last_literals && element.match_size + block.left() > last_match_margin;
     return is_clear ? element : lz::Element{Cause::damaged};
   }
 };

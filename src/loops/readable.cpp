@@ -31,8 +31,8 @@ Readable::Readable() {
 }
 
 bool Readable::holds(Range range) {
-  auto mapping = std::ranges::upper_bound(mappings_, range.begin, {},
-                                          [](const Mapping& one) { return one.range.end; });
+  auto mapping =
+      std::ranges::upper_bound(mappings_, range.begin, {}, [](const Mapping& one) { return one.range.end; });
   for (; range.begin < range.end; range.begin = mapping++->range.end) {
     if (mapping == mappings_.end() || range.begin < mapping->range.begin) return false;
     // A mapping may run past the end of its file.

@@ -1,5 +1,5 @@
-// Which addresses can be read with no fault. A loop's chunks are listed ahead of its checks, so after a damaged
-// one the list may lead anywhere.
+// Which addresses can be read with no fault. A loop's chunks are listed ahead of its checks, so after a
+// damaged one the list may lead anywhere.
 #pragma once
 
 #include <optional>

@@ -22,7 +22,8 @@ struct Zstd {
       for (bool is_over = frame.skippable; !is_over;) {
         const zstd::BlockHeader block = zstd::read_block_header(input, frame.block_limit);
         if (block.cause != Cause::none) return false;
-        if (block.type == zstd::BlockType::compressed && !is_usual_block({block.body, block.size})) return false;
+        if (block.type == zstd::BlockType::compressed && !is_usual_block({block.body, block.size}))
+          return false;
         is_over = block.is_last;
       }
       if (frame.has_checksum) input.skip(lesser(input.left, zstd::checksum_bytes));

@@ -189,6 +189,12 @@ def test_zfzip_races_its_peers(tmp_path: Path) -> None:
     assert bench("zfzip", "--cases", "xz").returncode == 2
 
 
+def test_recompile_says_what_is_missing() -> None:
+    result = bench("recompile")
+    assert result.returncode == 1
+    assert "needs a" in result.stderr
+
+
 def test_ingest_verifies_both_subjects(tmp_path: Path) -> None:
     cases = ["parquet-snappy", "parquet-zstd/duckdb", "hdf5"]
     cases += ["zarr"] if importlib.util.find_spec("zarr") else []

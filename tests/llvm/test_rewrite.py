@@ -32,7 +32,9 @@ def run(*command, status=0, **options):
 
 
 def clang(name="clang"):
-    return re.search(r"ZIPFLOW_LLVM_ROOT:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text())[1] + f"/bin/{name}"
+    return (
+        re.search(r"ZIPFLOW_LLVM_ROOT:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text())[1] + f"/bin/{name}"
+    )
 
 
 class Program:
@@ -59,7 +61,14 @@ def support(tmp_path_factory):
     folder = tmp_path_factory.mktemp("support")
     compiler = [clang("clang++"), "-std=c++20", "-fPIC", f"-I{ROOT}/src", f"-I{ROOT}/include"]
     run(*compiler, "-c", "-O1", LOOPS / "driver.cpp", "-o", folder / "driver.o")
-    library = ["-Wl,-u,zipflow_loop_step", BUILD / "src/libzipflow.a", "-lfmt", "-lhwy", "-ldeflate", "-lisal"]
+    library = [
+        "-Wl,-u,zipflow_loop_step",
+        BUILD / "src/libzipflow.a",
+        "-lfmt",
+        "-lhwy",
+        "-ldeflate",
+        "-lisal",
+    ]
     run(*compiler, "-shared", LOOPS / "stand_in.cpp", *library, *CODECS, "-o", folder / "stand_in.so")
     return [folder / "driver.o", folder / "stand_in.so"]
 
@@ -89,7 +98,9 @@ def test_each_call_has_its_remark(recompiled):
     assert sorted(place for place, _ in remarks) == sorted(expected)
     for place, remark in remarks:
         assert expected[place] in remark, place
-        assert ("is not rewritten" in remark) != bool(re.search("rewritten|takes over", expected[place])), place
+        assert ("is not rewritten" in remark) != bool(re.search("rewritten|takes over", expected[place])), (
+            place
+        )
 
 
 def test_the_gpu_decodes_most_of_a_sound_archive(plain, recompiled):
@@ -152,7 +163,9 @@ def cuda():
 
 
 def test_the_example_is_rewritten(tmp_path, cuda):
-    result = run(clang(), "-O2", *REMARKS, ROOT / "examples/upload_chunks.c", *cuda, "-o", tmp_path / "upload")
+    result = run(
+        clang(), "-O2", *REMARKS, ROOT / "examples/upload_chunks.c", *cuda, "-o", tmp_path / "upload"
+    )
     (remark,) = re.findall(r"upload_chunks.c:.*remark: .*is rewritten.*?(?= \[)", result.stderr)
     assert remark in (ROOT / "docs/recompiling.md").read_text()
 

@@ -25,7 +25,8 @@ std::string compress(const std::string& codec, const std::string& raw) {
   if (codec == "zstd") size = ZSTD_compress(out.data(), size, raw.data(), raw.size(), 1);
   if (codec == "snappy") snappy_compress(raw.data(), raw.size(), out.data(), &size);
   if (codec == "zlib")
-    compress2(reinterpret_cast<Bytef*>(out.data()), &size, reinterpret_cast<const Bytef*>(raw.data()), raw.size(), 1);
+    compress2(reinterpret_cast<Bytef*>(out.data()), &size, reinterpret_cast<const Bytef*>(raw.data()),
+              raw.size(), 1);
   return out.substr(0, size);
 }
 
@@ -51,7 +52,8 @@ Chunks make_chunks(const std::string& codec, bool is_ragged) {
 class Fenced {
  public:
   explicit Fenced(const std::string& bytes) : size_((bytes.size() / page + 2) * page) {
-    start_ = static_cast<char*>(mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    start_ =
+        static_cast<char*>(mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
     mprotect(start_ + size_ - page, page, PROT_NONE);
     data = start_ + size_ - page - bytes.size();
     bytes.copy(data, bytes.size());
@@ -79,14 +81,16 @@ void run(const std::string& name, const std::string& damage, Chunks chunks, char
   size_t total = 0;
   for (size_t k = 0; k < chunk_count; ++k) {
     const int header[] = {static_cast<int>(chunks.coded[k].size()), chunks.raw_sizes[k]};
-    if (damage != "cut" || k <= victim) framed.append(reinterpret_cast<const char*>(header), sizeof header) += chunks.coded[k];
+    if (damage != "cut" || k <= victim)
+      framed.append(reinterpret_cast<const char*>(header), sizeof header) += chunks.coded[k];
     offsets.push_back((data += chunks.coded[k]).size());
     sizes.push_back(header[0]);
     total += header[1];
   }
   const Fenced fenced_data(data);
   const Fenced fenced_frames(framed);
-  const archive a{chunk_count,  total, fenced_data.data, offsets.data(), sizes.data(), chunks.raw_sizes.data(),
+  const archive a{chunk_count,        total,        fenced_data.data,
+                  offsets.data(),     sizes.data(), chunks.raw_sizes.data(),
                   fenced_frames.data, framed.size()};
 
   static const std::string poison(device_bytes, '?');
@@ -94,7 +98,8 @@ void run(const std::string& name, const std::string& damage, Chunks chunks, char
   cudaMemcpy(device, poison.data(), device_bytes, cudaMemcpyHostToDevice);
   cpu_calls = 0;
   try {
-    printf("%ld\n", reinterpret_cast<long (*)(const archive*, char*)>(dlsym(RTLD_DEFAULT, name.c_str()))(&a, device));
+    printf("%ld\n",
+           reinterpret_cast<long (*)(const archive*, char*)>(dlsym(RTLD_DEFAULT, name.c_str()))(&a, device));
   } catch (const std::exception& error) {
     puts(error.what());
   }
@@ -106,11 +111,11 @@ void run(const std::string& name, const std::string& damage, Chunks chunks, char
 }  // namespace
 
 // The linker sends the loaders' calls here.
-#define COUNTED(name, Result, A, B, C, D)                \
-  extern "C" Result __real_##name(A, B, C, D);           \
-  extern "C" Result __wrap_##name(A a, B b, C c, D d) {  \
-    ++cpu_calls;                                         \
-    return __real_##name(a, b, c, d);                    \
+#define COUNTED(name, Result, A, B, C, D)               \
+  extern "C" Result __real_##name(A, B, C, D);          \
+  extern "C" Result __wrap_##name(A a, B b, C c, D d) { \
+    ++cpu_calls;                                        \
+    return __real_##name(a, b, c, d);                   \
   }
 COUNTED(LZ4_decompress_safe, int, const char*, char*, int, int)
 COUNTED(ZSTD_decompress, size_t, void*, size_t, const void*, size_t)

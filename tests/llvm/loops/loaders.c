@@ -141,7 +141,8 @@ LOADER(lz4_position_in_memory) {
   reader.position = reader.chunks = 0;
   while (reader.chunks < a->count) {
     const int size = a->sizes[reader.chunks];
-    LZ4_decompress_safe(a->data + reader.position, host + reader.chunks++ * CHUNK, size, CHUNK); /* is rewritten */
+    char* place = host + reader.chunks++ * CHUNK;
+    LZ4_decompress_safe(a->data + reader.position, place, size, CHUNK); /* is rewritten */
     reader.position += size;
   }
   UPLOAD(a->total);
@@ -160,7 +161,8 @@ LOADER(lz4_backwards) {
 LOADER(lz4_nested) {
   char* host = malloc(ROOM);
   for (size_t first = 0; first < a->count; first += 7) {
-    for (size_t i = first; i < first + 7 && i < a->count; i++) DECODE(host + i * CHUNK, CHUNK); /* is rewritten */
+    for (size_t i = first; i < first + 7 && i < a->count; i++)
+      DECODE(host + i * CHUNK, CHUNK); /* is rewritten */
   }
   UPLOAD(a->total);
   free(host);
@@ -227,7 +229,8 @@ LOADER(lz4_same_buffer_each_time) {
 LOADER(lz4_shows_its_last_use) {
   char* host = malloc(ROOM);
   for (size_t skipped = 0; skipped < 300; skipped += 60) {
-    for (size_t i = skipped; i < a->count; i++) DECODE(host + (i - skipped) * CHUNK, CHUNK); /* is rewritten, slow */
+    for (size_t i = skipped; i < a->count; i++)
+      DECODE(host + (i - skipped) * CHUNK, CHUNK); /* is rewritten, slow */
     cudaMemcpy(device + skipped * 4096, host + skipped * 4096, ROOM - skipped * 4096, cudaMemcpyHostToDevice);
   }
   free(host);
@@ -313,7 +316,7 @@ LOADER(lz4_two_buffers) {
 LOADER(zstd_finds_its_frames) {
   char* host = malloc(ROOM);
   size_t done = 0;
-  for (const char *in = a->data, *end = in + a->offsets[a->count]; in < end;) {
+  for (const char* in = a->data, *end = in + a->offsets[a->count]; in < end;) {
     const size_t size = ZSTD_findFrameCompressedSize(in, end - in);
     if (ZSTD_isError(size)) break;
     const size_t got = ZSTD_decompress(host + done, ROOM - done, in, size); /* is rewritten */
@@ -376,7 +379,9 @@ LOADER(lz4_read_after_the_copy) {
 LOADER(lz4_read_in_the_loop) {
   char* host = malloc(ROOM);
   size_t i = 0;
-  while (i < a->count && DECODE(host + i * CHUNK, CHUNK) > 0 && host[i * CHUNK] != 0) i++; /* reads the host */
+  for (; i < a->count; i++) {
+    if (DECODE(host + i * CHUNK, CHUNK) < 0 || host[i * CHUNK] == 0) break; /* reads the host buffer */
+  }
   UPLOAD(a->total);
   free(host);
   return i;
@@ -474,7 +479,7 @@ void copies_first(const struct archive* a, char* device) {
 void sizes_from_a_stranger(const struct archive* a, char* device) {
   char* host = malloc(ROOM);
   for (size_t i = 0; i < a->count; i++)
-    LZ4_decompress_safe(SOURCE, host + i * CHUNK, strlen(SOURCE), CHUNK); /* depends on the call of 'strlen' */
+    LZ4_decompress_safe(SOURCE, host + i, strlen(SOURCE), 1); /* depends on the call of 'strlen' */
   UPLOAD(a->total);
   free(host);
 }

@@ -87,7 +87,8 @@ LOADER(lz4_unique_pointer_and_lambda) {
   const bool is_sound = std::ranges::all_of(chunks, [&](const Chunk& chunk) {
     const std::span rest = std::span(host.get(), a->total).subspan(done);
     const int size = std::min<size_t>(CHUNK, rest.size());
-    const int got = LZ4_decompress_safe(chunk.bytes.data(), rest.data(), chunk.bytes.size(), size); /* is rewritten */
+    const int got =
+        LZ4_decompress_safe(chunk.bytes.data(), rest.data(), chunk.bytes.size(), size); /* is rewritten */
     done += got;
     return got >= 0;
   });
@@ -123,7 +124,8 @@ LOADER(zstd_class_and_catch) try {
   for (const Chunk& chunk : chunks_of(*a)) {
     const size_t size = ZSTD_getFrameContentSize(chunk.bytes.data(), chunk.bytes.size());
     if (size > a->total - done) throw std::length_error("too long");
-    const size_t got = ZSTD_decompress(host.data() + done, size, chunk.bytes.data(), chunk.bytes.size()); /* is rewritten */
+    const size_t got =
+        ZSTD_decompress(host.data() + done, size, chunk.bytes.data(), chunk.bytes.size()); /* is rewritten */
     if (ZSTD_isError(got)) throw std::runtime_error(ZSTD_getErrorName(got));
     done += got;
   }

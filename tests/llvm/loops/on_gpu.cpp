@@ -42,7 +42,8 @@ void* poisoned() {
 
 // A fill that would spoil the result if the copy passed it.
 void queue_late_fill(void* device, cudaStream_t stream) {
-  cudaLaunchHostFunc(stream, [](void*) { std::this_thread::sleep_for(std::chrono::milliseconds(200)); }, nullptr);
+  cudaLaunchHostFunc(
+      stream, [](void*) { std::this_thread::sleep_for(std::chrono::milliseconds(200)); }, nullptr);
   cudaMemsetAsync(device, 2, total, stream);
 }
 
@@ -50,7 +51,8 @@ void show(const char* name, int status, void* device) {
   std::string back(total, '\0');
   cudaDeviceSynchronize();
   cudaMemcpy(back.data(), device, total, cudaMemcpyDeviceToHost);
-  std::printf("%s: status %d, last error %d, %s\n", name, status, cudaGetLastError(), back == raw ? "right" : "wrong");
+  std::printf("%s: status %d, last error %d, %s\n", name, status, cudaGetLastError(),
+              back == raw ? "right" : "wrong");
   std::fprintf(stderr, "%s: %d\n", name, std::exchange(cpu_calls, 0));
   cudaFree(device);
 }
@@ -64,14 +66,16 @@ extern "C" int __wrap_LZ4_decompress_safe(const char* in, char* out, int size, i
 }
 
 int main() {
-  for (size_t line = 0; raw.size() < total; ++line) raw += "line " + std::to_string(line * line % 99991) + "\n";
+  for (size_t line = 0; raw.size() < total; ++line)
+    raw += "line " + std::to_string(line * line % 99991) + "\n";
   raw.resize(total);
   for (size_t k = 0; k < chunk_count; ++k) {
     std::string& chunk = chunks.emplace_back(2 * chunk_bytes, '\0');
     chunk.resize(LZ4_compress_default(&raw[k * chunk_bytes], chunk.data(), chunk_bytes, chunk.size()));
   }
   void* device = nullptr;
-  int status = load([&](const char* host) { return cudaMemcpy(device = poisoned(), host, total, cudaMemcpyDefault); });
+  int status =
+      load([&](const char* host) { return cudaMemcpy(device = poisoned(), host, total, cudaMemcpyDefault); });
   show("before CUDA starts", status, device);
 
   status = load_to(device = poisoned());
@@ -84,7 +88,9 @@ int main() {
   queue_late_fill(device = poisoned(), blocking);
   show("after a blocking stream", load_to(device), device);
 
-  const auto copy_async = [&](const char* host) { return cudaMemcpyAsync(device, host, total, cudaMemcpyDefault, apart); };
+  const auto copy_async = [&](const char* host) {
+    return cudaMemcpyAsync(device, host, total, cudaMemcpyDefault, apart);
+  };
   queue_late_fill(device = poisoned(), apart);
   show("on a stream", load(copy_async), device);
 

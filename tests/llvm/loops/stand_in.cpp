@@ -49,9 +49,11 @@ class StandIn final : public Gpu {
   }
   void launch(Function function, Grid grid, std::span<const std::byte> parameters, Stream) override {
     if (function == this)
-      return batches::gather({load_at<const batches::Placement*>(parameters.data()), grid.columns}, nullptr, {});
+      return batches::gather({load_at<const batches::Placement*>(parameters.data()), grid.columns}, nullptr,
+                             {});
     for (zf::ChunkJob& job : std::span(load_at<zf::ChunkJob*>(parameters.data()), grid.columns))
-      job.outcome = static_cast<ByteCodec*>(function)->decode({job.input, job.input_size}, {job.output, job.capacity});
+      job.outcome =
+          static_cast<ByteCodec*>(function)->decode({job.input, job.input_size}, {job.output, job.capacity});
   }
 
   // All work is done when it is queued.
@@ -110,7 +112,11 @@ int cudaMemcpy(void* to, const void* from, size_t bytes, int kind) {
   return 0;
 }
 
-int cudaMemcpy_ptds(void* to, const void* from, size_t bytes, int kind) { return cudaMemcpy(to, from, bytes, kind); }
-int cudaMemcpyAsync(void* to, const void* from, size_t bytes, int kind, void*) { return cudaMemcpy(to, from, bytes, kind); }
+int cudaMemcpy_ptds(void* to, const void* from, size_t bytes, int kind) {
+  return cudaMemcpy(to, from, bytes, kind);
+}
+int cudaMemcpyAsync(void* to, const void* from, size_t bytes, int kind, void*) {
+  return cudaMemcpy(to, from, bytes, kind);
+}
 int cudaStreamSynchronize(void*) { return 0; }
 }
