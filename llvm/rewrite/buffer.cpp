@@ -54,18 +54,16 @@ std::string origin_of(const llvm::Value& object) {
 // Follows every pointer into the buffer.
 class Uses {
  public:
-  explicit Uses(Buffer& buffer)
-      : buffer_(buffer), pointers_(buffer.allocations.begin(), buffer.allocations.end()) {
-    for (std::size_t k = 0; k < pointers_.size(); ++k) {
-      for (const llvm::User* user : pointers_[k]->users()) {
-        if (isa<llvm::GetElementPtrInst, llvm::PHINode, llvm::SelectInst, llvm::FreezeInst>(user))
-          pointers_.insert(user);
-        if (isa<llvm::PtrToIntInst>(user)) addresses_.insert(user);
-      }
-    }
-    for (std::size_t k = 0; k < addresses_.size(); ++k) {
-      for (const llvm::User* user : addresses_[k]->users()) {
-        if (isa<llvm::PHINode, llvm::SelectInst>(user)) addresses_.insert(user);
+  explicit Uses(Buffer& buffer) : buffer_(buffer) {
+    llvm::SmallVector<const llvm::Value*> left(buffer.allocations.begin(), buffer.allocations.end());
+    while (!left.empty()) {
+      const llvm::Value* value = left.pop_back_val();
+      const bool is_pointer = value->getType()->isPointerTy();
+      if (!(is_pointer ? pointers_ : addresses_).insert(value)) continue;
+      for (const llvm::User* user : value->users()) {
+        const bool moves = is_pointer && isa<llvm::GetElementPtrInst, llvm::PtrToIntInst>(user) &&
+                           !user->getType()->isVectorTy();
+        if (moves || isa<llvm::PHINode, llvm::SelectInst, llvm::FreezeInst>(user)) left.push_back(user);
       }
     }
     for (const llvm::Value* value : llvm::concat<const llvm::Value* const>(pointers_, addresses_)) {
@@ -97,6 +95,7 @@ class Uses {
   void add_call(llvm::CallBase& call, unsigned place) {
     const Role role = role_of(call);
     const auto* intrinsic = dyn_cast<llvm::IntrinsicInst>(&call);
+    const bool is_hint = intrinsic && intrinsic->isAssumeLikeIntrinsic() && !call.getType()->isPointerTy();
     if (const LibraryDecoder* decoder = decoder_called_by(call); decoder && place == decoder->output) {
       const auto is_ours = [&](const llvm::Value* object) {
         return llvm::is_contained(buffer_.allocations, object);
@@ -113,8 +112,7 @@ class Uses {
       stores.push_back(&call);
     } else if (decoder || role == Role::copies || role == Role::peeks || isa<llvm::MemIntrinsic>(call)) {
       reads.push_back(&call);
-    } else if (role != Role::pins &&
-               !(intrinsic && intrinsic->isAssumeLikeIntrinsic() && !call.getType()->isPointerTy())) {
+    } else if (role != Role::pins && !is_hint) {
       escapes.push_back(&call);
     }
   }
@@ -127,14 +125,13 @@ class Uses {
   // An address may be compared with another or taken from it, as when a vector finds its size.
   void add_as_integer(const llvm::Instruction& user) {
     const auto is_address = [&](const llvm::Value* value) { return addresses_.contains(value); };
-    if (!isa<llvm::ICmpInst>(user) &&
-        !(isa<llvm::SubOperator>(user) && llvm::all_of(user.operands(), is_address)))
-      escapes.push_back(&user);
+    const bool measures = isa<llvm::SubOperator>(user) && llvm::all_of(user.operands(), is_address);
+    if (!measures && !isa<llvm::ICmpInst>(user)) escapes.push_back(&user);
   }
 
   Buffer& buffer_;
   llvm::SmallSetVector<const llvm::Value*, 16> pointers_;
-  llvm::SmallSetVector<const llvm::Value*, 4> addresses_;  // the same, as integers
+  llvm::SmallSetVector<const llvm::Value*, 16> addresses_;  // the same, as integers
 };
 
 llvm::BasicBlock* find_renewal(const Buffer& buffer, const Uses& uses, const llvm::LoopInfo& loops) {

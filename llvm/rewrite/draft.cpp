@@ -43,7 +43,9 @@ bool can_hold(const llvm::Function& caller, llvm::Function& helper) {
   const auto features = [](const llvm::Function& function) {
     return function.getFnAttribute("target-features");
   };
-  return llvm::AttributeFuncs::areInlineCompatible(caller, helper) && features(caller) == features(helper) &&
+  const bool is_alike =
+      llvm::AttributeFuncs::areInlineCompatible(caller, helper) && features(caller) == features(helper);
+  return (is_alike || helper.hasFnAttribute(llvm::Attribute::AlwaysInline)) &&
          llvm::isInlineViable(helper).isSuccess();
 }
 
@@ -137,7 +139,6 @@ Draft::Draft(llvm::Function& original, Extents& extents)
     : original_(original), function_(clone_of(original)) {
   function_.removeFnAttr(llvm::Attribute::OptimizeNone);
   inline_helpers(extents);
-  function_.addFnAttr("no-builtins");  // or a remark would name fwrite for a call of fprintf
   for (llvm::CallBase* call : calls_in(function_)) open_string(*call);
   for (llvm::CallBase* call : calls_in(function_)) {
     auto* invoke = llvm::dyn_cast<llvm::InvokeInst>(call);
@@ -180,7 +181,6 @@ void Draft::inline_helpers(Extents& extents) {
 }
 
 void Draft::replace_original() {
-  if (!original_.hasFnAttribute("no-builtins")) function_.removeFnAttr("no-builtins");
   if (original_.hasOptNone()) function_.addFnAttr(llvm::Attribute::OptimizeNone);
   original_.dropAllReferences();
   original_.splice(original_.end(), &function_);

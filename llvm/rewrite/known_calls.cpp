@@ -49,6 +49,7 @@ constexpr KnownFunctions known_functions[] = {
     {Role::is_quiet, "iip", "__printf_chk fputc"},
     {Role::is_quiet, "ipip", "__fprintf_chk"},
     {Role::is_quiet, "ii", "putchar"},
+    {Role::is_quiet, "lpllp", "fwrite"},
     {Role::is_quiet, "l", "clock _ZNSt6chrono3_V212steady_clock3nowEv _ZNSt6chrono3_V212system_clock3nowEv"},
 };
 

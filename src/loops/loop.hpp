@@ -52,7 +52,7 @@ class Loop {
  private:
   struct Listing {
     Readable readable;
-    Codec codec{};
+    Codec codec = Codec::lz4_block;  // that of the first chunk
     std::vector<Chunk> chunks;
     u64 steps = 0;
   };
