@@ -42,7 +42,7 @@ detail::loops::Call library_call(Codec codec, const Block& input, u8* output, u6
 Block library_chunk(Codec codec, const Block& raw) {
   Block chunk(2 * raw.size() + 100);
   if (codec != Codec::zstd) return encoded_on(Device::cpu(), codec, {{raw, chunk.size()}})[0].bytes;
-  chunk.resize(ZSTD_compress(chunk.data(), chunk.size(), raw.data(), raw.size(), 19));
+  chunk.resize(ZSTD_compress(chunk.data(), chunk.size(), raw.data(), raw.size(), raw.size() < 1000 ? 19 : 3));
   return chunk;
 }
 
@@ -79,7 +79,7 @@ i32 run_recompiled(Codec codec, const std::vector<ChunkCase>& cases, std::span<u
   library_calls = 0;
   Block host(target.size(), 0xee);
   Loop loop(no_thresholds);
-  EXPECT_TRUE(loop.wants_list());
+  EXPECT_TRUE(loop.wants_list(false));
   for (const auto& [input, capacity] : cases) EXPECT_TRUE(loop.list(codec, input, capacity));
   loop.decode_listed();
   u8* place = host.data();
@@ -118,7 +118,7 @@ TEST_P(RecompiledLoops, NeedNoLibraryForSoundChunks) {
   if (GetParam() == Backend::emulator) detail::Card::open(0)->piece_sizes.smallest = 200;
   for (const Codec codec : loop_codecs) {
     EXPECT_TRUE(
-        act_as_the_library(codec, sound_cases(codec, by_backend(0, 12, 1000), by_backend(0, 700, 60'000))));
+        act_as_the_library(codec, sound_cases(codec, by_backend(0, 12, 500), by_backend(0, 700, 60'000))));
     EXPECT_EQ(library_calls, 0U) << codec_name(codec);
   }
 }

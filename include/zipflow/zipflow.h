@@ -821,7 +821,7 @@ enum {
 
 /* Before each iteration. After a 1, the calls to come are listed with the next two, until one gives 0 or -1.
  */
-int32_t zipflow_loop_step(zipflow_loop** loop);
+int32_t zipflow_loop_step(zipflow_loop** loop, int32_t may_start_cuda);
 int32_t zipflow_loop_can_read(zipflow_loop* loop, const void* address, uint64_t bytes);
 /* Gives the chunk's likely size. */
 int64_t zipflow_loop_list(zipflow_loop* loop, zipflow_codec codec, const void* input, uint64_t input_bytes,

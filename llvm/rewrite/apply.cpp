@@ -74,7 +74,8 @@ class Rewriter {
   void add_listings() {
     for (const ListedLoop& listed : plan_.loops) {
       RuntimeBuilder builder(listed.inner->getHeader());
-      llvm::Value* wanted = builder.CreateIsNotNull(builder.call("step", builder.getInt32Ty(), {state_}));
+      llvm::Value* wanted = builder.CreateIsNotNull(
+          builder.call("step", builder.getInt32Ty(), {state_, builder.getInt32(may_start_cuda_ ? 1 : 0)}));
       builder.SetInsertPoint(llvm::SplitBlockAndInsertIfThen(wanted, builder.GetInsertPoint(), false));
       llvm::SmallVector<llvm::Value*> arguments{loop(builder)};
       llvm::append_range(arguments, listed.listing.arguments);
@@ -164,6 +165,7 @@ class Rewriter {
   llvm::Function& function_;
   // The program's own.
   llvm::SmallVector<llvm::Instruction*> instructions_ = instructions_of(function_);
+  const bool may_start_cuda_ = may_start_cuda(buffer_);
   llvm::Value* state_;
 };
 

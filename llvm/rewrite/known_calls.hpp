@@ -17,7 +17,8 @@ enum class Role {
   resets,    // a GPU, whose memory is then gone
   computes,  // from numbers alone, and is safe with any
   peeks,     // at the bytes that its first two arguments give, is safe with any, and may write to a third
-  is_quiet   // writes no memory that the program can name
+  keeps_settings,  // neither forks nor chooses a GPU or its flags
+  is_quiet         // writes no memory that the program can name
 };
 
 Role role_of(const llvm::Value& value);

@@ -1,5 +1,6 @@
 #include "rewrite/plan.hpp"
 
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 
 #include "library_calls.hpp"
@@ -44,6 +45,15 @@ bool writes_anywhere(const llvm::Instruction& instruction) {
     return false;
   const Role harmless[] = {Role::allocates, Role::frees, Role::computes, Role::peeks, Role::is_quiet};
   return instruction.mayWriteToMemory() && !llvm::is_contained(harmless, role_of(instruction));
+}
+
+bool may_start_cuda(const Buffer& buffer) {
+  const auto may_change_settings = [&](const llvm::Instruction& instruction) {
+    const Role role = role_of(instruction);
+    return buffer.is_between(instruction) && writes_anywhere(instruction) &&
+           (role == Role::unknown || role == Role::resets);
+  };
+  return llvm::none_of(llvm::instructions(buffer.copies.front()->getFunction()), may_change_settings);
 }
 
 // A list is best as long as it can be, so the outermost loop is tried first.

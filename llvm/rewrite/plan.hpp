@@ -22,6 +22,9 @@ struct Plan {
 // Whether it may write memory at an address that the code does not show.
 bool writes_anywhere(const llvm::Instruction& instruction);
 
+// Whether CUDA may as well start in the loop as at the copy.
+bool may_start_cuda(const Buffer& buffer);
+
 // Adds the loop of one of the plan's decoders, unless it is there.
 Refusal add_loop_of(const llvm::CallBase& decoder, const llvm::LoopInfo& loops,
                     const llvm::DominatorTree& dominators, Plan& plan);

@@ -34,10 +34,8 @@ std::optional<int> current_gpu() noexcept {
   const Driver* driver = loaded_driver();
   void* current = nullptr;
   int index = 0;
-  if (driver == nullptr || driver->context_current(&current) != 0) return {};
-  if (current != nullptr && driver->context_device(&index) != 0) return {};
-  const void* primary = primary_context(*driver, index);
-  if (primary == nullptr || (current != nullptr && current != primary)) return {};
+  if (driver == nullptr || driver->context_current(&current) != 0 || current == nullptr) return index;
+  if (driver->context_device(&index) != 0 || current != primary_context(*driver, index)) return {};
   return index;
 }
 

@@ -8,7 +8,8 @@
 
 namespace zipflow::detail {
 
-// The GPU that CUDA's runtime would use on this thread. Empty unless its primary context is up and in use.
+// The GPU that CUDA's runtime would use on this thread. Empty if a context other than a primary one is
+// current.
 std::optional<int> current_gpu() noexcept;
 // It changes when the GPU is reset. 0 if the context is not up.
 u64 primary_context_id(int index) noexcept;

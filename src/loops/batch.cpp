@@ -59,18 +59,6 @@ struct RingPiece {
 
 }  // namespace
 
-std::shared_ptr<Card> program_card() {
-  if (!driver_is_loaded()) return Card::if_open(0);  // which is then a substitute
-  const std::optional<int> index = current_gpu();
-  if (!index) return nullptr;
-  // A reset takes the kernels and streams that the card keeps.
-  static std::mutex mutex;
-  static auto& first_contexts = *new std::map<int, u64>;
-  const u64 context = primary_context_id(*index);
-  const std::lock_guard lock(mutex);
-  return first_contexts.emplace(*index, context).first->second == context ? Card::open(*index) : nullptr;
-}
-
 Batch::Batch(std::shared_ptr<Card> card, Codec codec, std::vector<Chunk> chunks, u64 lead_bytes)
     : card_(std::move(card)),
       codec_(codec),

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "device/card.hpp"
-#include "device/cuda.hpp"
 #include "device/program_state.hpp"
 #include "loops/call.hpp"
 
@@ -18,10 +17,6 @@ struct Chunk {
   u8* decoded = nullptr;  // null if it was refused
   u64 size = 0;
 };
-
-// The GPU of the calling thread's context. Null unless the program has started it, and has never reset it
-// since the first of these calls.
-std::shared_ptr<Card> program_card();
 
 class Batch {
  public:

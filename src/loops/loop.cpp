@@ -1,6 +1,7 @@
 #include "loops/loop.hpp"
 
 #include "batches/framing.hpp"
+#include "loops/program_card.hpp"
 
 namespace zipflow::detail::loops {
 namespace {
@@ -30,12 +31,13 @@ std::vector<Range> joined_inputs(std::span<const Chunk> chunks) {
 
 }  // namespace
 
-bool Loop::wants_list() noexcept try {
+bool Loop::wants_list(bool may_start) noexcept try {
   if (has_listed_ || (!paid_last_time_ && lead_bytes_ < thresholds_.lead_bytes)) return false;
   has_listed_ = true;
   paid_last_time_ = false;
-  if (!driver_is_loaded() && !Card::if_open(0)) return false;
+  if (!may_have_card(may_start)) return false;
   listing_.emplace();
+  listing_->may_start = may_start;
   return true;
 } catch (...) {
   return false;
@@ -85,7 +87,7 @@ void Loop::decode_listed() noexcept {
   const OutsideCapture outside;
   try {
     std::vector<Chunk>& chunks = listing_->chunks;
-    if (const std::shared_ptr<Card> card = pays(chunks) ? program_card() : nullptr) {
+    if (const std::shared_ptr<Card> card = pays(chunks) ? program_card(listing_->may_start) : nullptr) {
       inputs_ = joined_inputs(chunks);
       debts_.reserve(chunks.size());
       batch_ = std::make_shared<Batch>(card, listing_->codec, std::move(chunks), lead_bytes_);
@@ -138,7 +140,7 @@ void Loop::leave() noexcept {
 std::optional<i32> Loop::copy_from_gpu(const CopyCall& call) try {
   if (call.kind != host_to_device && call.kind != inferred_kind) return {};
   const OutsideCapture outside;
-  const std::shared_ptr<Card> card = program_card();
+  const std::shared_ptr<Card> card = program_card(false);
   if (!card) return {};
   const Residence target = card->gpu().locate(call.to);
   const bool is_on_another = target.kind == Residence::device && target.index != card->gpu().info().index;

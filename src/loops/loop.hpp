@@ -35,7 +35,7 @@ class Loop {
   explicit Loop(Thresholds thresholds = {}) : thresholds_(thresholds) {}
 
   // Before each iteration. If it is true, the next three follow.
-  bool wants_list() noexcept;
+  bool wants_list(bool may_start) noexcept;
   // The listing stops at a false, or at an empty size.
   bool can_read(Range range) noexcept;
   std::optional<u64> list(Codec codec, std::span<const u8> input, u64 capacity) noexcept;
@@ -55,6 +55,7 @@ class Loop {
     Codec codec = Codec::lz4_block;  // that of the first chunk
     std::vector<Chunk> chunks;
     u64 steps = 0;
+    bool may_start = false;  // CUDA
   };
 
   // The least and the most.

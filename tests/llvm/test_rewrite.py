@@ -118,7 +118,7 @@ def test_chunks_need_not_state_their_sizes(recompiled):
 
 @pytest.mark.parametrize("recompiled", ["-O0"], indirect=True)
 def test_with_no_gpu_the_cpu_makes_every_call(plain, recompiled):
-    assert recompiled.run(STAND_IN_IS_HIDDEN="1") == (plain.output, plain.cpu_shares)
+    assert recompiled.run(STAND_IN_IS_HIDDEN="1", CUDA_VISIBLE_DEVICES="") == (plain.output, plain.cpu_shares)
 
 
 @pytest.mark.parametrize(("level", "item"), [("-O0", "float"), ("-O3", "char")])
@@ -138,6 +138,21 @@ def test_a_vectors_pages_are_never_touched(tmp_path, support, level, item):
     run(*command, "-o", tmp_path / "large")
     mapped, resident = map(int, run(tmp_path / "large").stdout.split()[:2])
     assert resident < mapped / 10
+
+
+@pytest.mark.parametrize(("between", "may_start"), [("cudaMalloc(&device, 1)", "1"), ("report(0)", "0")])
+def test_cuda_starts_early_only_if_nothing_can_tell(tmp_path, between, may_start):
+    (tmp_path / "late.c").write_text(f"""
+        #include "archive.h"
+        void load(char** chunks, void* device) {{
+          char* host = malloc(9);
+          for (int i = 0; i < 9; ++i) LZ4_decompress_safe(chunks[i], host + i, 2, 1);
+          {between};
+          cudaMemcpy(device, host, 9, cudaMemcpyHostToDevice);
+        }}""")
+    ir = run(clang(), "-S", "-emit-llvm", "-o", "-", f"-I{LOOPS}", REMARKS[0], tmp_path / "late.c").stdout
+    assert re.findall(r"call i32 @zipflow_loop_step\(.*, i32 (\d)", ir) == [may_start]
+    assert re.search(r"call i64 @zipflow_loop_decode.*!zipflow.codec", ir)
 
 
 def test_a_function_that_is_not_rewritten_is_not_changed(tmp_path):
@@ -181,8 +196,7 @@ def test_streams_graphs_and_resets_on_a_real_gpu(tmp_path, cuda):
 
     ours = results(REMARKS[0])
     assert ours.stdout == results().stdout
-    for case in ["plain", "after a blocking stream", "on a stream", "on a new thread", "to managed memory"]:
-        assert f"{case}: 16" in ours.stderr.splitlines()
+    assert re.findall(r"\d+", ours.stderr) == ["16"] * 6 + ["256"] * 4
 
 
 def test_a_program_that_lacks_the_library_does_not_link(tmp_path):

@@ -23,10 +23,10 @@ class KeptErrno {
 
 }  // namespace
 
-int32_t zipflow_loop_step(zipflow_loop** loop) {
+int32_t zipflow_loop_step(zipflow_loop** loop, int32_t may_start_cuda) {
   const KeptErrno kept;
   if (*loop == nullptr) *loop = new (std::nothrow) zipflow_loop;
-  return *loop != nullptr && (*loop)->wants_list() ? 1 : 0;
+  return *loop != nullptr && (*loop)->wants_list(may_start_cuda != 0) ? 1 : 0;
 }
 
 int32_t zipflow_loop_can_read(zipflow_loop* loop, const void* address, uint64_t bytes) {

@@ -74,8 +74,10 @@ int main() {
     chunk.resize(LZ4_compress_default(&raw[k * chunk_bytes], chunk.data(), chunk_bytes, chunk.size()));
   }
   void* device = nullptr;
-  int status =
-      load([&](const char* host) { return cudaMemcpy(device = poisoned(), host, total, cudaMemcpyDefault); });
+  int status = load([&](const char* host) {
+    cudaMalloc(&device, total);
+    return cudaMemcpy(device, host, total, cudaMemcpyDefault);
+  });
   show("before CUDA starts", status, device);
 
   status = load_to(device = poisoned());
