@@ -43,10 +43,13 @@ find_path(ZIPFLOW_NVCOMP_INCLUDE nvcomp.h HINTS ${nvcomp_wheels} PATH_SUFFIXES i
 
 # The two programs of `recompile` are one source, which Clang compiles with the pass and without.
 if(TARGET zipflow-passes AND ZIPFLOW_CUDART AND ZIPFLOW_CUDART_INCLUDE AND ZIPFLOW_CUDA_CRT_INCLUDE)
+  set(folders ${ZIPFLOW_CUDART_INCLUDE} ${ZIPFLOW_CUDA_CRT_INCLUDE}
+    ${ZIPFLOW_lz4_INCLUDE} ${ZIPFLOW_snappy_INCLUDE} ${ZIPFLOW_z_INCLUDE} ${ZIPFLOW_zstd_INCLUDE})
+  list(TRANSFORM folders PREPEND -idirafter)
   foreach(program upload-plain upload-recompiled)
     add_custom_command(OUTPUT ${program}.o DEPENDS upload.cpp zipflow-passes VERBATIM COMMAND_EXPAND_LISTS
       COMMAND ${ZIPFLOW_LLVM_ROOT}/bin/clang++ -std=c++20 -O2 -fPIC -c ${CMAKE_CURRENT_SOURCE_DIR}/upload.cpp
-        -isystem ${ZIPFLOW_CUDART_INCLUDE} -isystem ${ZIPFLOW_CUDA_CRT_INCLUDE} -o ${program}.o
+        ${folders} -o ${program}.o
         $<$<STREQUAL:${program},upload-recompiled>:-fpass-plugin=$<TARGET_FILE:zipflow-passes>>)
     add_executable(${program} ${CMAKE_CURRENT_BINARY_DIR}/${program}.o)
     target_link_libraries(${program} PRIVATE

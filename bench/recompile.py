@@ -33,7 +33,7 @@ PROGRAMS = {"zipflow": "upload-recompiled", "plain": "upload-plain"}
 
 def run(program: Path, raw: Path, runs: int, cases: list[str], cache: Path) -> list[dict[str, Any]]:
     command = [program, raw, 1 + runs, *(word for case in cases for word in CASES[case])]
-    environment = os.environ | {"ZIPFLOW_CACHE_DIR": str(cache)}
+    environment = os.environ | {"ZIPFLOW_CACHE_DIR": str(cache), "CUDA_CACHE_DISABLE": "1"}
     result = subprocess.run(list(map(str, command)), capture_output=True, text=True, env=environment)
     if result.returncode != 0:
         sys.exit(f"recompile: {program.name} ended with status {result.returncode}: {result.stderr.strip()}")

@@ -197,6 +197,51 @@ TEST(RecompiledLoop, IsRightOrFailsItsCopyWhicheverCallOfTheGpuFails) {
   EXPECT_GT(recoveries, 10U);
 }
 
+TEST(RecompiledLoop, CopiesWhatTheHostWouldHoldAfterAnyLoopsAndWrites) {
+  constexpr u64 buffer_bytes = 1000;
+  const FakeCard card;
+  const std::vector<ChunkCase> chunks = sound_cases(Codec::lz4_block, 4, 60);
+  u64 calls = 0;
+  library_calls = 0;
+  for (u64 seed = 0; seed < 50 * test_scale(); ++seed) {
+    std::mt19937_64 random(seed);
+    const auto seldom = [&](u64 most) { return random() % 4 == 0 ? random() % most : 0; };
+    Block expected(buffer_bytes, 0xee);
+    Block host = expected;
+    Loop loop(no_thresholds);
+    for (u64 round = 0; round < 4; ++round) {
+      const u64 count = 4 - seldom(4);
+      const u64 step = seldom(2) == 0 ? 0 : 50 + random() % 40;
+      const u64 slack = seldom(200);
+      const bool goes_back = step != 0 && random() % 2 == 0;
+      ASSERT_TRUE(loop.wants_list(false));
+      for (u64 k = 0; k + seldom(2) < count; ++k)
+        loop.list(Codec::lz4_block, chunks[k].input, chunks[k].capacity);
+      loop.decode_listed();
+      for (u64 k = 0, start = seldom(400), end = start; k < count; end += chunks[k++].capacity, ++calls) {
+        const u64 place = step == 0 ? end : start + step * (goes_back ? count - 1 - k : k);
+        library_call(Codec::lz4_block, chunks[k].input, &expected[place], chunks[k].capacity + slack).run();
+        loop.decode(
+            library_call(Codec::lz4_block, chunks[k].input, &host[place], chunks[k].capacity + slack));
+      }
+      loop.leave();
+
+      const u64 written = seldom(500);
+      const u64 place = seldom(500);
+      loop.write(Range::of(&host[place], written), true);
+      for (Block* bytes : {&expected, &host}) std::fill_n(&(*bytes)[place], written, round);
+      for (u64 copy = random() % 3; copy != 0; --copy) {
+        const auto part = std::span(expected).subspan(seldom(300), 1 + random() % 700);
+        const PlacedBytes target(Device::cuda(), part.size());
+        loop.copy({copy_on_card, target.bytes().data(), &host[part.data() - expected.data()], part.size(), 1,
+                   nullptr});
+        ASSERT_EQ(target.read(), Block(part.begin(), part.end())) << seed;
+      }
+    }
+  }
+  EXPECT_LT(library_calls - calls, calls * 9 / 10);
+}
+
 TEST(RecompiledLoop, LeavesMostOfTheGpusMemoryToTheProgram) {
   const FakeCard card;
   const std::vector<ChunkCase> cases = sound_cases(Codec::lz4_block, 8, 1000);

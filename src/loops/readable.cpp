@@ -1,6 +1,7 @@
 #include "loops/readable.hpp"
 
 #include <fcntl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
@@ -9,11 +10,12 @@
 namespace zipflow::detail::loops {
 namespace {
 
-// The kernel gives an error where a load would give a signal.
+// The kernel gives an error where a load would give a signal. It is called directly, since a sanitizer's
+// `write` would object to the address.
 bool kernel_can_read(u64 address) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return false;
-  const bool is_read = write(ends[1], reinterpret_cast<const void*>(address), 1) == 1;
+  const bool is_read = syscall(SYS_write, ends[1], address, 1) == 1;
   for (const int end : ends) close(end);
   return is_read;
 }

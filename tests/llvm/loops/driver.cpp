@@ -39,7 +39,7 @@ Chunks make_chunks(const std::string& codec, bool is_ragged) {
   std::minstd_rand random(1);
   Chunks chunks;
   for (size_t k = 0; k < chunk_count; ++k) {
-    const size_t size = k + 1 == chunk_count ? 1000 : is_ragged ? CHUNK - random() % 4000 : CHUNK;
+    const size_t size = k + 1 == chunk_count ? 1000 : CHUNK - (is_ragged ? random() % 4000 : 0);
     std::string raw;
     while (raw.size() < size) raw += "line " + std::to_string(random()) + std::string(200, 'a' + k % 26);
     chunks.coded.push_back(compress(codec, raw.substr(0, size)));
