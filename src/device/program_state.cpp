@@ -47,11 +47,15 @@ u64 primary_context_id(int index) noexcept {
 }
 
 bool is_capturing(Stream stream) noexcept {
-  constexpr int no_context = 201;  // on this thread, which has then begun no capture
+  constexpr u64 last_default_stream = 2;  // null, the legacy one and that of the thread
   const Driver* driver = loaded_driver();
+  if (driver == nullptr) return false;
+  void* current = nullptr;
+  driver->context_current(&current);
+  // A thread with no context has no default streams to ask about.
+  if (current == nullptr && reinterpret_cast<u64>(stream) <= last_default_stream) return false;
   int status = 0;
-  const int result = driver != nullptr ? driver->stream_is_capturing(stream, &status) : 0;
-  return status != 0 || (result != 0 && result != no_context);
+  return driver->stream_is_capturing(stream, &status) != 0 || status != 0;
 }
 
 OutsideCapture::OutsideCapture() noexcept {
