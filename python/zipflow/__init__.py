@@ -7,6 +7,7 @@ from ._chunked import read_array
 from ._chunks import Chunks, CodedChunks
 from ._codecs import Codec, decode, decode_chunks, encode, encode_chunks, encoded_bound
 from ._compress import compress, compress_bound, decompress
+from ._descriptions import ChunkInfo, KernelInfo, PartInfo, SharedTableInfo
 from ._errors import (
     ArgumentError,
     CancelledError,
@@ -24,7 +25,7 @@ from ._scan import scan
 from ._spill import SpillCounters, SpillHandle, SpillLease, SpillManager, TierCounters
 from ._streams import StreamCodec, StreamReport, decode_stream, encode_stream
 from ._system import GpuInfo, SystemInfo, Trace, diagnose
-from ._table import BatchReader, ChunkInfo, KernelInfo, PartInfo, SharedTableInfo, Table, open
+from ._table import BatchReader, Table, open
 from ._transfer import to_device, to_host
 from ._tune import TunedSetting, TuneReport, tune
 

@@ -61,6 +61,13 @@ def count(name: str, value: object, bits: int = 63) -> int:
     return number
 
 
+def limit(name: str, value: object) -> int:
+    """As the library takes it, with 0 for none."""
+    if value is not None and count(name, value) == 0:
+        raise ArgumentError(f"{name} is 0; None sets no limit")
+    return 0 if value is None else count(name, value)
+
+
 def thread_count(threads: object) -> int:
     return count("threads", threads, bits=16)
 

@@ -9,6 +9,7 @@ from ._arguments import (
     StreamLike,
     codec_level,
     count,
+    limit,
     load_nvrtc_wheels,
     resolve,
     stream_handle,
@@ -46,7 +47,7 @@ class _Call:
         codec: Codec,
         device: str,
         threads: int,
-        scratch_limit: int,
+        scratch_limit: int | None,
         stream: StreamLike,
         level: int | None = None,
         chunk_bytes: int = 0,
@@ -61,7 +62,7 @@ class _Call:
             self.stream,
             codec_level(level),
             thread_count(threads),
-            count("scratch_limit", scratch_limit),
+            limit("scratch_limit", scratch_limit),
             count("chunk_bytes", chunk_bytes),
         )
 
@@ -83,7 +84,7 @@ class _Call:
 
 def encoded_bound(size: int, codec: Codec, *, chunk_bytes: int = 0) -> int:
     """An output of this many bytes is never too small for `size` bytes, in `encode` or as one chunk."""
-    request = _Call(codec, "cpu", 0, 0, None, None, chunk_bytes).request
+    request = _Call(codec, "cpu", 0, None, None, None, chunk_bytes).request
     return _core.encoded_bound(count("size", size), request)
 
 
@@ -96,7 +97,7 @@ def encode(
     chunk_bytes: int = 0,
     device: str = "auto",
     threads: int = 0,
-    scratch_limit: int = 0,
+    scratch_limit: int | None = None,
     stream: StreamLike = None,
 ) -> Array:
     """Encodes the bytes of an array as one standard stream. The result lies with `data`, or on `device`.
@@ -105,7 +106,7 @@ def encode(
     level: as the format's library counts. Only the CPU has levels.
     chunk_bytes: lz4_frame, snappy_framed, gzip and zstd encode chunks of this size in parallel; 0 is 64 KiB.
     device: that does the work; by default the one that should finish first.
-    scratch_limit: the most working memory that a GPU may take; 0 sets no limit.
+    scratch_limit: the most working memory that a GPU may take.
     """
     call = _Call(codec, device, threads, scratch_limit, stream, level, chunk_bytes)
     source = call.take(data)
@@ -124,7 +125,7 @@ def decode(
     out: object = None,
     device: str = "auto",
     threads: int = 0,
-    scratch_limit: int = 0,
+    scratch_limit: int | None = None,
     stream: StreamLike = None,
 ) -> Array:
     """Decodes a stream from any writer to an array of bytes. The arguments are those of `encode`.
@@ -161,7 +162,7 @@ def encode_chunks(
     level: int | None = None,
     device: str = "auto",
     threads: int = 0,
-    scratch_limit: int = 0,
+    scratch_limit: int | None = None,
     stream: StreamLike = None,
 ) -> CodedChunks:
     """Encodes each chunk as a stream of its own. The arguments are those of `encode`, but nothing is moved
@@ -186,7 +187,7 @@ def decode_chunks(
     out: ChunksLike | None = None,
     device: str = "auto",
     threads: int = 0,
-    scratch_limit: int = 0,
+    scratch_limit: int | None = None,
     stream: StreamLike = None,
 ) -> CodedChunks:
     """Decodes each chunk, into `out` or into new memory. A chunk that fails affects no other.

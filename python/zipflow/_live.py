@@ -15,10 +15,11 @@ from ._array import host_bytes
 from ._arrow import feed_of_batches, layout_of
 from ._errors import ArgumentError, OutOfMemoryError, UnsupportedError
 from ._files import read_file, reading
+from ._loading import Loading
 from ._pack import pack_to_bytes
 from ._query import Clause
 from ._system import core_trace
-from ._table import BatchReader, Loading
+from ._table import BatchReader
 
 _DECIMAL64_DIGITS = 18
 _EVERY_COLUMN = re.compile(r"(^|,)\s*\*\s*(,|$)")

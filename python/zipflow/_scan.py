@@ -8,9 +8,10 @@ from ._arrow import ArrowLike, array_in_place, is_arrow
 from ._batch import Batch
 from ._borrow import borrow_vector
 from ._errors import ArgumentError, UnsupportedError
+from ._loading import Loading
 from ._query import Clause, Keys, make_query
 from ._system import Trace
-from ._table import Loading, Table, load_request
+from ._table import Table
 
 _ARROW_FORMATS = {
     "int8": "c",
@@ -34,7 +35,7 @@ def _column(values: object, threads: int, stream: int) -> _core.ArrowData:
     if vector.dtype == "bool":
         # Arrow has a bit for each, and a scan is what can make those on any device.
         flags = _core.batch_of_columns(["flag"], [_core.array_of_values(vector._memory, "C", len(vector))])
-        request = load_request(None, vector.device, threads=threads, stream=stream)
+        request = Loading(None, vector.device, threads=threads, stream=stream).request()
         return _core.scan_arrow(flags, _core.query("flag <> 0", "", ""), request).children()[0]
     if vector.dtype not in _ARROW_FORMATS:
         raise UnsupportedError(
@@ -107,6 +108,6 @@ def scan(
     source = _record_batch(data, thread_count(threads), handle)
     if device != "auto" and resolve(device) != source.device:
         raise ArgumentError(f"the data is on {source.device}, not on {device}; a scan runs where it lies")
-    request = load_request(None, source.device, *options)
+    request = Loading(None, source.device, *options).request()
     query = make_query(select, where, group_by, keys, resolve(source.device), handle)
     return Batch(_core.scan_arrow(source, query, request))

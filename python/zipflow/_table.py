@@ -3,9 +3,8 @@
 import importlib.util
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from . import _core, _text
 from ._arguments import (
@@ -13,19 +12,18 @@ from ._arguments import (
     StreamLike,
     count,
     file_path,
-    listed,
     resolve,
     stream_handle,
-    text,
-    thread_count,
 )
 from ._array import host_bytes
 from ._arrow import StreamExporter
 from ._batch import Batch, column_index
 from ._borrow import borrow
+from ._descriptions import ChunkInfo, KernelInfo, PartInfo, SharedTableInfo
 from ._errors import ArgumentError, CorruptError, UnsupportedError
+from ._loading import Loading
 from ._query import Clause, Keys, make_query
-from ._system import Trace, core_trace
+from ._system import Trace
 
 if TYPE_CHECKING:
     from typing_extensions import Buffer
@@ -34,48 +32,6 @@ if TYPE_CHECKING:
 
 # Any other file is taken for a packed table or for Parquet, so that a damaged one is never read as text.
 _LIVE_SUFFIXES = frozenset({".arrow", ".arrows", ".feather", ".orc", ".csv", ".tsv", ".tbl"})
-
-
-@dataclass(frozen=True)
-class PartInfo:
-    """One encoded sequence of a column."""
-
-    field: str  # a dotted path that starts with the column's name
-    role: str  # "values", "validity", "offsets" or "high words"
-    plan: str  # as `pack` takes it
-    values: int
-    stored_bytes: int
-
-
-@dataclass(frozen=True)
-class SharedTableInfo:
-    """A dictionary, vocabulary or map that many row groups use."""
-
-    index: int
-    column: int  # whose plan uses it
-    plan: str
-    entries: int
-    stored_bytes: int
-
-
-@dataclass(frozen=True)
-class ChunkInfo:
-    """A column within one row group."""
-
-    rows: int
-    nulls: int
-    raw_bytes: int
-    stored_bytes: int
-    parts: tuple[PartInfo, ...]
-    # What else a load of it fetches.
-    source_columns: tuple[int, ...]
-    shared_tables: tuple[SharedTableInfo, ...]
-
-
-@dataclass(frozen=True)
-class KernelInfo:
-    stages: str  # a line for each
-    source: str  # CUDA C++
 
 
 class BatchReader(StreamExporter):
@@ -104,61 +60,6 @@ class BatchReader(StreamExporter):
         fields = self._batches.schema.children
         heading = f"<zipflow.BatchReader on {self._batches.device}: {_text.plural(len(fields), 'column')}>"
         return _text.with_columns(heading, fields)
-
-
-def load_request(
-    columns: Iterable[str] | None,
-    device: str,
-    row_groups: Iterable[int] | None = None,
-    narrow_decimals: bool = False,
-    views_as_offsets: bool = False,
-    memory_limit: int | None = None,
-    threads: int = 0,
-    stream: StreamLike = None,
-    tune: bool = True,
-    trace: Trace | None = None,
-) -> _core.LoadRequest:
-    if memory_limit is not None and count("memory_limit", memory_limit) == 0:
-        raise ArgumentError("memory_limit is 0; None sets no limit")
-    return _core.load_request(
-        resolve(device),
-        None if columns is None else [text("a column", name) for name in listed("columns", columns)],
-        None if row_groups is None else [count("a row group", k) for k in listed("row_groups", row_groups)],
-        bool(narrow_decimals),
-        bool(views_as_offsets),
-        count("memory_limit", memory_limit or 0),
-        thread_count(threads),
-        stream_handle(stream),
-        bool(tune),
-        core_trace(trace),
-    )
-
-
-class Loading(NamedTuple):
-    """The arguments of `load_request`."""
-
-    columns: Iterable[str] | None
-    device: str
-    row_groups: Iterable[int] | None = None
-    narrow_decimals: bool = False
-    views_as_offsets: bool = False
-    memory_limit: int | None = None
-    threads: int = 0
-    stream: StreamLike = None
-    tune: bool = True
-    trace: Trace | None = None
-
-    def request(self) -> _core.LoadRequest:
-        return load_request(*self)
-
-    def checked(self) -> "Loading":
-        """With lists, which can be read more than once."""
-        own = self._replace(
-            columns=None if self.columns is None else listed("columns", self.columns),
-            row_groups=None if self.row_groups is None else listed("row_groups", self.row_groups),
-        )
-        own.request()
-        return own
 
 
 class Table(StreamExporter):

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from . import _core
 from ._arguments import StreamLike, listed, wrong_type
-from ._table import Table, load_request
+from ._loading import Loading
+from ._table import Table
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,8 @@ def tune(
         if not isinstance(table, Table):
             raise wrong_type("a table", "a zipflow.Table", table)
     opened = [table._for_tuning() for table in chosen]
-    request = load_request(columns, device, None, narrow_decimals, views_as_offsets, None, threads, stream)
+    request = Loading(
+        columns, device, None, narrow_decimals, views_as_offsets, None, threads, stream
+    ).request()
     card, settings, link, factor, folder, seconds = _core.tune(opened, request)
     return TuneReport(card, tuple(TunedSetting(*s) for s in settings), link, factor, folder or None, seconds)

@@ -122,7 +122,7 @@ const Encoding& encoding_of(const Plan& plan) {
 }
 
 const Encoding* find_encoding(std::string_view name, Family family) {
-  for (const Encoding& encoding : with_plugins(all_encodings())) {
+  for (const Encoding& encoding : all_encodings()) {
     if (encoding.name == name && encoding.family == family) return &encoding;
   }
   return nullptr;

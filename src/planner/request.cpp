@@ -77,6 +77,10 @@ class Parser {
       return encoding.family == family && encoding.id != column_id &&
              (encoding.rank != Rank::link || role.tiling == Child::table);
     };
+    // A plug-in goes first, so that no encoding of a later release can take its name.
+    for (const Encoding& plugin : plugin_encodings()) {
+      if (plugin.name == name && is_offered(plugin)) return plugin;
+    }
     const Encoding* named = find_encoding(name, family);
     if (named != nullptr && is_offered(*named)) return *named;
     std::string known = "auto";

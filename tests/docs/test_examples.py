@@ -97,6 +97,23 @@ def scratch_folder(samples, tmp_path, monkeypatch):
     monkeypatch.setenv("ZIPFLOW_CACHE_DIR", str(samples.parent / "cache"))
 
 
+def test_the_chart_shows_the_figures_of_the_benchmarks():
+    drawn = subprocess.run([sys.executable, ROOT / "scripts/draw_loads.py"], capture_output=True, text=True)
+    assert drawn.stdout == (ROOT / "docs/load.svg").read_text()
+
+
+def test_links_lead_somewhere():
+    for page in [*PAGES, *ROOT.glob("src/**/*.md")]:
+        for file, anchor in re.findall(r"\]\((?!http)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
+            target = page.parent / file if file else page
+            assert target.exists(), (page, file)
+            titles = re.findall(r"(?m)^#+ (.*)", target.read_text()) if anchor else [""]
+            assert anchor in [re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles], (
+                page,
+                anchor,
+            )
+
+
 def test_no_block_escapes():
     assert {block.language for block in BLOCKS} <= {
         "python",

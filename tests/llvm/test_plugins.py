@@ -225,14 +225,23 @@ def test_what_inspect_prints_is_a_plan_whatever_the_streams_are_called():
     assert "two(codes1=plain, codes2=constant)" in succeed("inspect", "t.zf", "--plugin=flip.so").stdout
 
 
+def test_its_name_hides_a_built_in_one_in_plans_and_not_in_tables():
+    table = pa.table({"x": range(9)})
+    pack_table(table, "--plan=x=delta")
+    make(ENCODE + DECODE, "--name", "delta")
+    assert unpack("t.zf", "--plugin=flip.so").equals(table)
+    pack_table(table, "--plugin=flip.so", "--plan=x=delta")
+    assert "it needs the plug-in 'delta'" in refuse("load", "t.zf")
+
+
 def test_files_that_are_no_plugins():
     pack_table(pa.table({"x": [1]}))
     assert "missing.so: cannot load the plug-in: " in refuse("load", "t.zf", "--plugin", "missing.so")
     assert "t.zf: cannot load the plug-in: " in refuse("load", "t.zf", "--plugin", "t.zf")
     (library,) = BIN.parent.glob("lib*/libzipflow.so")
     assert "it is not a plug-in" in refuse("load", "t.zf", "--plugin", library)
-    make(ENCODE + DECODE, "--name", "delta")
-    assert "the name 'delta' is ZipFlow's own" in refuse("load", "t.zf", "--plugin", "flip.so")
+    make(ENCODE + DECODE, "--name", "auto")
+    assert "the name 'auto' is ZipFlow's own" in refuse("load", "t.zf", "--plugin", "flip.so")
 
 
 def test_the_source_is_never_the_output():

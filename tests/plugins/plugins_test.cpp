@@ -59,8 +59,12 @@ class LoadedPlugins : public ::testing::Environment {
 
 const auto* const loaded_plugins = ::testing::AddGlobalTestEnvironment(new LoadedPlugins);
 
+const std::vector<Child>& children_of(const UsersCodec& codec) {
+  return std::ranges::find(plugin_encodings(), codec.name, &Encoding::name)->children;
+}
+
 std::string plan_over_bitpack(const UsersCodec& codec) {
-  const Texts children(find_encoding(codec.name, Family::numbers)->children.size(), "bitpack");
+  const Texts children(children_of(codec).size(), "bitpack");
   return fmt::format("{}({})", codec.name, fmt::join(children, ", "));
 }
 
@@ -195,8 +199,7 @@ TEST(PluginForms, EachDecoderGetsItsFormInOneKernelWithItsChildren) {
     const std::string stages = open_packed(pack_sample(sample_of(codec, 300))).explain(0, 0).back().stages;
     EXPECT_NE(stages.find(fmt::format("plugin_{}::{}<", codec.name, codec.step)), std::string::npos)
         << stages;
-    EXPECT_EQ(stages.find("Unpack") != std::string::npos,
-              find_encoding(codec.name, Family::numbers)->children[0].tiling != Child::table)
+    EXPECT_EQ(stages.find("Unpack") != std::string::npos, children_of(codec)[0].tiling != Child::table)
         << stages;
   }
 }

@@ -227,7 +227,7 @@ def test_out_on_the_host(file, options):
 def test_out_on_a_gpu_in_many_waves(file, cupy):
     values = np.random.default_rng(1).integers(0, 999, (40, 700, 900)).astype("f4")
     dataset = file.create_dataset("a", data=values, chunks=(1, 128, 256), shuffle=True, compression=1)
-    for decoder, limit in itertools.product(["auto", "gpu", "cpu"], [0, 4 << 20]):
+    for decoder, limit in itertools.product(["auto", "gpu", "cpu"], [None, 4 << 20]):
         with cupy.cuda.Stream(non_blocking=True) as stream:
             out = cupy.full(values.shape, -1, "f4")
             zipflow.read_array(dataset, out=out, decoder=decoder, memory_limit=limit, stream=stream)

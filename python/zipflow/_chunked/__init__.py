@@ -5,7 +5,7 @@ import sys
 from typing import Any, Literal, TypeVar, overload
 
 from .. import _core, _dtypes
-from .._arguments import StreamLike, count, naming, resolve, stream_handle, thread_count, wrong_type
+from .._arguments import StreamLike, count, limit, naming, resolve, stream_handle, thread_count, wrong_type
 from .._array import Array
 from .._borrow import borrow_output
 from .._errors import ArgumentError, UnsupportedError
@@ -25,7 +25,7 @@ def read_array(
     device: str = "auto",
     out: None = None,
     decoder: Decoder = "auto",
-    memory_limit: int = 0,
+    memory_limit: int | None = None,
     threads: int = 0,
     stream: StreamLike = None,
     trace: Trace | None = None,
@@ -38,7 +38,7 @@ def read_array(
     device: str = "auto",
     out: Out,
     decoder: Decoder = "auto",
-    memory_limit: int = 0,
+    memory_limit: int | None = None,
     threads: int = 0,
     stream: StreamLike = None,
     trace: Trace | None = None,
@@ -50,7 +50,7 @@ def read_array(
     device: str = "auto",
     out: object = None,
     decoder: Decoder = "auto",
-    memory_limit: int = 0,
+    memory_limit: int | None = None,
     threads: int = 0,
     stream: StreamLike = None,
     trace: Trace | None = None,
@@ -61,7 +61,7 @@ def read_array(
     device: where the result goes; "auto" is the first GPU, or else the CPU.
     out: a contiguous array of the result's type and shape, or bytes of its size. It is filled and returned.
     decoder: what decodes the chunks of a result on a GPU; "auto" is the side that should finish first.
-    memory_limit: of the working memory, in bytes; 0 takes up to 4 GiB.
+    memory_limit: of the working memory, in bytes; None takes up to 4 GiB.
     threads: that read and decode; 0 uses every core.
     """
     if _is_instance(source, "h5py", "Dataset"):
@@ -71,7 +71,7 @@ def read_array(
     else:
         raise wrong_type("source", "an h5py.Dataset or a zarr.Array", source)
     handle, threads, recorder = stream_handle(stream), thread_count(threads), core_trace(trace)
-    memory_limit = count("memory_limit", memory_limit)
+    memory_limit = limit("memory_limit", memory_limit)
 
     with naming(repr(source.name)):
         if source.shape is None or source.dtype.kind not in "biufcmMSU":

@@ -6,7 +6,6 @@
 #include <mutex>
 
 #include "encodings/plugin/loaded.hpp"
-#include "encodings/registry.hpp"
 
 namespace zipflow::detail {
 namespace plugins {
@@ -53,7 +52,7 @@ void add(const plugin::Description& description) {
     if (description.fingerprint == all.loaded[index]->fingerprint) return;
     fail(ErrorCode::invalid_argument, "another plug-in named '{}' is loaded already", name);
   }
-  if (name == "auto" || std::ranges::count(all_encodings(), name, &Encoding::name) != 0)
+  if (name == "auto")
     fail(ErrorCode::invalid_argument, "the name '{}' is ZipFlow's own; give zipflow-cc another with --name",
          name);
   if (all.count == most_plugins)
