@@ -11,6 +11,7 @@ namespace zipflow::cc {
 namespace {
 
 constexpr const char* early_pipeline =
+    "lower-expect,lower-constant-intrinsics,"
     "sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,simplifycfg,early-cse<memssa>,"
     "instcombine<no-verify-fixpoint>";
 constexpr const char* late_pipeline = "adce,loop-mssa(licm),loop-simplify,lcssa";

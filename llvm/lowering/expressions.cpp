@@ -117,7 +117,11 @@ std::string Expressions::intrinsic(const llvm::IntrinsicInst& instruction) {
   std::string name =
       llvm::Intrinsic::getBaseName(instruction.getIntrinsicID()).drop_front(strlen("llvm.")).str();
   const unsigned count = intrinsic_operands.lookup(instruction.getIntrinsicID());
-  if (count == 0 || width(instruction.getType()) > 64) return memory_.refuse("the operation '" + name + "'");
+  const bool counts_bits = llvm::is_contained(
+      {llvm::Intrinsic::ctpop, llvm::Intrinsic::ctlz, llvm::Intrinsic::cttz, llvm::Intrinsic::bitreverse},
+      instruction.getIntrinsicID());
+  if (count == 0 || (counts_bits && width(instruction.getType()) > 64))
+    return memory_.refuse("the operation '" + name + "'");
   std::ranges::replace(name, '.', '_');
   return call(
       name, llvm::SmallVector<const llvm::Value*>(instruction.arg_begin(), instruction.arg_begin() + count));

@@ -6,6 +6,8 @@
 #include <llvm/Support/KnownBits.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
+#include "spelling.hpp"
+
 namespace zipflow::cc {
 namespace {
 
@@ -177,6 +179,8 @@ llvm::Function& Slice::finish(llvm::FunctionAnalysisManager& analyses) {
   }
   analyses.invalidate(*function_, llvm::PreservedAnalyses::none());
   run_passes(cleaning_pipeline, *function_, analyses);
+  spell_out(*function_);
+  analyses.invalidate(*function_, llvm::PreservedAnalyses::none());
   return *function_;
 }
 

@@ -8,6 +8,21 @@ static const struct {
   uint32_t mask;
 } fields[] = {{3, 0xff00ff}, {17, 0x7}, {31, 0xffffffff}};
 
+static uint64_t checked(uint64_t a, uint32_t b, int8_t c, int16_t d) {
+  int16_t product;
+  uint32_t difference;
+  const int flags = __builtin_mul_overflow((int16_t)c, d, &product) +
+                    2 * __builtin_sub_overflow((uint32_t)a, b, &difference);
+  return flags + 4 * (a > UINT64_MAX / b) + 8 * (uint64_t)product + 16 * difference;
+}
+
+static uint64_t wide(uint64_t a, uint64_t seed, int16_t d) {
+  const unsigned __int128 one = (unsigned __int128)a * seed;
+  const unsigned __int128 other = (unsigned __int128)a << 62;
+  const __int128 product = (__int128)(int64_t)a * d;
+  return (uint64_t)((one < other ? one : other) >> 40) + (uint64_t)((product < 0 ? -product : product) >> 9);
+}
+
 static uint64_t scramble(uint64_t seed, size_t i) {
   const uint64_t a = (seed + i) * 0x9e3779b97f4a7c15 >> i % 61;
   const uint32_t b = (uint32_t)(a >> 7) | 1;
@@ -25,6 +40,8 @@ static uint64_t scramble(uint64_t seed, size_t i) {
   mixed =
       mixed * 3 + (uint64_t)((unsigned __int128)a * seed >> 64) + (uint64_t)((__int128)d * (int64_t)a >> 70);
   mixed = mixed * 3 + primes[a % 8] + (b >> fields[i % 3].shift & fields[i % 3].mask) + "text"[i % 5];
+  mixed = mixed * 3 + checked(a, b, c, d) + wide(a, seed, d);
+  if (__builtin_expect(c == 0, 0) && !__builtin_constant_p(seed)) return a;
   switch (a % 7) {
     case 0:
       return mixed * mixed;
