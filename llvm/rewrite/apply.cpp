@@ -115,6 +115,11 @@ class Rewriter {
       note(builder, ZIPFLOW_LOOP_WRITES, fill->getRawDest(), fill->getLength());
     } else if (role_of(instruction) == Role::peeks && call->arg_size() > 2) {
       note(builder, ZIPFLOW_LOOP_MAY_WRITE, call->getArgOperand(2), size_bytes);
+    } else if (role_of(instruction) == Role::tells_time) {
+      for (llvm::Value* argument : call->args()) {
+        if (argument->getType()->isPointerTy())
+          note(builder, ZIPFLOW_LOOP_MAY_WRITE, argument, builder.getInt64(time_bytes));
+      }
     } else if (const LibraryDecoder* decoder = decoder_called_by(instruction)) {
       if (decoder->takes_capacity_by_pointer())
         note(builder, ZIPFLOW_LOOP_MAY_WRITE, call->getArgOperand(decoder->capacity), size_bytes);

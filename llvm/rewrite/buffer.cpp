@@ -14,6 +14,7 @@ using llvm::isa;
 
 // Of cudaMemcpyKind.
 constexpr unsigned host_to_device = 1;
+constexpr unsigned device_to_host = 2;
 constexpr unsigned inferred_kind = 4;
 
 // In a draft, the result of one that allocates through a pointer is loaded at once, from a variable of its
@@ -79,6 +80,7 @@ class Uses {
 
   llvm::SmallVector<const llvm::Instruction*> reads;
   llvm::SmallVector<llvm::Instruction*> stores;
+  llvm::SmallVector<llvm::Instruction*> copies_back;  // from a GPU
   llvm::SmallVector<const llvm::Instruction*> escapes;
 
  private:
@@ -109,8 +111,9 @@ class Uses {
     } else if (role == Role::frees || call.isLifetimeStartOrEnd()) {
       buffer_.frees.insert(&call);
     } else if (role == Role::copies && place == copy_target) {
-      stores.push_back(&call);
-    } else if (decoder || role == Role::copies || role == Role::peeks || isa<llvm::MemIntrinsic>(call)) {
+      (comes_from_gpu(call) ? copies_back : stores).push_back(&call);
+    } else if (decoder || llvm::is_contained({Role::copies, Role::peeks, Role::is_quiet}, role) ||
+               isa<llvm::MemIntrinsic>(call)) {
       reads.push_back(&call);
     } else if (role != Role::pins && !is_hint) {
       escapes.push_back(&call);
@@ -122,11 +125,22 @@ class Uses {
     return !kind || kind->equalsInt(host_to_device) || kind->equalsInt(inferred_kind);
   }
 
+  static bool comes_from_gpu(const llvm::CallBase& copy) {
+    const auto* kind = dyn_cast<llvm::ConstantInt>(copy.getArgOperand(copy_kind));
+    return kind && kind->equalsInt(device_to_host);
+  }
+
   // An address may be compared with another or taken from it, as when a vector finds its size.
   void add_as_integer(const llvm::Instruction& user) {
     const auto is_address = [&](const llvm::Value* value) { return addresses_.contains(value); };
     const bool measures = isa<llvm::SubOperator>(user) && llvm::all_of(user.operands(), is_address);
-    if (!measures && !isa<llvm::ICmpInst>(user)) escapes.push_back(&user);
+    if (!measures && !isa<llvm::ICmpInst>(user) && !only_sizes_a_fill(&user)) escapes.push_back(&user);
+  }
+
+  // The memset that a draft makes of a loop has a formula of the loop's two ends for its length.
+  static bool only_sizes_a_fill(const llvm::User* user) {
+    return isa<llvm::MemSetInst>(user) || (isa<llvm::BinaryOperator, llvm::MinMaxIntrinsic>(user) &&
+                                           llvm::all_of(user->users(), only_sizes_a_fill));
   }
 
   Buffer& buffer_;
@@ -153,12 +167,19 @@ void add_earlier(const llvm::BasicBlock* last, Buffer& buffer) {
   }
 }
 
-void add_later(const llvm::BasicBlock* first, Buffer& buffer) {
-  for (llvm::SmallVector<const llvm::BasicBlock*> blocks(llvm::successors(first)); !blocks.empty();) {
+// What may follow a decoder, with none of `ends` on the way.
+Blocks after_decoders(const Buffer& buffer, llvm::ArrayRef<llvm::Instruction*> ends) {
+  Blocks later;
+  llvm::SmallVector<const llvm::BasicBlock*> blocks;
+  for (const llvm::CallBase* call : buffer.decoders)
+    llvm::append_range(blocks, llvm::successors(call->getParent()));
+  while (!blocks.empty()) {
     const llvm::BasicBlock* block = blocks.pop_back_val();
-    if (block != buffer.renewal && buffer.after_decoder.insert(block).second)
+    const auto is_here = [&](const llvm::Instruction* end) { return end->getParent() == block; };
+    if (block != buffer.renewal && later.insert(block).second && llvm::none_of(ends, is_here))
       llvm::append_range(blocks, llvm::successors(block));
   }
+  return later;
 }
 
 llvm::SmallVector<llvm::Instruction*> find_first_zeros(const Buffer& buffer, const Uses& uses,
@@ -168,7 +189,8 @@ llvm::SmallVector<llvm::Instruction*> find_first_zeros(const Buffer& buffer, con
   if (loops.getLoopFor(allocation->getParent()) && !buffer.renewal) return {};
   if (!llvm::all_of(buffer.frees, [](llvm::Instruction* freeing) { return freeing->use_empty(); })) return {};
   llvm::SmallVector<llvm::Instruction*> zeros;
-  for (llvm::Instruction* write : llvm::concat<llvm::Instruction* const>(uses.stores, buffer.writes)) {
+  for (llvm::Instruction* write :
+       llvm::concat<llvm::Instruction* const>(uses.stores, uses.copies_back, buffer.writes)) {
     if (!buffer.before_copy.contains(write->getParent()) || buffer.after_decoder.contains(write->getParent()))
       continue;
     const auto* value = dyn_cast<llvm::Constant>(write->getOperand(isa<llvm::MemSetInst>(write) ? 1 : 0));
@@ -203,16 +225,25 @@ Refusal find_buffer(llvm::CallBase& decoder, const llvm::LoopInfo& loops, Buffer
 
   buffer.renewal = find_renewal(buffer, uses, loops);
   for (const llvm::CallBase* copy : buffer.copies) add_earlier(copy->getParent(), buffer);
+  if (!buffer.before_copy.contains(decoder.getParent()))
+    return "no cudaMemcpy takes the host buffer to a GPU afterwards";
+  buffer.upload = buffer.copies.back();
+  for (llvm::Instruction* copy : uses.copies_back) {
+    buffer.copies.insert(llvm::cast<llvm::CallBase>(copy));
+    add_earlier(copy->getParent(), buffer);
+  }
   buffer.decoders.remove_if(
       [&](const llvm::CallBase* call) { return !buffer.before_copy.contains(call->getParent()); });
-  if (!buffer.decoders.contains(&decoder)) return "no cudaMemcpy takes the host buffer to a GPU afterwards";
-  for (const llvm::CallBase* call : buffer.decoders) add_later(call->getParent(), buffer);
+  buffer.after_decoder = after_decoders(buffer, {});
 
+  // After a copy back, the library leaves the buffer as the original has it.
+  const Blocks stale = after_decoders(buffer, uses.copies_back);
   for (const llvm::Instruction* read : uses.reads) {
-    if (buffer.after_decoder.contains(read->getParent())) return describe(*read) + " reads the host buffer";
+    if (stale.contains(read->getParent())) return describe(*read) + " reads the host buffer";
   }
   for (const llvm::Instruction* store : uses.stores) {
-    if (buffer.is_between(*store)) return describe(*store) + " changes the host buffer before the copy";
+    if (stale.contains(store->getParent()) && buffer.is_between(*store))
+      return describe(*store) + " changes the host buffer before the copy";
   }
   buffer.first_zeros = find_first_zeros(buffer, uses, loops);
   return {};

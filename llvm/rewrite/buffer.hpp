@@ -14,7 +14,9 @@ struct Buffer {
   llvm::SmallSetVector<llvm::Instruction*, 2> allocations;
   // Those that a copy may follow.
   llvm::SmallSetVector<llvm::CallBase*, 2> decoders;
+  // To a GPU, or back into the buffer.
   llvm::SmallSetVector<llvm::CallBase*, 2> copies;
+  llvm::CallBase* upload = nullptr;  // the one that a remark names
   // Calls of memset and memcpy, and whatever gives the memory up.
   llvm::SmallSetVector<llvm::Instruction*, 2> writes;
   llvm::SmallSetVector<llvm::Instruction*, 2> frees;

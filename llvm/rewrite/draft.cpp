@@ -5,6 +5,8 @@
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Passes/PassBuilder.h>
+#include <llvm/Transforms/Scalar/LoopRotation.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/Local.h>
 
@@ -19,7 +21,22 @@ constexpr const char* promoting_pipeline =
 // Threading takes a helper's `return -1` straight to its caller's path for errors.
 constexpr const char* settling_pipeline =
     "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,jump-threading,adce,simplifycfg,"
-    "instcombine<no-verify-fixpoint>,loop-simplify";
+    "instcombine<no-verify-fixpoint>,loop(rotate-fills,loop-idiom,loop-deletion),"
+    "instcombine<no-verify-fixpoint>,simplifycfg,loop-simplify";
+
+// LLVM makes a memset of a loop such as std::fill's only if its test is at the end. Others keep their shape.
+struct RotateFills : llvm::PassInfoMixin<RotateFills> {
+  static llvm::PreservedAnalyses run(llvm::Loop& loop, llvm::LoopAnalysisManager& analyses,
+                                     llvm::LoopStandardAnalysisResults& results, llvm::LPMUpdater& updater) {
+    const auto is_more = [](const llvm::Instruction& one) {
+      return llvm::isa<llvm::LoadInst, llvm::CallBase>(one);
+    };
+    const bool only_fills = llvm::none_of(
+        loop.blocks(), [&](const llvm::BasicBlock* block) { return llvm::any_of(*block, is_more); });
+    return only_fills ? llvm::LoopRotatePass().run(loop, analyses, results, updater)
+                      : llvm::PreservedAnalyses::all();
+  }
+};
 
 // Enough for the members of a container. Larger helpers are inlined only if they decode or copy.
 constexpr std::size_t most_helper_instructions = 5000;
@@ -71,6 +88,26 @@ void open_string(llvm::CallBase& call) {
   (invoke ? llvm::changeToCall(invoke) : &call)->eraseFromParent();
 }
 
+// With _FORTIFY_SOURCE, memset and its like are calls that take the buffer's size too. The check stays.
+void open_fortified(llvm::CallBase& call) {
+  const bool fills = calls(call, "__memset_chk", "ppill");
+  const bool copies = calls(call, "__memcpy_chk", "pppll") || calls(call, "__memmove_chk", "pppll");
+  if (!llvm::isa<llvm::CallInst>(call) || !(fills || copies)) return;
+  llvm::Value* target = call.getArgOperand(0);
+  llvm::Value* source = call.getArgOperand(1);
+  llvm::Value* bytes = call.getArgOperand(2);
+  llvm::IRBuilder<> builder(&call);
+  llvm::Value* overflows = builder.CreateICmpUGT(bytes, call.getArgOperand(3));
+  llvm::IRBuilder<>(llvm::SplitBlockAndInsertIfThen(overflows, &call, /*Unreachable=*/true))
+      .CreateCall(call.getModule()->getOrInsertFunction("__chk_fail", builder.getVoidTy()))
+      ->setDoesNotThrow();
+  builder.SetInsertPoint(&call);
+  if (fills) builder.CreateMemSet(target, builder.CreateTrunc(source, builder.getInt8Ty()), bytes, {});
+  if (copies) builder.CreateMemMove(target, {}, source, {}, bytes);
+  call.replaceAllUsesWith(target);
+  call.eraseFromParent();
+}
+
 // The call gets a variable of its own, so that the user's, and any struct around it, can go into registers.
 // A host allocation that fails then gives null, which is among what it may do.
 void isolate_result(llvm::CallBase& call, bool keeps_value) {
@@ -106,6 +143,11 @@ void run_passes(llvm::Function& function, llvm::StringRef pipeline) {
   builder.registerFunctionAnalyses(functions);
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, call_graph, modules);
+  builder.registerPipelineParsingCallback([](llvm::StringRef name, llvm::LoopPassManager& passes,
+                                             llvm::ArrayRef<llvm::PassBuilder::PipelineElement>) {
+    if (name == "rotate-fills") passes.addPass(RotateFills());
+    return name == "rotate-fills";
+  });
   llvm::FunctionPassManager passes;
   llvm::cantFail(builder.parsePassPipeline(passes, pipeline));
   passes.run(function, functions);
@@ -140,6 +182,7 @@ Draft::Draft(llvm::Function& original, Extents& extents)
   function_.removeFnAttr(llvm::Attribute::OptimizeNone);
   inline_helpers(extents);
   for (llvm::CallBase* call : calls_in(function_)) open_string(*call);
+  for (llvm::CallBase* call : calls_in(function_)) open_fortified(*call);
   for (llvm::CallBase* call : calls_in(function_)) {
     auto* invoke = llvm::dyn_cast<llvm::InvokeInst>(call);
     if (!never_throws(*call)) continue;

@@ -1,6 +1,7 @@
 #include "rewrite/known_calls.hpp"
 
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Function.h>
 
 #include "library_calls.hpp"
@@ -41,12 +42,14 @@ constexpr KnownFunctions known_functions[] = {
     {Role::computes, "ll", "ZSTD_compressBound compressBound snappy_max_compressed_length"},
     {Role::peeks, "lpl", "ZSTD_getFrameContentSize ZSTD_getDecompressedSize ZSTD_findFrameCompressedSize"},
     {Role::peeks, "iplp", "snappy_uncompressed_length"},
+    {Role::tells_time, "ipp", "gettimeofday"},
+    {Role::tells_time, "iip", "clock_gettime"},
     {Role::keeps_settings, "i", "cudaDeviceSynchronize cudaGetLastError"},
     {Role::keeps_settings, "ip", "cudaEventCreate cudaStreamCreate cudaStreamSynchronize"},
-    {Role::keeps_settings, "ipp", "cudaEventRecord gettimeofday"},
-    {Role::keeps_settings, "iip", "clock_gettime"},
+    {Role::keeps_settings, "ipp", "cudaEventRecord"},
     {Role::keeps_settings, "ipil", "cudaMemset"},
     {Role::is_quiet, "ipl", "snappy_validate_compressed_buffer"},
+    {Role::is_quiet, "ippl", "memcmp bcmp"},
     {Role::is_quiet, "llpi", "crc32 adler32"},
     {Role::is_quiet, "pl", "ZSTD_getErrorName"},
     {Role::is_quiet, "ip", "printf puts fflush"},
@@ -58,13 +61,26 @@ constexpr KnownFunctions known_functions[] = {
     {Role::is_quiet, "l", "clock _ZNSt6chrono3_V212steady_clock3nowEv _ZNSt6chrono3_V212system_clock3nowEv"},
 };
 
+// Whether a format may have %n, with any flags.
+bool may_have_n(const llvm::Value& format) {
+  llvm::StringRef rest;
+  if (!llvm::getConstantStringInfo(&format, rest)) return true;
+  while (!rest.empty()) {
+    rest = rest.split('%').second.ltrim("0123456789$.*+- #'IhlLqjzZt");
+    if (rest.starts_with("n")) return true;
+    rest.consume_front("%");
+  }
+  return false;
+}
+
 // printf writes through a pointer for %n.
-bool passes_more_pointers(const llvm::CallBase& call) {
-  return llvm::any_of(llvm::drop_begin(call.args(), call.getFunctionType()->getNumParams()),
-                      [](const llvm::Use& argument) {
-                        const auto* global = llvm::dyn_cast<llvm::GlobalVariable>(argument);
-                        return argument->getType()->isPointerTy() && !(global && global->isConstant());
-                      });
+bool may_write_through_more(const llvm::CallBase& call) {
+  const unsigned fixed = call.getFunctionType()->getNumParams();
+  if (fixed != 0 && !may_have_n(*call.getArgOperand(fixed - 1))) return false;
+  return llvm::any_of(llvm::drop_begin(call.args(), fixed), [](const llvm::Use& argument) {
+    const auto* global = llvm::dyn_cast<llvm::GlobalVariable>(argument);
+    return argument->getType()->isPointerTy() && !(global && global->isConstant());
+  });
 }
 
 }  // namespace
@@ -72,7 +88,7 @@ bool passes_more_pointers(const llvm::CallBase& call) {
 Role role_of(const llvm::Value& value) {
   const auto* call = llvm::dyn_cast<llvm::CallBase>(&value);
   const llvm::Function* callee = call ? call->getCalledFunction() : nullptr;
-  if (!callee || !callee->isDeclaration() || passes_more_pointers(*call)) return Role::unknown;
+  if (!callee || !callee->isDeclaration() || may_write_through_more(*call)) return Role::unknown;
   for (const KnownFunctions& known : known_functions) {
     for (const llvm::StringRef symbol : llvm::split(known.symbols, ' ')) {
       if (calls(*call, symbol, known.signature)) return known.role;

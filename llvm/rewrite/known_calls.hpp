@@ -12,14 +12,18 @@ enum class Role {
   allocates_through_pointer,  // its first argument
   allocates_on_gpu,           // likewise
   frees,
-  pins,      // or otherwise takes memory that it neither reads nor keeps
-  copies,    // cudaMemcpy, in any spelling
-  resets,    // a GPU, whose memory is then gone
-  computes,  // from numbers alone, and is safe with any
-  peeks,     // at the bytes that its first two arguments give, is safe with any, and may write to a third
+  pins,        // or otherwise takes memory that it neither reads nor keeps
+  copies,      // cudaMemcpy, in any spelling
+  resets,      // a GPU, whose memory is then gone
+  computes,    // from numbers alone, and is safe with any
+  peeks,       // at the bytes that its first two arguments give, is safe with any, and may write to a third
+  tells_time,  // and writes only that, where its arguments point
   keeps_settings,  // neither forks nor chooses a GPU or its flags
-  is_quiet         // writes no memory that the program can name
+  is_quiet         // writes no memory that the program can name, and keeps no pointer
 };
+
+// Of a timespec or a timeval.
+constexpr unsigned time_bytes = 16;
 
 Role role_of(const llvm::Value& value);
 

@@ -9,6 +9,18 @@
 namespace zipflow::cc::rewrite {
 namespace {
 
+// The library hears of each store, which takes far longer than a loop over a chunk's bytes does.
+const llvm::Instruction* store_in_plain_loop(const llvm::Loop& loop) {
+  const llvm::Instruction* store = nullptr;
+  for (const llvm::BasicBlock* block : loop.blocks()) {
+    for (const llvm::Instruction& instruction : *block) {
+      if (decoder_called_by(instruction)) return nullptr;
+      if (llvm::isa<llvm::StoreInst>(instruction)) store = &instruction;
+    }
+  }
+  return store;
+}
+
 Refusal check_loop(const Buffer& buffer, const llvm::DominatorTree& dominators, ListedLoop& listed) {
   const llvm::Loop& loop = *listed.outer;
   for (const llvm::Instruction* allocation : buffer.allocations) {
@@ -20,12 +32,18 @@ Refusal check_loop(const Buffer& buffer, const llvm::DominatorTree& dominators, 
   }
   llvm::SmallVector<llvm::BasicBlock*> latches;
   loop.getLoopLatches(latches);
+  const auto always_runs = [&](const llvm::BasicBlock* block) {
+    return llvm::all_of(latches,
+                        [&](const llvm::BasicBlock* latch) { return dominators.dominates(block, latch); });
+  };
+  for (const llvm::Loop* other : loop.getLoopsInPreorder()) {
+    const llvm::Instruction* store = always_runs(other->getHeader()) ? store_in_plain_loop(*other) : nullptr;
+    if (store) return "an inner loop writes memory" + on_line(*store) + ", and would be slowed down";
+  }
   for (const llvm::BasicBlock* block : loop.blocks()) {
-    const bool always_runs = llvm::all_of(
-        latches, [&](const llvm::BasicBlock* latch) { return dominators.dominates(block, latch); });
     for (const llvm::Instruction& instruction : *block) {
       if (!writes_anywhere(instruction)) continue;
-      if (always_runs) return describe(instruction) + " may change the chunks that come later";
+      if (always_runs(block)) return describe(instruction) + " may change the chunks that come later";
       if (!listed.interruption) listed.interruption = &instruction;
     }
   }
@@ -43,7 +61,8 @@ bool writes_anywhere(const llvm::Instruction& instruction) {
   if (intrinsic &&
       (intrinsic->isAssumeLikeIntrinsic() || intrinsic->getIntrinsicID() == llvm::Intrinsic::prefetch))
     return false;
-  const Role harmless[] = {Role::allocates, Role::frees, Role::computes, Role::peeks, Role::is_quiet};
+  const Role harmless[] = {Role::allocates, Role::frees,      Role::computes,
+                           Role::peeks,     Role::tells_time, Role::is_quiet};
   return instruction.mayWriteToMemory() && !llvm::is_contained(harmless, role_of(instruction));
 }
 

@@ -55,7 +55,7 @@ bool can_be_drafted(const llvm::Function& function) {
 }
 
 std::string describe_success(const llvm::CallBase& decoder, const Plan& plan) {
-  std::string message = "its chunks are decoded on the GPU, for " + describe(*plan.buffer.copies.back());
+  std::string message = "its chunks are decoded on the GPU, for " + describe(*plan.buffer.upload);
   for (const ListedLoop& listed : plan.loops) {
     if (listed.interruption && listed.inner->contains(&decoder))
       return message + "; the CPU takes over if " + describe(*listed.interruption) + " runs";

@@ -19,12 +19,22 @@ void Debts::make_way(Range range, bool is_sure) noexcept {
 }
 
 void Debts::pay_all() noexcept {
+  pay_outside({});
+  forgive();
+}
+
+void Debts::pay_outside(Range range) noexcept {
   const OutsideCapture outside;
   try {
-    for (const Debt& debt : debts_) pay(debt);
+    for (const Debt& debt : debts_) {
+      if (!range.contains(debt.call.reach())) pay(debt);
+    }
   } catch (...) {
     has_defaulted_ = true;
   }
+}
+
+void Debts::forgive() noexcept {
   debts_.clear();
   reach_ = {};
 }

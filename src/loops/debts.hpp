@@ -18,6 +18,9 @@ class Debts {
   // The bytes that this part of the buffer should hold, on the card. Null if they have to come from the host.
   const u8* image_of(Range range, const Card& card);
   void pay_all() noexcept;
+  // Makes the buffer right outside the range. Every call is still owed, until `forgive` or `pay_all`.
+  void pay_outside(Range range) noexcept;
+  void forgive() noexcept;
 
   bool touches(Range range) const { return reach_.overlaps(range); }
   // The GPU failed with the only copy of a call's input, so the buffer is wrong for good.

@@ -13,6 +13,7 @@ constexpr u64 steps_a_chunk = 256;
 
 // Of cudaMemcpyKind and cudaError_t.
 constexpr i32 host_to_device = 1;
+constexpr i32 device_to_host = 2;
 constexpr i32 inferred_kind = 4;
 constexpr i32 unknown_error = 999;
 
@@ -36,8 +37,7 @@ bool Loop::wants_list(bool may_start) noexcept try {
   has_listed_ = true;
   paid_last_time_ = false;
   if (!may_have_card(may_start)) return false;
-  listing_.emplace();
-  listing_->may_start = may_start;
+  listing_ = Listing{.may_start = may_start};
   return true;
 } catch (...) {
   return false;
@@ -159,12 +159,20 @@ std::optional<i32> Loop::copy_from_gpu(const CopyCall& call) try {
   return {};
 }
 
+// A copy that fails, or goes into a graph, leaves the buffer as it was.
+i32 Loop::copy_back(const CopyCall& call) noexcept {
+  debts_.pay_outside(Range::of(call.to, call.bytes));
+  const i32 status = call.run();
+  status == 0 && !is_capturing(call.stream) ? debts_.forgive() : debts_.pay_all();
+  return status;
+}
+
 i32 Loop::copy(const CopyCall& call) noexcept {
   if (debts_.touches(Range::of(call.from, call.bytes)) && !debts_.has_defaulted()) {
     if (const std::optional<i32> status = copy_from_gpu(call)) return *status;
     debts_.pay_all();
   }
-  const i32 status = call.run();
+  const i32 status = call.kind == device_to_host ? copy_back(call) : call.run();
   return status == 0 && debts_.has_defaulted() ? unknown_error : status;
 }
 

@@ -47,6 +47,7 @@ class Loop {
   // Any input may have changed.
   void forget_list() noexcept { batch_.reset(); }
   void leave() noexcept;
+  // From the buffer, or from a GPU back into it. After the latter, the program may read it.
   i32 copy(const CopyCall& call) noexcept;
 
  private:
@@ -63,6 +64,7 @@ class Loop {
   bool pays(std::span<const Chunk> chunks) const;
   const Chunk* take_listed(const Call& call);
   std::optional<i32> copy_from_gpu(const CopyCall& call);
+  i32 copy_back(const CopyCall& call) noexcept;
 
   Thresholds thresholds_;
   // Of the CPU's calls.

@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import subprocess
 from pathlib import Path
 
@@ -78,7 +79,7 @@ def plain(tmp_path_factory, support):
     return Program(tmp_path_factory.mktemp("plain"), support)
 
 
-@pytest.fixture(scope="module", params=["-O0", "-O2 -g"])
+@pytest.fixture(scope="module", params=["-O0", "-O2 -g -D_FORTIFY_SOURCE=3"])
 def recompiled(request, tmp_path_factory, support):
     return Program(tmp_path_factory.mktemp("recompiled"), support, *REMARKS, *request.param.split())
 
@@ -138,6 +139,21 @@ def test_a_vectors_pages_are_never_touched(tmp_path, support, level, item):
     run(*command, "-o", tmp_path / "large")
     mapped, resident = map(int, run(tmp_path / "large").stdout.split()[:2])
     assert resident < mapped / 10
+
+
+def test_a_fortified_overflow_is_still_caught(tmp_path, support):
+    (tmp_path / "over.c").write_text("""
+        #include "archive.h"
+        int main(int count, char** chunks) {
+          char* host = malloc(9);
+          for (int i = 1; i < count; ++i) LZ4_decompress_safe(chunks[i], host + i, 1, 1);
+          memset(host, 1, 9 + count);
+          return cudaMemcpy(NULL, host, 9, cudaMemcpyHostToDevice);
+        }""")
+    flags = ["-O2", "-D_FORTIFY_SOURCE=2", *REMARKS, f"-I{LOOPS}"]
+    result = run(clang(), *flags, tmp_path / "over.c", support[1], *CODECS, "-o", tmp_path / "over")
+    assert "is rewritten" in result.stderr
+    assert "buffer overflow detected" in run(tmp_path / "over", status=-signal.SIGABRT).stderr
 
 
 @pytest.mark.parametrize(("between", "may_start"), [("cudaMalloc(&device, 1)", "1"), ("report(0)", "0")])

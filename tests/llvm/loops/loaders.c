@@ -4,6 +4,7 @@
 
 #define LOADER(name) long name(const struct archive* a, char* device)
 #define UPLOAD(bytes) cudaMemcpy(device, host, bytes, cudaMemcpyHostToDevice)
+#define DOWNLOAD(from, bytes) cudaMemcpy(host, from, bytes, cudaMemcpyDeviceToHost)
 #define SOURCE (a->data + a->offsets[i])
 #define DECODE(place, capacity) LZ4_decompress_safe(SOURCE, place, a->sizes[i], capacity)
 #define ROOM (a->count * CHUNK)
@@ -313,6 +314,43 @@ LOADER(lz4_two_buffers) {
   return 0;
 }
 
+LOADER(lz4_checked_by_copying_back) {
+  char* host = malloc(ROOM);
+  for (int run = 0; run < 2; run++) {
+    for (size_t i = 0; i < a->count; i++) DECODE(host + i * CHUNK, CHUNK); /* is rewritten */
+    UPLOAD(a->total);
+    DOWNLOAD(device + 1, a->total - 3 * CHUNK);
+    host[3000000]++;
+    printf("%d\n", memcmp(host, host + CHUNK, CHUNK) == 0);
+    report(crc32(0, (Bytef*)host, ROOM));
+  }
+  free(host);
+  return 0;
+}
+
+LOADER(lz4_fails_to_copy_back) {
+  char* host = malloc(ROOM);
+  for (size_t i = 0; i < a->count; i++) DECODE(host + i * CHUNK, CHUNK); /* is rewritten, slow */
+  UPLOAD(a->total);
+  const int status = DOWNLOAD(device + 1, ROOM);
+  report(crc32(0, (Bytef*)host, ROOM));
+  free(host);
+  return status;
+}
+
+LOADER(lz4_times_and_names_each_chunk) {
+  char* host = malloc(ROOM);
+  struct timespec now = {0, 0};
+  for (size_t i = 0; i < a->count; i++) {
+    clock_gettime(CLOCK_REALTIME, &now);
+    printf("%.0s%%n", SOURCE);
+    DECODE(host + i * CHUNK, CHUNK); /* is rewritten */
+  }
+  UPLOAD(a->total);
+  free(host);
+  return now.tv_sec > 0;
+}
+
 LOADER(zstd_finds_its_frames) {
   char* host = malloc(ROOM);
   size_t done = 0;
@@ -374,6 +412,16 @@ LOADER(lz4_read_after_the_copy) {
   const char last = host[a->total - 1];
   free(host);
   return last;
+}
+
+LOADER(lz4_not_always_copied_back) {
+  char* host = malloc(ROOM);
+  for (size_t i = 0; i < a->count; i++) DECODE(host + i * CHUNK, CHUNK); /* reads the host buffer */
+  UPLOAD(a->total);
+  if (a->total == ROOM) DOWNLOAD(device, ROOM);
+  report(crc32(0, (Bytef*)host, ROOM));
+  free(host);
+  return 0;
 }
 
 LOADER(lz4_read_in_the_loop) {
@@ -474,6 +522,24 @@ void copies_first(const struct archive* a, char* device) {
   UPLOAD(a->total);
   for (size_t i = 0; i < a->count; i++) DECODE(host + i * CHUNK, CHUNK); /* no cudaMemcpy takes */
   free(host);
+}
+
+void prints_into_a_chunk(const struct archive* a, char* device) {
+  char* host = malloc(ROOM);
+  for (size_t i = 0; i < a->count; i++) {
+    printf("%%%zu%hhn", i, (signed char*)SOURCE);
+    DECODE(host + i * CHUNK, CHUNK); /* may change the chunks that come later */
+  }
+  UPLOAD(a->total);
+}
+
+void unmasks_each_chunk(const struct archive* a, char* device) {
+  char* host = malloc(ROOM);
+  for (size_t i = 0; i < a->count; i++) {
+    for (int k = 0; k < a->sizes[i]; k++) ((char*)SOURCE)[k] ^= 7;
+    DECODE(host + i * CHUNK, CHUNK); /* an inner loop writes memory */
+  }
+  UPLOAD(a->total);
 }
 
 void sizes_from_a_stranger(const struct archive* a, char* device) {

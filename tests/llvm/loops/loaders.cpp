@@ -80,6 +80,19 @@ LOADER(lz4_vector_of_floats_each_time) {
   return 0;
 }
 
+LOADER(lz4_vector_filled_each_time) {
+  std::vector<int> host(a->count * CHUNK / sizeof(int));
+  for (int run = 0; run < 2; ++run) {
+    std::fill(host.begin(), host.end(), -1);
+    for (size_t i = run; i < a->count; ++i) {
+      char* place = reinterpret_cast<char*>(host.data()) + i * CHUNK;
+      LZ4_decompress_safe(a->data + a->offsets[i], place, a->sizes[i], CHUNK); /* is rewritten */
+    }
+    cudaMemcpy(device, host.data(), a->total, cudaMemcpyHostToDevice);
+  }
+  return 0;
+}
+
 LOADER(lz4_unique_pointer_and_lambda) {
   const std::vector<Chunk> chunks = chunks_of(*a);
   const auto host = std::make_unique<char[]>(a->total);

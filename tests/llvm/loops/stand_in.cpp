@@ -106,8 +106,10 @@ int cudaFreeHost(void* block) {
 
 int cudaMemcpy(void* to, const void* from, size_t bytes, int kind) {
   constexpr int host_to_device = 1;
+  constexpr int device_to_host = 2;
   const bool fits = runtime.locate(to).bytes_left >= bytes && runtime.locate(from).kind != Residence::device;
   if (kind == host_to_device && !fits) return 1;
+  if (kind == device_to_host && runtime.locate(from).bytes_left < bytes) return 1;
   std::memcpy(to, from, bytes);
   return 0;
 }
