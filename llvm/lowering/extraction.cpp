@@ -2,54 +2,11 @@
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
-#include <llvm/Transforms/Scalar/EarlyCSE.h>
-#include <llvm/Transforms/Utils/ScalarEvolutionExpander.h>
 
-#include "loops.hpp"
 #include "slice.hpp"
 
 namespace zipflow::cc {
 namespace {
-
-constexpr size_t most_scans = 4;
-
-llvm::Value* expand(const llvm::SCEV* expression, llvm::Instruction* place, const Facts& facts) {
-  llvm::SCEVExpander expander(facts.evolution, place->getDataLayout(), "");
-  if (llvm::isa<llvm::SCEVCouldNotCompute>(expression) || !expander.isSafeToExpandAt(expression, place))
-    return nullptr;
-  return expander.expandCodeFor(expression, nullptr, place);
-}
-
-// Carries out[i - 1] in a variable.
-void carry_in_variables(const llvm::Loop& loop, const Facts& facts) {
-  for (const Carried& value : carried_by(loop, facts)) {
-    auto* load = llvm::dyn_cast<llvm::LoadInst>(value.previous);
-    if (!load) continue;
-    llvm::IRBuilder<> builder(loop.getLoopPreheader()->getTerminator());
-    const llvm::SCEV* first =
-        as_induction(facts.evolution.getSCEV(load->getPointerOperand()), loop)->getStart();
-    llvm::Value* address = expand(first, &*builder.GetInsertPoint(), facts);
-    if (!address) continue;
-    auto* phi = llvm::PHINode::Create(load->getType(), 2, "", loop.getHeader()->begin());
-    phi->addIncoming(builder.CreateAlignedLoad(load->getType(), address, load->getAlign()),
-                     loop.getLoopPreheader());
-    phi->addIncoming(value.next, loop.getLoopLatch());
-    load->replaceAllUsesWith(phi);
-  }
-}
-
-// Says where an inner loop leaves a position without running it.
-void compute_exit_values(const llvm::Loop& inner, const Facts& facts) {
-  llvm::BasicBlock* exit = inner.getUniqueExitBlock();
-  if (!exit) return;
-  for (llvm::PHINode& phi : exit->phis()) {
-    if (phi.getNumIncomingValues() != 1 || !facts.evolution.isSCEVable(phi.getType())) continue;
-    const llvm::SCEV* last = facts.evolution.getSCEVAtScope(phi.getIncomingValue(0), inner.getParentLoop());
-    if (!facts.evolution.isLoopInvariant(last, &inner)) continue;
-    if (llvm::Value* value = expand(last, inner.getLoopPreheader()->getTerminator(), facts))
-      phi.replaceAllUsesWith(value);
-  }
-}
 
 bool writes_memory(const llvm::Function& part) {
   return llvm::any_of(llvm::instructions(part), [](const llvm::Instruction& one) {
@@ -101,7 +58,7 @@ class Extractor {
     }
     // An inner loop goes first, since describing it may give the outer one an induction variable.
     const std::optional<Run> run = find_run(*loop);
-    const std::optional<CountedLoop> counted = count(*loop);
+    const std::optional<CountedLoop> counted = count(*loop, writes_, facts_);
     if (!counted)
       return "the count of its loop's iterations has no formula, or the loop has more than four scans";
     outer_ = *counted;
@@ -154,35 +111,6 @@ class Extractor {
     return longest;
   }
 
-  std::optional<CountedLoop> count(const llvm::Loop& loop) const {
-    llvm::IRBuilder<> builder(loop.getLoopPreheader()->getTerminator());
-    llvm::Instruction* place = &*builder.GetInsertPoint();
-    llvm::Value* back_edges = expand(facts_.evolution.getBackedgeTakenCount(&loop), place, facts_);
-    if (!back_edges) return std::nullopt;
-    CountedLoop counted{
-        &loop, builder.CreateZExtOrTrunc(back_edges, builder.getInt64Ty()), {}, carried_by(loop, facts_)};
-    for (llvm::PHINode& phi : loop.getHeader()->phis()) {
-      if (llvm::any_of(counted.scans, [&](const Carried& one) { return one.previous == &phi; })) continue;
-      const llvm::SCEV* step =
-          as_induction(facts_.evolution.getSCEV(&phi), loop)->getStepRecurrence(facts_.evolution);
-      if (!counted.steps.emplace_back(&phi, expand(step, place, facts_)).second) return std::nullopt;
-    }
-    const auto fits = [](const Carried& one) {
-      const llvm::Type* type = one.next->getType();
-      return one.scan && llvm::isa<llvm::PHINode>(one.previous) && type->isIntOrPtrTy() &&
-             type->getScalarSizeInBits() <= 64;
-    };
-    if (counted.scans.size() > most_scans || !llvm::all_of(counted.scans, fits)) return std::nullopt;
-    llvm::sort(counted.scans,
-               [](const Carried& one, const Carried& other) { return one.scan->rank < other.scan->rank; });
-    const llvm::BasicBlock* test = loop.getExitingBlock();
-    counted.tests_first =
-        test && llvm::all_of(writes_, [&](const llvm::Instruction* write) {
-          return !loop.contains(write) || facts_.dominators.properlyDominates(test, write->getParent());
-        });
-    return counted;
-  }
-
   const llvm::SCEV* first_value() const {
     return facts_.evolution.getSCEV(decoder_.getArg(values_parameter));
   }
@@ -216,7 +144,7 @@ class Extractor {
     };
     llvm::Value* offset = expand(facts_.evolution.getMinusSCEV(number(first), number(first_value())),
                                  inner->getLoopPreheader()->getTerminator(), facts_);
-    const std::optional<CountedLoop> counted = count(*inner);
+    const std::optional<CountedLoop> counted = count(*inner, writes_, facts_);
     return offset && counted && counted->scans.empty() ? std::optional(Run{*counted, offset}) : std::nullopt;
   }
 
@@ -364,13 +292,7 @@ Parts extract(llvm::Function& decoder, Pattern pattern, const Signature& signatu
   parts.named["whole"] = &Slice(decoder).finish(analyses);
   if (pattern == Pattern::serial) return parts;
 
-  const Facts facts = facts_of(decoder, analyses);
-  for (const llvm::Loop* loop : facts.loops.getLoopsInPreorder())
-    loop->isOutermost() ? carry_in_variables(*loop, facts) : compute_exit_values(*loop, facts);
-  analyses.invalidate(decoder, llvm::PreservedAnalyses::none());
-  llvm::EarlyCSEPass(/*UseMemorySSA=*/true).run(decoder, analyses);
-  analyses.invalidate(decoder, llvm::PreservedAnalyses::none());
-
+  untangle_loops(decoder, analyses);
   if (const char* why_not = Extractor(decoder, signature, analyses, parts).run())
     parts.why_not_better = why_not;
   return parts;

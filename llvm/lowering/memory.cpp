@@ -65,7 +65,8 @@ void Memory::declare(const llvm::Value& object, unsigned number) {
     const llvm::DataLayout& layout = array->getDataLayout();
     const uint64_t size = std::max<uint64_t>(array->getAllocationSize(layout)->getFixedValue(), 1);
     const Words words = words_of(size, layout.getABITypeAlign(array->getAllocatedType()));
-    if ((local_bytes_ += size) > most_local_bytes) refuse("a decoder with more than 2 KiB of local arrays");
+    local_bytes_ += size;
+    if (local_bytes_ > most_local_bytes) refuse("a decoder with more than 2 KiB of local arrays");
     declarations_ += llvm::formatv("    u{0} array{1}[{2}] = {{};\n", 8 * words.bytes, number, words.count);
     add(words.bytes, llvm::Twine(words.count), "array" + llvm::Twine(number) + "[i]");
   } else if (table && is_table(*table)) {
@@ -92,7 +93,7 @@ std::string Memory::buffers_behind(const llvm::Value& pointer, bool writes) {
   std::string text;
   for (const llvm::Value* object : objects) {
     if (objects.size() > 1 && llvm::isa<llvm::UndefValue, llvm::ConstantPointerNull>(object)) continue;
-    text = text.empty() ? buffer(*object) : "either(" + text + ", " + buffer(*object) + ")";
+    text = text.empty() ? buffer(*object) : llvm::formatv("either({0}, {1})", text, buffer(*object)).str();
     if (writes && !is_writable(*object)) refuse("a write to the codes or to a table");
   }
   return text.empty() ? refuse("a null pointer") : text;

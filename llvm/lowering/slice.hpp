@@ -5,18 +5,9 @@
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/Transforms/Utils/ValueMapper.h>
 
-#include "scans.hpp"
+#include "counted_loop.hpp"
 
 namespace zipflow::cc {
-
-// A loop whose iterations can each be entered directly.
-struct CountedLoop {
-  const llvm::Loop* loop;
-  llvm::Value* back_edges;  // how often it goes round, in 64 bits; known in the preheader, as are the steps
-  std::vector<std::pair<llvm::PHINode*, llvm::Value*>> steps;  // of each induction variable
-  std::vector<Carried> scans;  // each one's slot in the state is its place here
-  bool tests_first;            // so the last turn, which leaves the loop, writes nothing
-};
 
 class Slice {
  public:

@@ -48,7 +48,7 @@ class StreamWords {
     words.push_back(0);
     words.extend(used_);
     Word* out = words.data() + words.size() - used_ - 1;
-    for (u32 i = 0; i < used_; ++i) out[i] = static_cast<Word>(load_at<Code>(bytes(), i));
+    for (u32 i = 0; i < used_; ++i) out[i] = static_cast<Word>(+load_at<Code>(bytes(), i));
     words.resize(words.size() - 1);
     return out;
   }
