@@ -84,16 +84,23 @@ class DescriptionReader {
     return {bytes.begin(), bytes.end()};
   }
 
+  u64 admit(u64 fields) {
+    require_intact(fields <= fields_left_, "the schema has too many fields");
+    fields_left_ -= fields;
+    return fields;
+  }
+
   Field field(u32 depth) {
     require_intact(depth <= max_nesting, "types nest too deeply");
     Field value{text(), text(), text(), static_cast<i64>(number())};
-    for (u64 left = number(); left > 0; --left) value.children.push_back(field(depth + 1));
-    if (number(1) == 1) value.dictionary.push_back(field(depth + 1));
+    for (u64 left = admit(number()); left > 0; --left) value.children.push_back(field(depth + 1));
+    if (admit(number(1)) == 1) value.dictionary.push_back(field(depth + 1));
     return value;
   }
 
   std::span<const u8> rest_;
   const char* name_;
+  u64 fields_left_ = max_fields;
 };
 
 }  // namespace zipflow::detail

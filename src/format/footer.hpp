@@ -76,6 +76,8 @@ void for_each_plan(AnyArrayPlan& array, const Visit& visit) {
 
 // Moves the encoded buffers into one block, and fills in the chunk's size and checksum.
 Bytes lay_out(Chunk& chunk);
+// Adds zeros to a chunk's bytes until it has at least `size`.
+void pad(Chunk& chunk, Bytes& bytes, u64 size);
 
 Bytes write_footer(const Footer& footer);
 // The chunks must exactly fill [data_start, data_end). Checks that arrays fit their fields and each other,

@@ -79,13 +79,18 @@ class FooterWriter : DescriptionWriter {
 Bytes lay_out(Chunk& chunk) {
   u64 used = 0;
   for_each_plan(chunk.array, [&](const Plan& plan) { used += stored_bytes(plan); });
-  chunk.size = align_up(used, chunk_alignment);
   Bytes bytes;
-  bytes.reserve(chunk.size);
+  bytes.reserve(align_up(used, chunk_alignment));
   for_each_plan(chunk.array, [&](Plan& plan) { move_buffers(plan, bytes); });
-  std::fill_n(bytes.extend(chunk.size - used), chunk.size - used, 0);
-  chunk.checksum = checksum(bytes);
+  pad(chunk, bytes, used);
   return bytes;
+}
+
+void pad(Chunk& chunk, Bytes& bytes, u64 size) {
+  chunk.size = align_up(std::max<u64>(size, bytes.size()), chunk_alignment);
+  const u64 zeros = chunk.size - bytes.size();
+  std::fill_n(bytes.extend(zeros), zeros, 0);
+  chunk.checksum = checksum(bytes);
 }
 
 Bytes write_footer(const Footer& footer) { return FooterWriter().write(footer); }

@@ -110,9 +110,14 @@ void collect_dictionaries(const Field& field, std::vector<const Field*>& found) 
   found.push_back(field.dictionary.data());
 }
 
-Field import_field(const ArrowSchema* schema, u32 depth) {
+// `fields` counts all that are known to lie below the root.
+Field import_field(const ArrowSchema* schema, u32 depth, u64& fields) {
   require_valid(schema != nullptr && schema->format != nullptr, "a field is missing");
   if (depth > max_nesting) fail(ErrorCode::unsupported, "types nest more than {} deep", max_nesting);
+  require_valid(schema->n_children >= 0, "wrong number of children");
+  fields += static_cast<u64>(schema->n_children) + (schema->dictionary != nullptr ? 1 : 0);
+  if (fields > max_fields)
+    fail(ErrorCode::unsupported, "there are more than {} columns and nested fields", max_fields);
   Field field{schema->name == nullptr ? "" : schema->name, schema->format, "", schema->flags};
   if (schema->metadata != nullptr) {
     field.metadata.assign(schema->metadata,
@@ -121,11 +126,12 @@ Field import_field(const ArrowSchema* schema, u32 depth) {
   require_valid(schema->n_children == 0 || schema->children != nullptr, "a field is missing");
   for (i64 i = 0; i < schema->n_children; ++i) {
     const ArrowSchema* child = schema->children[i];
-    const auto import_child = [&] { return import_field(child, depth + 1); };
+    const auto import_child = [&] { return import_field(child, depth + 1, fields); };
     const bool is_column = depth == 0 && child != nullptr && child->name != nullptr;
     field.children.push_back(is_column ? in_column(child->name, import_child) : import_child());
   }
-  if (schema->dictionary != nullptr) field.dictionary.push_back(import_field(schema->dictionary, depth + 1));
+  if (schema->dictionary != nullptr)
+    field.dictionary.push_back(import_field(schema->dictionary, depth + 1, fields));
   return field;
 }
 
@@ -196,13 +202,15 @@ std::vector<const Field*> dictionary_fields(const Field& root) {
 }
 
 Field import_schema(const ArrowSchema& schema) {
-  Field root = import_field(&schema, 0);
+  u64 fields = 0;
+  Field root = import_field(&schema, 0, fields);
   finish_schema(root);
   return root;
 }
 
 Field import_array_schema(const ArrowSchema& schema) {
-  Field root = import_field(&schema, 0);
+  u64 fields = 0;
+  Field root = import_field(&schema, 0, fields);
   finish_array_schema(root);
   return root;
 }

@@ -13,6 +13,8 @@
 namespace zipflow::detail {
 
 inline constexpr u32 max_nesting = 64;
+// Below the root: columns, and the fields within them.
+inline constexpr u64 max_fields = 1'000'000;
 
 enum class Layout { null, boolean, number, fixed_binary, binary, view, list, fixed_list, structure };
 

@@ -61,6 +61,13 @@ void lower_part(const Part& part, Graph& graph) {
   is_word(part.plan->kind) ? lower_number_part(part, graph) : lower_range_part(part, graph);
 }
 
+void note_decoded_columns(const Work& work, const ChunkTask& task, Graph& graph) {
+  graph.decoded_columns.clear();
+  for (const TaskInput& input : task.inputs) {
+    if (input.table == nullptr) graph.decoded_columns.emplace_back(input.id, work.tasks[input.task].decoded);
+  }
+}
+
 Launches::Launches(const Work& work, std::span<const u8> task_tracks, std::span<const TaskRange> batches,
                    Card& card, const Tuning& tuning)
     : work_(work), card_(card), task_tracks_(task_tracks), end_levels_(work.tasks.size()) {
@@ -88,10 +95,7 @@ std::vector<KernelKey> Launches::keys() const {
 u64 Launches::scratch_bytes() const { return std::reduce(track_scratch_.begin(), track_scratch_.end()); }
 
 void Launches::add_task(u32 task, Graph& graph, u64& scratch, const Tuning& tuning) {
-  graph.decoded_columns.clear();
-  for (const TaskInput& input : work_.tasks[task].inputs) {
-    if (input.table == nullptr) graph.decoded_columns.emplace_back(input.id, work_.tasks[input.task].decoded);
-  }
+  note_decoded_columns(work_, work_.tasks[task], graph);
   for (const Part& part : work_.tasks[task].parts) {
     if (part.plan->count == 0) continue;
     graph.clear();

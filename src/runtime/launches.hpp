@@ -10,6 +10,8 @@ namespace zipflow::detail {
 
 // The part's plan, and the stages that write it in its form.
 void lower_part(const Part& part, Graph& graph);
+// Tells the graph where the load writes the columns that the task may refer to.
+void note_decoded_columns(const Work& work, const ChunkTask& task, Graph& graph);
 
 // Tasks [first, end), decoded together once all their bytes are on the GPU.
 struct TaskRange {

@@ -5,6 +5,7 @@
 #include "encodings/tables.hpp"
 #include "runtime/cpu_executor.hpp"
 #include "runtime/gpu_executor.hpp"
+#include "runtime/kernel_limit.hpp"
 
 namespace zipflow::detail {
 namespace {
@@ -70,6 +71,7 @@ Loader::Loader(std::shared_ptr<const Source> source, Selection selection, LoadOp
       selection_(std::move(selection)),
       card_(card_for(options_.device)),
       tuning_(card_ && !tuning ? tuning_within(*card_, options_.memory_limit) : tuning.value_or(Tuning{})) {
+  if (card_) require_few_kernels(*source_);
   if (card_ && !tuning && may_tune(options_)) light_pass_.emplace();
   if (options_.device.kind == Device::Kind::automatic)
     options_.device = card_ ? Device::cuda() : Device::cpu();

@@ -1,6 +1,7 @@
 #include "runtime/source.hpp"
 
 #include "base/thread_pool.hpp"
+#include "encodings/decoded_size.hpp"
 #include "encodings/links.hpp"
 #include "encodings/registry.hpp"
 #include "format/container.hpp"
@@ -57,6 +58,7 @@ void Source::read_footer(const ReadAt& read) {
   for_each_place(*footer, [](const ChunkPlace& place, Chunk& chunk) {
     at_place(place, [&] { for_each_plan(chunk.array, validate_plan); });
   });
+  require_bounded_expansion(*footer, size_);
   const std::vector<TableChunk> no_tables;
   for_each_place(*footer, [&](const ChunkPlace& place, Chunk& chunk) {
     RowGroup* group = place.is_in_row_group() ? &footer->row_groups[place.row_group] : nullptr;

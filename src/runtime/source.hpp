@@ -2,6 +2,7 @@
 // file or a caller; after that, memory is trusted.
 #pragma once
 
+#include <atomic>
 #include <filesystem>
 #include <functional>
 
@@ -46,6 +47,8 @@ class Source {
   u64 size() const { return size_; }
   Place place() const { return place_; }
   bool is_on(const Card& card) const { return place_ == Place::gpu && card_.get() == &card; }
+  // Set once `require_few_kernels` has passed this table, or a copy of it.
+  std::atomic<bool>& has_few_kernels() const { return *has_few_kernels_; }
 
   // Whether the CPU can decode the chunk where it lies.
   bool is_readable(const Chunk& chunk) const {
@@ -72,6 +75,7 @@ class Source {
   const u8* bytes_ = nullptr;
   std::shared_ptr<const void> owner_;
   std::shared_ptr<Card> card_;
+  std::shared_ptr<std::atomic<bool>> has_few_kernels_ = std::make_shared<std::atomic<bool>>(false);
 };
 
 }  // namespace zipflow::detail

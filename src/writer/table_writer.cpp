@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "base/thread_pool.hpp"
+#include "encodings/decoded_size.hpp"
 #include "format/container.hpp"
 #include "writer/dictionaries.hpp"
 #include "writer/forced_plans.hpp"
@@ -63,11 +64,8 @@ class TableWriter {
     cutter_.end();
     while (cutter_.is_ready()) start_group();
     while (!pending_.empty()) write_oldest();
-    for (Column& values : std::move(dictionaries_).finish()) {
-      write(lay_out(
-          footer_.dictionaries.emplace_back(Chunk{.array = std::move(values).encode({requests_, prices_})})));
-    }
-    for (const Bytes& chunk : encode_shared_tables(footer_, prices_, pool_)) write(chunk);
+    write_dictionaries();
+    write_shared_tables();
     write(write_ending(footer_));
     return written_;
   }
@@ -119,11 +117,37 @@ class TableWriter {
     for (const std::exception_ptr& error : group.errors) {
       if (error) std::rethrow_exception(error);
     }
-    for (const Bytes& chunk : group.chunks) write(chunk);
+    for (std::size_t i = 0; i < group.chunks.size(); ++i) {
+      Chunk& chunk = group.result.columns[i];
+      write_chunk(chunk, std::move(group.chunks[i]), decoded_size(chunk.array, footer_.schema.children[i]));
+    }
     written_.rows += group.result.rows;
     footer_.row_groups.push_back(std::move(group.result));
     pending_.pop_front();
     if (options_.progress) options_.progress(written_);
+  }
+
+  void write_dictionaries() {
+    const std::vector<const Field*> fields = dictionary_fields(footer_.schema);
+    std::vector<Column> columns = std::move(dictionaries_).finish();
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      Chunk& chunk = footer_.dictionaries.emplace_back(
+          Chunk{.array = std::move(columns[i]).encode({requests_, prices_})});
+      write_chunk(chunk, lay_out(chunk), decoded_size(chunk.array, *fields[i]));
+    }
+  }
+
+  void write_shared_tables() {
+    std::vector<Bytes> chunks = encode_shared_tables(footer_, prices_, pool_);
+    for (std::size_t i = 0; i < chunks.size(); ++i)
+      write_chunk(footer_.tables[i].chunk, std::move(chunks[i]), decoded_size(footer_.tables[i]));
+  }
+
+  // Keeps the file as large as readers ask of one that decodes to so much.
+  void write_chunk(Chunk& chunk, Bytes bytes, u64 decoded_bytes) {
+    const u64 least = least_file_size(decoded_bytes_ += decoded_bytes);
+    if (written_.stored_bytes + bytes.size() < least) pad(chunk, bytes, least - written_.stored_bytes);
+    write(bytes);
   }
 
   void write(std::span<const u8> bytes) {
@@ -141,6 +165,7 @@ class TableWriter {
   RowGroupCutter cutter_;
   std::vector<Turns> turns_;  // by column
   PackProgress written_;
+  u64 decoded_bytes_ = 0;
   std::deque<PendingGroup> pending_;
   ThreadPool pool_;
 };

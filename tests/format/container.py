@@ -124,7 +124,7 @@ def read_chunk(footer, body, read_contents, *arguments):
     chunk = Reader(body.read(size))
     assert checksum(chunk.getvalue()) == expected, "wrong chunk checksum"
     contents = read_contents(footer, chunk, *arguments)
-    chunk.padded(0, 64)
+    assert not any(chunk.read()), "padding is not zeros"
     assert chunk.tell() == size
     assert size % 64 == 0
     return contents

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "device/race.hpp"
+#include "runtime/kernel_limit.hpp"
 #include "runtime/loader.hpp"
 #include "runtime/tuner/search.hpp"
 
@@ -59,6 +60,7 @@ class KernelTuner {
         end_(std::chrono::steady_clock::now() + sizes.search_time) {}
 
   void tune(const SharedSource& table, const LoadOptions& options, std::vector<TunedSetting>& settings) {
+    require_few_kernels(*table);
     const Selection selection = select(table->footer(), options);
     Rehearsal rehearsal(
         table, part_that_fits(*table, selection, card_, sizes_.rehearsal_bytes, options.memory_limit),

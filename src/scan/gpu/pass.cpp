@@ -2,6 +2,7 @@
 
 #include "device/recorder.hpp"
 #include "encodings/shared/shared.hpp"
+#include "runtime/kernel_limit.hpp"
 #include "runtime/loader.hpp"
 
 namespace zipflow::detail::scans {
@@ -19,6 +20,7 @@ Pass::Pass(Resident& resident, DeviceQueue& queue, Run& run)
   run.stored_bytes = 0;
   if (job_.input.source() == nullptr || resident.columns.empty() || run.slices.empty()) return;
   const HostSpan span(Activity::lay_out);
+  require_few_kernels(*job_.input.source());
   // A dictionary's entries are decoded from its table's chunk, so the two are kept and fetched together.
   new_dictionaries_ = shared_dictionaries(job_, run.slices, resident.columns);
   for (const auto& [column, leaf] : new_dictionaries_) {
