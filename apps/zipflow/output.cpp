@@ -116,13 +116,14 @@ void write_ipc(const BatchSource& source, const OutputPtr& output) {
   check(writer->Close());
 }
 
-void write_to(const Sink& sink, OutputFormat format, const BatchSource& source, const std::string& input) {
-  const auto write = format == OutputFormat::parquet ? write_parquet
-                     : format == OutputFormat::ipc   ? write_ipc
-                                                     : csv::write;
+void write_to(const Sink& sink, OutputFormat format, const BatchSource& source, const std::string& input,
+              std::vector<std::string>& notes) {
   const auto stream = std::make_shared<SinkStream>(sink);
   try {
-    at_place(input, [&] { write(source, stream); });
+    at_place(input, [&] {
+      if (format == OutputFormat::csv) return csv::write(source, stream, notes);
+      format == OutputFormat::parquet ? write_parquet(source, stream) : write_ipc(source, stream);
+    });
   } catch (const std::exception&) {
     stream->rethrow_failure();
     throw;
@@ -180,11 +181,11 @@ std::optional<OutputFormat> output_format(const std::string& path) {
 }
 
 void write_file(const BatchSource& source, const std::string& input, const std::string& output,
-                OutputFormat format, bool overwrite) {
+                OutputFormat format, bool overwrite, std::vector<std::string>& notes) {
   defer_interrupts();
   OutputFile file(output, overwrite);
   write_to([&](std::string_view bytes) { file.write(std::as_bytes(std::span(bytes))); }, format, source,
-           input);
+           input, notes);
   file.commit();
 }
 
@@ -202,10 +203,10 @@ Table pack_in_memory(const BatchSource& source, const std::string& input, unsign
   return Table::open(*bytes, bytes);
 }
 
-void print_csv(const BatchSource& source, const std::string& input) {
+void print_csv(const BatchSource& source, const std::string& input, std::vector<std::string>& notes) {
   std::signal(SIGPIPE, SIG_IGN);
   try {
-    write_to(isatty(STDOUT_FILENO) != 0 ? show_lines : print_all, OutputFormat::csv, source, input);
+    write_to(isatty(STDOUT_FILENO) != 0 ? show_lines : print_all, OutputFormat::csv, source, input, notes);
   } catch (const ReaderGone&) {  // NOLINT(bugprone-empty-catch): as `head` does once it has enough
   }
 }

@@ -128,15 +128,18 @@ class ScanResult {
   BatchPtr first_;
 };
 
-void write_result(ScanResult& result, const ScanArguments& arguments, std::optional<OutputFormat> format) {
+void write_result(ScanResult& result, const ScanArguments& arguments, std::optional<OutputFormat> format,
+                  std::vector<std::string>& notes) {
   // With no progress, which a terminal would show among the rows.
-  if (!arguments.output) return print_csv({result.schema(), [&] { return result.next(); }}, arguments.input);
+  if (!arguments.output)
+    return print_csv({result.schema(), [&] { return result.next(); }}, arguments.input, notes);
   Progress progress;
   const BatchSource source{result.schema(), [&] {
                              progress.update("scanning", result.rows());
                              return result.next();
                            }};
-  if (format) return write_file(source, arguments.input, *arguments.output, *format, arguments.overwrite);
+  if (format)
+    return write_file(source, arguments.input, *arguments.output, *format, arguments.overwrite, notes);
   write_packed(source, arguments.input, *arguments.output,
                {.threads = arguments.options.threads, .overwrite = arguments.overwrite});
 }
@@ -167,7 +170,7 @@ void run_scan(const ScanArguments& arguments) {
   }
 
   ScanResult result(table, query, options, timeline);
-  write_result(result, arguments, format);
+  write_result(result, arguments, format, notes);
   timeline.write(options.trace);
   print_notes(notes);
   if (arguments.output) print_written(*arguments.output, result.rows(), stopwatch);

@@ -6,7 +6,8 @@ namespace zipflow::cli {
 namespace {
 
 // Returns the number of rows.
-std::uint64_t unpack_table(const UnpackArguments& arguments, OutputFormat format) {
+std::uint64_t unpack_table(const UnpackArguments& arguments, OutputFormat format,
+                           std::vector<std::string>& notes) {
   LoadOptions options = arguments.options;
   options.device = Device::cpu();
   const Table table = Table::open(arguments.input);
@@ -26,7 +27,7 @@ std::uint64_t unpack_table(const UnpackArguments& arguments, OutputFormat format
     rows += batch->rows();
     return import_batch(*batch, loaded_schema);
   };
-  write_file({stored_schema, next}, arguments.input, arguments.output, format, arguments.overwrite);
+  write_file({stored_schema, next}, arguments.input, arguments.output, format, arguments.overwrite, notes);
   return rows;
 }
 
@@ -38,7 +39,10 @@ void run_unpack(const UnpackArguments& arguments) {
     throw UsageError(arguments.output + ": the output's name must end in .parquet, .arrow or .csv");
   check_output(arguments.output, {arguments.input}, arguments.overwrite);
   const Stopwatch stopwatch;
-  print_written(arguments.output, unpack_table(arguments, *format), stopwatch);
+  std::vector<std::string> notes;
+  const std::uint64_t rows = unpack_table(arguments, *format, notes);
+  print_notes(notes);
+  print_written(arguments.output, rows, stopwatch);
 }
 
 }  // namespace zipflow::cli

@@ -36,6 +36,8 @@ _MAYBE_TYPED = (
     rf"|(?s:{_DATE}.*|\d\d:\d\d:.*)"
 )
 _CODE = r"[0+]\d+"
+_MAYBE_CODE = _INTEGER + r"[eE]\d+"
+_MAYBE_THOUSANDS = r"-?[1-9]\d{0,2}\.\d{3}([eE].*)?"
 
 
 class _NotPlainError(Exception):
@@ -67,6 +69,10 @@ class _Survey:
         self.is_text = False
         self.is_whole = True
         self.fraction_digits = 0
+        # Of its floats.
+        self.has_point = False
+        self.has_decimals = False  # a point that cannot be a separator of thousands
+        self.may_have_code = False
 
     def add(self, cells: Any) -> None:
         self.is_empty = self.is_empty and cells.null_count == len(cells)
@@ -81,6 +87,11 @@ class _Survey:
             self.kinds.remove("integer")
         if "float" in self.kinds and not _keeps_digits(values):
             self.kinds.remove("float")
+        if "float" in self.kinds:
+            pointed = values.filter(pc.match_substring(values, "."))
+            self.has_point |= len(pointed) > 0
+            self.has_decimals |= _match(pointed, _MAYBE_THOUSANDS).false_count > 0
+            self.may_have_code |= _match(values, _MAYBE_CODE).true_count > 0
         if self.kinds in (["timestamp"], ["zoned"]):
             fractions = pc.replace_substring_regex(values, r"^.{19}\.?(\d*).*", r"\1")
             self.fraction_digits = max(self.fraction_digits, pc.max(pc.utf8_length(fractions)).as_py())
@@ -88,12 +99,13 @@ class _Survey:
             untyped = pc.or_(pc.invert(_match(values, _MAYBE_TYPED)), _match(values, _CODE))
             self.is_text = pc.any(untyped).as_py()
 
-    def type(self, delimiter: str) -> Any:
+    def type(self, point_is_decimal: bool) -> Any:
         if self.is_text or self.is_empty:
             return pa.string() if self.is_text else pa.null()
         kind = self.kinds[0] if self.kinds and self.example else None
-        # Whole numbers never become floats, and semicolons hint that a point groups thousands.
-        if kind is None or (kind == "float" and (self.is_whole or delimiter == ";")):
+        # Whole numbers never become floats, 1.234 may have thousands, and 12E3 may be a code.
+        is_float = point_is_decimal if self.has_point else not (self.is_whole or self.may_have_code)
+        if kind is None or (kind == "float" and not is_float):
             raise _NotPlainError(f"the type of column {self.name!r} is in doubt")
         if kind in ("timestamp", "zoned"):
             unit = ("s", "ms", "us", "ns")[(self.fraction_digits + 2) // 3]
@@ -221,7 +233,9 @@ def read_csv(name: str) -> tuple[Any, Iterator[Any]]:
     try:
         text = _Text(name)
         surveys = _survey(text)
-        schema = pa.schema((survey.name, survey.type(text.delimiter)) for survey in surveys)
+        floats = [survey for survey in surveys if "float" in survey.kinds]
+        point_is_decimal = text.delimiter == "," or any(survey.has_decimals for survey in floats)
+        schema = pa.schema((survey.name, survey.type(point_is_decimal)) for survey in surveys)
         _require_bare_values(text, surveys)
     except (_NotPlainError, pa.ArrowInvalid, UnicodeError) as reason:
         raise _refusal(name, reason) from None

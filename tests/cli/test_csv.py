@@ -75,6 +75,43 @@ def test_a_guess_is_noted_with_its_flag(form, flag):
 
 
 @pytest.mark.parametrize(
+    ("content", "words", "values", "flags", "settled"),
+    [
+        ("a,b\n7,x\n0E12,y\n", "line 3: '0E12'", [7.0, 0.0], ["--text", "a"], ["7", "0E12"]),
+        ("a\tb\n750\tx\n1.000\ty\n", "line 3: '1.000'", [750.0, 1.0], ["--decimal-mark", ","], [750, 1000]),
+    ],
+)
+def test_a_number_that_may_mean_something_else_is_noted(content, words, values, flags, settled):
+    table, notes = read(content)
+    assert table["a"].to_pylist() == values
+    assert words in notes
+    assert flags[0] in notes
+    table, notes = read(content, *flags)
+    assert (table["a"].to_pylist(), notes) == (settled, "")
+
+
+@pytest.mark.parametrize("content", ["a,b\n1e-05,1.234\n1e+16,2\n", "a\tb\n1.5E3\t1.000\n2E3\t2\n"])
+def test_numbers_that_leave_no_doubt_get_no_note(content):
+    table, notes = read(content)
+    assert (table.schema.types, notes) == ([pa.float64()] * 2, "")
+
+
+def test_amounts_and_other_dates_stay_text_with_a_note():
+    cells = ["$12.50", "12 %", "1 234,5", "1'234.5", "(3.25)", "15/01/2024", "2024-01-15 10:30:00 UTC"]
+    table, notes = read(";".join("abcdefg") + "\n" + ";".join(cells) + "\n")
+    assert list(table.to_pylist()[0].values()) == cells
+    for cell in cells:
+        assert f"line 2 holds '{cell}'" in notes
+
+
+def test_each_column_of_a_wide_file_has_its_own_line():
+    rows = [["x" if column % 3 == row else "1" for column in range(3000)] for row in range(3)]
+    notes = read("".join(",".join(row) + "\n" for row in [[f"c{k}" for k in range(3000)], *rows]))[1]
+    for column in [0, 1, 2, 2998, 2999]:
+        assert f"'c{column}' is kept as text: in.csv: line {2 + column % 3} holds 'x'" in notes
+
+
+@pytest.mark.parametrize(
     ("cells", "kind", "values"),
     [
         (["007", "12"], pa.string(), None),
@@ -207,6 +244,33 @@ def test_written_csv_reads_back_equal(names):
     table = pa.table(columns).select(names)
     pack_table(table)
     succeed("unpack", "t.zf", "-o", "out.csv")
+    assert_same(round_trip("out.csv"), table)
+
+
+@pytest.mark.parametrize("name", ["zip-code", "Größe (cm)", "1st"])
+def test_written_digits_stay_text_under_any_name(name):
+    table = pa.table({name: ["12", "34"]})
+    pack_table(table)
+    succeed("unpack", "t.zf", "-o", "out.csv")
+    assert_same(round_trip("out.csv"), table)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "noted"),
+    [
+        ("a", "=1+1", "=1+1"),
+        ("a", "@SUM(A1)", "@SUM(A1)"),
+        ("a", "-2+cmd|x!A0", "-2+cmd|x!A0"),
+        ("=A1", "x", "=A1"),
+        ("a", "+49 (30) 123", None),
+    ],
+)
+def test_a_formula_is_written_unchanged_with_a_note(name, text, noted):
+    table = pa.table({name: ["plain", text], "n": [-1, -2]})
+    pack_table(table)
+    for command in [["unpack", "t.zf", "-o", "out.csv"], ["scan", "t.zf"]]:
+        notes = succeed(*command).stderr
+        assert f"has '{noted}', which a spreadsheet would run" in notes if noted else notes == ""
     assert_same(round_trip("out.csv"), table)
 
 

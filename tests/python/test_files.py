@@ -84,9 +84,10 @@ def lines_of(columns, delimiter=",", end="\n"):
         lines_of(PLAIN_COLUMNS).encode(),
         gzip.compress(lines_of(PLAIN_COLUMNS, "\t", "\r\n").encode("utf-8-sig")),
         b'\xef\xbb\xbf"a";"b"\n1;x\n\n2;y',
+        b"a;b;c\n0.125;1.234;1e+16\n2;2E3;1\n",
         b"a,b\n" + (b"1," + b"x" * 500 + b"\n") * 10_000 + b"01,y\n",
     ],
-    ids=["types", "gzip", "semicolons", "late code"],
+    ids=["types", "gzip", "semicolons", "settled points", "late code"],
 )
 def test_plain_csv_is_read_as_by_the_command(content, tmp_path):
     (tmp_path / "t.csv").write_bytes(content)
@@ -106,6 +107,8 @@ def test_plain_csv_is_read_as_by_the_command(content, tmp_path):
         b'a,b\n"1,234",x\n',
         b"a;b\n1,5;x\n",
         b"a;b\n1.234;x\n",
+        b"a\tb\n1.000\tx\n",
+        b"a,b\n12E3,x\n",
         b"a,b\n10:30:00,x\n",
         b"a,b\n2023-02-30,x\n",
         b"a,b\n1,x\n,\n",

@@ -10,7 +10,10 @@
 namespace zipflow::cli::csv {
 namespace {
 
-constexpr std::size_t block_bytes = 1 << 20;
+// Each column of a block is an array, which takes hundreds of bytes however few its rows.
+constexpr std::size_t block_bytes_a_column = 512;
+constexpr std::size_t smallest_block = 1 << 20;
+constexpr std::size_t largest_block = 64 << 20;
 constexpr std::size_t longest_row = 512 << 20;
 
 // Where text follows a closing quote, in whole rows; npos if nowhere. The parser would drop those quotes, and
@@ -65,9 +68,10 @@ std::vector<Cell> column_cells(const arrow::csv::BlockParser& parser, std::size_
 Blocks::Blocks(const std::string& path, const Options& options, const Layout& layout)
     : file_(path, options.encoding),
       layout_(layout),
+      read_bytes_(std::clamp(layout.names.size() * block_bytes_a_column, smallest_block, largest_block)),
       padding_(layout.delimiter),
       first_line_(layout.data_line) {
-  while (text_.size() < layout.data_offset && file_.read(text_, block_bytes)) continue;
+  while (text_.size() < layout.data_offset && file_.read(text_, read_bytes_)) continue;
   text_.erase(0, layout.data_offset);
   if (layout_.padded) padding_.apply(text_, 0);
 }
@@ -75,12 +79,13 @@ Blocks::Blocks(const std::string& path, const Options& options, const Layout& la
 bool Blocks::read_more() {
   const std::size_t start = text_.size();
   // Doubling keeps the attempts to parse one long row in proportion to its length.
-  if (start > longest_row || !file_.read(text_, std::max(block_bytes, start))) return false;
+  if (start > longest_row || !file_.read(text_, std::max(read_bytes_, start))) return false;
   if (layout_.padded) padding_.apply(text_, start);
   return true;
 }
 
 bool Blocks::next() {
+  lines_.clear();
   for (;;) {
     first_line_ = line_at(block_bytes_);
     text_.erase(0, block_bytes_);
@@ -145,9 +150,11 @@ std::uint64_t Blocks::line_at(std::size_t offset) const {
 }
 
 std::uint64_t Blocks::line_of(std::size_t row) const {
+  const std::lock_guard lock(lines_mutex_);
+  if (const auto known = lines_.find(row); known != lines_.end()) return known->second;
   std::uint32_t offset = 0;
   if (row > 0) parse(row, offset);
-  return line_at(layout_.names.size() > 1 ? text_.find_first_not_of(" \r\n", offset) : offset);
+  return lines_[row] = line_at(layout_.names.size() > 1 ? text_.find_first_not_of(" \r\n", offset) : offset);
 }
 
 }  // namespace zipflow::cli::csv

@@ -4,7 +4,9 @@
 #include <arrow/csv/parser.h>
 
 #include <cstdint>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -33,7 +35,7 @@ arrow::csv::ParseOptions parse_options(char delimiter, bool quoting);
 
 std::vector<Cell> column_cells(const arrow::csv::BlockParser& parser, std::size_t column);
 
-// The rows below the header, about a megabyte at a time.
+// The rows below the header, about a megabyte at a time, or more in a wide table.
 class Blocks {
  public:
   Blocks(const std::string& path, const Options& options, const Layout& layout);
@@ -45,7 +47,7 @@ class Blocks {
   std::vector<Cell> column(std::size_t index) const { return column_cells(*parser_, index); }
   // For each row, whether it has nothing but delimiters and spaces.
   std::vector<bool> blank_rows() const;
-  // Parses the block again: for messages only.
+  // Parses the block again, once for each row: for messages only.
   std::uint64_t line_of(std::size_t row) const;
   const TextFile& file() const { return file_; }
 
@@ -56,11 +58,14 @@ class Blocks {
 
   TextFile file_;
   Layout layout_;
+  std::size_t read_bytes_;
   PaddingRemover padding_;
   std::string text_;  // from the start of the block on
   std::uint64_t first_line_;
   std::uint32_t block_bytes_ = 0;
   std::unique_ptr<arrow::csv::BlockParser> parser_;
+  mutable std::mutex lines_mutex_;
+  mutable std::map<std::size_t, std::uint64_t> lines_;  // by row
 };
 
 }  // namespace zipflow::cli::csv

@@ -102,6 +102,7 @@ std::optional<Number> parse_number(std::string_view text, char decimal_mark) {
   const std::string_view fraction = take_digits(text);
   if (whole->empty() && fraction.empty()) return std::nullopt;
   const bool has_exponent = take(text, "e") || take(text, "E");
+  number.may_be_code = has_exponent && !number.has_mark && !text.empty() && is_digit(text[0]);
   const std::optional<int> exponent = has_exponent ? take_exponent(text) : 0;
   number.integer = !number.has_mark && !has_exponent;
   if (!exponent || !text.empty() || (plus && number.integer)) return std::nullopt;
@@ -165,6 +166,12 @@ std::optional<Moment> parse_moment(std::string_view text) {
   return moment;
 }
 
+bool looks_like_value(std::string_view text) {
+  if (std::ranges::none_of(text, is_digit)) return false;
+  return std::ranges::all_of(text, is_digit) || parse_number(text, '.') || parse_number(text, ',') ||
+         parse_moment(text);
+}
+
 bool looks_like_local_date(std::string_view text) {
   const std::size_t first = take_digits(text).size();
   const std::string_view separator = text.substr(0, 1);
@@ -174,6 +181,18 @@ bool looks_like_local_date(std::string_view text) {
   if (second == 0 || second > 2 || !take(text, separator)) return false;
   const std::size_t third = take_digits(text).size();
   return std::max(first, third) == 4 && std::min(first, third) <= 2 && (text.empty() || text[0] == ' ');
+}
+
+bool looks_like_amount(std::string_view text) {
+  constexpr std::array<std::string_view, 9> trimmings{"$", "€", "£", "¥", "%", "(", ")", " ", "'"};
+  std::string bare;
+  while (!text.empty()) {
+    if (std::ranges::any_of(trimmings, [&](std::string_view one) { return take(text, one); })) continue;
+    if (text[0] > '9') return false;
+    bare += text[0];
+    text.remove_prefix(1);
+  }
+  return parse_number(bare, '.') || parse_number(bare, ',');
 }
 
 }  // namespace zipflow::cli::csv

@@ -29,6 +29,7 @@ struct Number {
   bool integer = true;    // written with neither a decimal mark nor an exponent
   bool has_mark = false;  // written with a decimal mark
   bool finite = true;
+  bool may_be_code = false;  // such as 12E3: an exponent, but with neither a sign nor a decimal mark
 };
 
 // Codes are not numbers: 007 and +4930123 would lose their first character.
@@ -48,7 +49,11 @@ struct Moment {
 
 std::optional<Moment> parse_moment(std::string_view text);
 
+// A number or a date, which is unlikely to be a column's name.
+bool looks_like_value(std::string_view text);
 // Such as 01/02/2024, which means different days in different countries.
 bool looks_like_local_date(std::string_view text);
+// A number, but perhaps for a currency sign, a percent sign, brackets or spaces, such as $12.50.
+bool looks_like_amount(std::string_view text);
 
 }  // namespace zipflow::cli::csv

@@ -31,6 +31,7 @@ void ColumnSurvey::Numbers::add(const Number& number) {
   integers = integers && number.integer;
   has_mark = has_mark || number.has_mark;
   finite = finite && number.finite;
+  may_be_code = may_be_code || number.may_be_code;
   fit_int64 = fit_int64 && integers && fits<std::int64_t>(number);
   fit_uint64 = fit_uint64 && integers && fits<std::uint64_t>(number);
   fit_double = fit_double && double_keeps_digits(number);
@@ -68,6 +69,7 @@ std::array<bool, ColumnSurvey::kinds> ColumnSurvey::classify(std::string_view te
     if (number) numbers_[number_kind(mark)].add(*number);
     is[number_kind(mark)] = number.has_value();
   }
+  is[amount] = is[point_number] || is[comma_number] || looks_like_amount(text);
   if (is[point_number] || is[comma_number]) return is;
   is[boolean] = parse_boolean(text).has_value();
   is[local_date] = looks_like_local_date(text);
@@ -101,6 +103,7 @@ void ColumnSurvey::add(const std::vector<Cell>& cells,
     if (!first_with_separator_ && (numbers_[point_number].has_mark || numbers_[comma_number].has_mark)) {
       first_with_separator_ = this_cell();
     }
+    if (!first_code_ && numbers_[point_number].may_be_code) first_code_ = this_cell();
   }
 }
 
@@ -112,6 +115,10 @@ std::optional<char> ColumnSurvey::decimal_mark() const {
 
 std::optional<Example> ColumnSurvey::ambiguous_number() const {
   return all_are(point_number) && all_are(comma_number) ? first_with_separator_ : std::nullopt;
+}
+
+std::optional<Example> ColumnSurvey::possible_code(char decimal_mark) const {
+  return numbers_[number_kind(decimal_mark)].has_mark ? std::nullopt : first_code_;
 }
 
 std::shared_ptr<arrow::DataType> ColumnSurvey::type(char decimal_mark) const {
@@ -136,8 +143,18 @@ std::string ColumnSurvey::reason_for_text(char decimal_mark) const {
        {point_number, comma_number, boolean, timestamp, zoned_timestamp, time, local_date}) {
     if (counts_[kind] > counts_[likeliest]) likeliest = kind;
   }
-  if (values_ == 0 || 2 * counts_[likeliest] < values_) return {};
-  if (likeliest == local_date) return "only dates written as 2024-01-31 are read as dates";
+  const auto most_are = [&](Kind kind) { return values_ > 0 && 2 * counts_[kind] >= values_; };
+  if (!most_are(likeliest)) {
+    if (!most_are(amount)) return {};
+    likeliest = number_kind(decimal_mark);
+  }
+  if (likeliest == local_date) {
+    const Example& first =
+        first_misfits_[counts_[zoned_timestamp] > counts_[timestamp] ? zoned_timestamp : timestamp];
+    return fmt::format(
+        "{} holds {}, and only forms such as 2024-01-31 and 2024-01-31 10:30:00Z are read as dates",
+        first.place, first.text);
+  }
   if (!all_are(likeliest)) {
     const Example& misfit = first_misfits_[likeliest];
     return fmt::format("{} holds {}, which is not {}", misfit.place, misfit.text, names[likeliest]);

@@ -33,13 +33,25 @@ class ColumnSurvey {
   std::optional<char> decimal_mark() const;
   // A value such as 1,234, if all of them are numbers with either mark.
   std::optional<Example> ambiguous_number() const;
+  // A value such as 12E3, if none of the numbers has the decimal mark.
+  std::optional<Example> possible_code(char decimal_mark) const;
 
   std::shared_ptr<arrow::DataType> type(char decimal_mark) const;
   // Why a column that looks like something else is text; empty if it looks like text.
   std::string reason_for_text(char decimal_mark) const;
 
  private:
-  enum Kind { point_number, comma_number, boolean, timestamp, zoned_timestamp, time, local_date, kinds };
+  enum Kind {
+    point_number,
+    comma_number,
+    boolean,
+    timestamp,
+    zoned_timestamp,
+    time,
+    local_date,
+    amount,
+    kinds
+  };
 
   struct Numbers {
     int whole_digits = 0;
@@ -47,6 +59,7 @@ class ColumnSurvey {
     bool integers = true;
     bool has_mark = false;
     bool finite = true;
+    bool may_be_code = false;
     bool fit_int64 = true;
     bool fit_uint64 = true;
     bool fit_double = true;
@@ -72,6 +85,7 @@ class ColumnSurvey {
   std::array<std::uint64_t, kinds> counts_{};
   std::array<Example, kinds> first_misfits_;
   std::optional<Example> first_with_separator_;
+  std::optional<Example> first_code_;
   std::array<Numbers, 2> numbers_;  // by their Kind
   Moments moments_;
   bool has_content_ = false;

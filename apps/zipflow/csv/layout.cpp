@@ -89,14 +89,9 @@ char detect_delimiter(const Sample& sample) {
   return best[0];
 }
 
-// A field that reads as a number or a date, and so is unlikely to be a column's name.
 const std::string* find_value(const Record& record) {
   for (std::size_t i = 0; i < record.fields.size(); ++i) {
-    const std::string& field = record.fields[i];
-    if (record.quoted[i] || field.find_first_of("0123456789") == std::string::npos) continue;
-    const bool only_digits = field.find_first_not_of("0123456789") == std::string::npos;
-    if (only_digits || parse_number(field, '.') || parse_number(field, ',') || parse_moment(field))
-      return &field;
+    if (!record.quoted[i] && looks_like_value(record.fields[i])) return &record.fields[i];
   }
   return nullptr;
 }

@@ -64,6 +64,7 @@ struct Survey {
   std::vector<Column> columns;
   bool deliberate_quoting = true;  // in every file
   bool semicolons = false;         // in any file
+  bool only_commas = true;         // as delimiters
 };
 
 // Without the nameless fields that delimiters at the end of the line leave.
@@ -113,6 +114,7 @@ void survey_rows(const std::string& path, const Options& options, Survey& survey
   file.deliberate_quoting = quoting.deliberate();
   survey.deliberate_quoting = survey.deliberate_quoting && (quoting.deliberate() || rows == blank_rows);
   survey.semicolons = survey.semicolons || layout.delimiter == ';';
+  survey.only_commas = survey.only_commas && layout.delimiter == ',';
 
   if (layout.has_title) {
     notes.push_back(fmt::format(
@@ -143,7 +145,7 @@ bool is_declared_text(const Column& column, const Survey& survey, const Options&
 }
 
 // One mark serves the whole table, so that a column of 1,5 settles a column of 1.234.
-char choose_decimal_mark(const Survey& survey, const Options& options) {
+char choose_decimal_mark(const Survey& survey, const Options& options, std::vector<std::string>& notes) {
   if (options.decimal_mark) return *options.decimal_mark;
   bool points = false;
   bool commas = false;
@@ -153,6 +155,8 @@ char choose_decimal_mark(const Survey& survey, const Options& options) {
     commas = commas || column.survey.decimal_mark() == ',';
   }
   if (points != commas) return points ? '.' : ',';
+  // A file with commas between its fields is unlikely to have them in its numbers.
+  bool needs_note = !survey.only_commas;
   for (const Column& column : survey.columns) {
     const std::optional<Example> example = column.survey.ambiguous_number();
     if (!example || is_declared_text(column, survey, options)) continue;
@@ -160,6 +164,11 @@ char choose_decimal_mark(const Survey& survey, const Options& options) {
     if (commas || survey.semicolons || example->text.find(',') != std::string::npos) {
       fail("{}: {} in column {} could have decimals or thousands; pass --decimal-mark . or --decimal-mark ,",
            example->place, example->text, in_quotes(column.name));
+    }
+    if (std::exchange(needs_note, false)) {
+      notes.push_back(
+          fmt::format("{}: {} in column {} was read as having decimals; --decimal-mark , reads thousands",
+                      example->place, example->text, in_quotes(column.name)));
     }
   }
   return commas && survey.semicolons ? ',' : '.';
@@ -171,9 +180,14 @@ SchemaPtr choose_schema(const Survey& survey, const Options& options, char decim
   for (const Column& column : survey.columns) {
     const bool declared = is_declared_text(column, survey, options);
     fields.push_back(arrow::field(column.name, declared ? arrow::utf8() : column.survey.type(decimal_mark)));
-    if (declared || fields.back()->type()->id() != arrow::Type::STRING) continue;
-    if (const std::string reason = column.survey.reason_for_text(decimal_mark); !reason.empty()) {
-      notes.push_back(fmt::format("column {} is kept as text: {}", in_quotes(column.name), reason));
+    if (declared) continue;
+    if (fields.back()->type()->id() == arrow::Type::STRING) {
+      if (const std::string reason = column.survey.reason_for_text(decimal_mark); !reason.empty())
+        notes.push_back(fmt::format("column {} is kept as text: {}", in_quotes(column.name), reason));
+    } else if (const std::optional<Example> code = column.survey.possible_code(decimal_mark)) {
+      notes.push_back(
+          fmt::format("{}: {} in column {} was read as a number; if it is a code, --text keeps it",
+                      code->place, code->text, in_quotes(column.name)));
     }
   }
   return arrow::schema(fields);
@@ -214,7 +228,7 @@ std::function<BatchSource(const std::string&)> survey_files(const std::vector<st
     at_place(path, [&] { survey_rows(path, options, survey, progress, notes); });
 
   settle_names(survey.columns);
-  const char decimal_mark = choose_decimal_mark(survey, options);
+  const char decimal_mark = choose_decimal_mark(survey, options, notes);
   const SchemaPtr schema = choose_schema(survey, options, decimal_mark, notes);
   for (const std::string& name : options.text_columns) {
     if (schema->GetAllFieldIndices(name).empty())

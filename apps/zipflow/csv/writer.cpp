@@ -10,6 +10,7 @@
 
 #include <algorithm>
 
+#include "csv/cells.hpp"
 #include "text.hpp"
 
 namespace zipflow::cli::csv {
@@ -75,6 +76,32 @@ void append_value(std::string& line, std::string_view text, Style style, const a
   if (style == Style::utc) line += 'Z';
 }
 
+// Spreadsheets run such text even in quotes. After a sign, only a call or a link to a program does harm.
+bool is_formula(std::string_view text) {
+  if (text.size() < 2) return false;
+  const bool has_sign = text[0] == '+' || text[0] == '-' || text[0] == '@';
+  return text[0] == '=' || (has_sign && text.find('|') != std::string_view::npos) ||
+         (has_sign && std::ranges::adjacent_find(text, [](unsigned char letter, char next) {
+                        return std::isalpha(letter) != 0 && next == '(';
+                      }) != text.end());
+}
+
+void note_formula(std::string_view text, const std::string& column, std::string& note) {
+  if (!note.empty() || !is_formula(text)) return;
+  note = fmt::format(
+      "column {} has {}, which a spreadsheet would run as a formula; import the file there as text",
+      in_quotes(column), in_quotes(text));
+}
+
+// Whether the reader gives the name back, and takes it for a name, with no quotes around it.
+bool may_stand_bare(const std::string& name) {
+  const auto is_special = [](unsigned char byte) {
+    return byte < ' ' || std::string_view(",;|\"=").find(static_cast<char>(byte)) != std::string_view::npos;
+  };
+  return std::ranges::none_of(name, is_special) && trim(name) == name && !is_missing(name) &&
+         !name.starts_with("\uFEFF") && !looks_like_value(name);
+}
+
 // The reader trusts quotes in a file that has both quoted and bare fields. So the names are quoted, unless
 // the values all are.
 std::string format_header(const arrow::Schema& schema, const std::vector<Style>& styles) {
@@ -82,11 +109,7 @@ std::string format_header(const arrow::Schema& schema, const std::vector<Style>&
       std::all_of(styles.begin(), styles.end(), [](Style style) { return style == Style::text; });
   std::string line;
   for (const std::string& name : schema.field_names()) {
-    const std::string lower = lowercase(name);
-    const bool is_word =
-        lower.find_first_not_of("abcdefghijklmnopqrstuvwxyz_0123456789 ") == std::string::npos &&
-        lower >= "_" && !lower.ends_with(' ');
-    if (all_text && is_word) {
+    if (all_text && may_stand_bare(name)) {
       line += name;
     } else {
       append_quoted(line, name);
@@ -97,7 +120,8 @@ std::string format_header(const arrow::Schema& schema, const std::vector<Style>&
   return line;
 }
 
-std::string format_rows(const arrow::RecordBatch& batch, const std::vector<Style>& styles) {
+std::string format_rows(const arrow::RecordBatch& batch, const std::vector<Style>& styles,
+                        std::string& note) {
   std::vector<std::shared_ptr<arrow::LargeStringArray>> columns;
   columns.reserve(batch.num_columns());
   for (int i = 0; i < batch.num_columns(); ++i) {
@@ -108,7 +132,11 @@ std::string format_rows(const arrow::RecordBatch& batch, const std::vector<Style
   std::string text;
   for (std::int64_t row = 0; row < batch.num_rows(); ++row) {
     for (std::size_t i = 0; i < columns.size(); ++i) {
-      if (columns[i]->IsValid(row)) append_value(text, columns[i]->GetView(row), styles[i], *fields[i]);
+      if (columns[i]->IsValid(row)) {
+        const std::string_view value = columns[i]->GetView(row);
+        append_value(text, value, styles[i], *fields[i]);
+        if (styles[i] == Style::text) note_formula(value, fields[i]->name(), note);
+      }
       text += ',';
     }
     text.back() = '\n';
@@ -118,16 +146,22 @@ std::string format_rows(const arrow::RecordBatch& batch, const std::vector<Style
 
 }  // namespace
 
-void write(const BatchSource& source, const std::shared_ptr<arrow::io::OutputStream>& output) {
+void write(const BatchSource& source, const std::shared_ptr<arrow::io::OutputStream>& output,
+           std::vector<std::string>& notes) {
   if (source.schema->num_fields() == 0) fail("a table with no columns cannot be written as CSV");
   std::vector<Style> styles;
-  for (const auto& field : source.schema->fields()) styles.push_back(choose_style(*field));
+  std::string note;
+  for (const auto& field : source.schema->fields()) {
+    styles.push_back(choose_style(*field));
+    note_formula(field->name(), field->name(), note);
+  }
   check(output->Write(format_header(*source.schema, styles)));
   while (const BatchPtr batch = source.next()) {
     for (std::int64_t row = 0; row < batch->num_rows(); row += rows_a_write) {
-      check(output->Write(format_rows(*batch->Slice(row, rows_a_write), styles)));
+      check(output->Write(format_rows(*batch->Slice(row, rows_a_write), styles, note)));
     }
   }
+  if (!note.empty()) notes.push_back(note);
 }
 
 }  // namespace zipflow::cli::csv

@@ -7,7 +7,9 @@
 
 namespace zipflow::cli::csv {
 
-// Refuses nested and binary columns by name before it writes anything.
-void write(const BatchSource& source, const std::shared_ptr<arrow::io::OutputStream>& output);
+// Refuses nested and binary columns by name before it writes anything. Text that a spreadsheet would run is
+// written as it is, with a note.
+void write(const BatchSource& source, const std::shared_ptr<arrow::io::OutputStream>& output,
+           std::vector<std::string>& notes);
 
 }  // namespace zipflow::cli::csv
