@@ -1,5 +1,7 @@
 // Damaged files. Checksums catch accidents; with the checksums made good again, the decoders must still give
 // an error or valid arrays, and leave the device usable.
+#include <fstream>
+
 #include "support/forgery.hpp"
 #include "support/harness.hpp"
 #include "support/related.hpp"
@@ -121,6 +123,45 @@ TEST_P(Forgeries, ADamagedChunkIsNamedAndSparesTheOthers) {
   EXPECT_TRUE(fails_with(ErrorCode::corrupt, place, [&] { table.load({.device = device()}); }));
   EXPECT_TRUE(fails_with(ErrorCode::corrupt, place, [&] { table.pin(device()); }));
   EXPECT_TRUE(has_rows(load(table, {.row_groups = {{0}}}), {slice(sample.table, 0, 6)}));
+}
+
+// A file's chunks are checked only as they are read, so each way of reading must check all that it uses.
+TEST_P(Forgeries, AFlippedBitOnDiskGivesAnErrorOrTheRightValues) {
+  Sample sample = small_sample();
+  const Values noise = number_pattern("noise").values(8, 16);
+  sample.add(numbers("source", "i", noise), "dict(shared, bitpack)");
+  sample.add(numbers("referring", "i", values_of(8, [&](u64 row, u64) { return noise[row] + row; })),
+             "plus(@source, bitpack)");
+  const Packed packed = pack_sample(sample);
+  const TemporaryFolder folder;
+  const std::filesystem::path path = folder.write("t.zf", packed);
+  const Table table = Table::open(path);
+  const LoadOptions part{.device = device(), .columns = {{"referring"}}, .row_groups = {{1}}};
+  const std::function<Data()> readings[] = {
+      [&] { return read_batch(table.load({.device = device()})); },
+      [&] { return read_batch(table.pin(device()).load(part)); },
+      [&] { return read_batch(table.load(part)); },
+      [&] { return read_batch(scan(table, {.select = "sum(referring)"}, {.device = device()})); }};
+  std::vector<Data> expected;
+  for (const auto& read : readings) expected.push_back(read());
+
+  std::fstream file(path, std::ios::in | std::ios::out | std::ios::binary);
+  const auto put = [&](u64 at, std::byte value) { file.seekp(at).put(static_cast<char>(value)).flush(); };
+  const u64 chunks_end = Forgery(packed).body.size();
+  u64 spared = 0;
+  for (u64 bit = 8 * header_size; bit < 8 * chunks_end; bit += by_backend(13, 127, 13)) {
+    put(bit / 8, packed[bit / 8] ^ std::byte{1} << bit % 8);
+    for (std::size_t way = 0; way < expected.size(); ++way) {
+      Data data;
+      const std::optional<Error> error = error_of([&] { data = readings[way](); });
+      const bool reads_all = way < 2;
+      ASSERT_TRUE(error ? error->code() == ErrorCode::corrupt : !reads_all && same_bytes(data, expected[way]))
+          << "bit " << bit << ", reading " << way;
+      spared += error ? 0 : 1;
+    }
+    put(bit / 8, packed[bit / 8]);
+  }
+  EXPECT_GT(spared, 0U);
 }
 
 TEST_P(Forgeries, ADecoderNamesTheChunkThatItRefuses) {
