@@ -1,5 +1,5 @@
 // The limits of docs/format.md. What the writer makes opens, and a small file that asks for much is refused
-// before it costs anything.
+// before it costs anything. Below them, no work is done again for each row group.
 #include "encodings/decoded_size.hpp"
 #include "format/description.hpp"
 #include "support/forgery.hpp"
@@ -125,6 +125,25 @@ TEST(FileLimits, ASmallFileOfManyKernelsIsRefusedBeforeAnyIsCompiled) {
   EXPECT_EQ(table_of_plans(256, 4).load(on_gpu).rows(), 3U);
   EXPECT_EQ(card->counters.compiles, 4U);
 }
+
+using Growth = BackendTest;
+
+TEST_P(Growth, BatchesFetchEachDictionaryOnce) {
+  const Data entries = numbers("", "i", number_pattern("noise").values(3000, 32));
+  const Data coded = with_dictionary(numbers("item", "s", {2999, 0, 7}), entries);
+  Sample sample;
+  sample.options.row_group_rows = 1;
+  sample.add(list("nested", "+l", {1, 1, 1}, coded), "bitpack");
+  sample.add(with_dictionary(numbers("flat", "c", {1, 0, 1}), numbers("", "i", {5, 9})), "bitpack");
+  BatchReader reader = open_packed(pack_sample(sample)).batches({.device = device()});
+  for (u64 row = 0; row < 3; ++row) {
+    const Batch batch = reader.next().value();
+    EXPECT_TRUE(has_rows(read_batch(batch), {slice(sample.table, row, 1)}));
+    EXPECT_EQ(batch.stored_bytes() > 3000 * sizeof(u32), row == 0) << batch.stored_bytes();
+  }
+}
+
+ZIPFLOW_ON_EVERY_BACKEND(Growth);
 
 }  // namespace
 }  // namespace zipflow::testing

@@ -1,5 +1,7 @@
 #include "output.hpp"
 
+#include <arrow/array/array_dict.h>
+#include <arrow/compute/cast.h>
 #include <arrow/io/interfaces.h>
 #include <arrow/ipc/writer.h>
 #include <parquet/arrow/schema.h>
@@ -86,6 +88,17 @@ void check_parquet_column(const arrow::Field& field, const arrow::Status& status
        in_quotes(field.name()), field.type()->ToString(), status.message());
 }
 
+// Arrow would write the whole dictionary into every row group. The stored schema still has the column read
+// back as a dictionary. A small one keeps its unused entries, and an ordered one its order.
+ArrayPtr without_large_dictionary(ArrayPtr column) {
+  constexpr std::int64_t most_entries_kept = 1 << 15;
+  if (column->type_id() != arrow::Type::DICTIONARY) return column;
+  const auto& coded = static_cast<const arrow::DictionaryArray&>(*column);
+  const bool is_large = coded.dictionary()->length() > std::max(column->length(), most_entries_kept);
+  if (!is_large || coded.dict_type()->ordered()) return column;
+  return unwrap(arrow::compute::Cast(*column, coded.dict_type()->value_type()));
+}
+
 void write_parquet(const BatchSource& source, const OutputPtr& output) {
   const auto properties = parquet::WriterProperties::Builder()
                               .compression(arrow::Compression::ZSTD)
@@ -104,7 +117,8 @@ void write_parquet(const BatchSource& source, const OutputPtr& output) {
   while (const BatchPtr batch = source.next()) {
     check(writer->NewRowGroup());
     for (int i = 0; i < batch->num_columns(); ++i) {
-      check_parquet_column(*source.schema->field(i), writer->WriteColumnChunk(*batch->column(i)));
+      check_parquet_column(*source.schema->field(i),
+                           writer->WriteColumnChunk(*without_large_dictionary(batch->column(i))));
     }
   }
   check(writer->Close());

@@ -58,25 +58,17 @@ std::size_t user_of(u32 input, const RowGroup& group, std::size_t column,
   return column;
 }
 
-// Dictionaries belong to the table, and not to any one chunk.
-void drop_dictionaries(OutputArray& array) {
-  array.dictionary.clear();
-  for (OutputArray& child : array.children) drop_dictionaries(child);
-}
-
 }  // namespace
 
 ChunkInfo Table::describe(std::size_t column, std::size_t row_group) const {
   require_chunk(*source_, column, row_group);
   if (const ForeignTable* table = source_->foreign()) return table->describe(column, row_group);
-  Work work = sketch_chunk(source_->footer(), column, row_group);
-  drop_dictionaries(work.output);
   const Footer& footer = source_->footer();
   const RowGroup& group = footer.row_groups[row_group];
   const Chunk& chunk = group.columns[column];
   const Field& field = footer.schema.children[column];
   const Spelling spell = [&](const Plan& plan) { return plan_text(plan, footer.schema.children, group); };
-  ChunkInfo info{chunk.array.length, chunk.array.nulls, buffer_bytes(work.output), chunk.size};
+  ChunkInfo info{chunk.array.length, chunk.array.nulls, raw_bytes(footer, column, row_group), chunk.size};
   list_parts(field, chunk.array, field.name, spell, info.parts);
   for (const u32 input : chunk.needs) {
     if (input < first_table_input) {

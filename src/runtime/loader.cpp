@@ -83,6 +83,7 @@ Selection Loader::narrowed_to(std::span<const u32> row_groups) const {
 
 std::vector<Fetch> Loader::fetches_for(const Selection& selection) const {
   std::vector<Fetch> fetches = list_fetches(source_->footer(), selection, tables_);
+  dictionaries_.spare(fetches);
   if (card_) send_ties_early(fetches, tuning_.pieces);
   return fetches;
 }
@@ -90,6 +91,7 @@ std::vector<Fetch> Loader::fetches_for(const Selection& selection) const {
 Loader::Sketch Loader::sketch(const Selection& selection) const {
   const std::vector<Fetch> fetches = fetches_for(selection);
   Work work = lay_out_work(source_->footer(), selection, fetches, tables_, no_memory());
+  dictionaries_.lend(work);
   const u64 working = card_
                           ? gpu_working_bytes(*source_, fetches, work, *card_, tuning_, options_.memory_limit)
                           : cpu_working_bytes(*source_, work, options_.threads);
@@ -125,6 +127,7 @@ Work Loader::decode(const Selection& selection) {
   std::optional<GpuLoad> on_gpu;
   if (card_) on_gpu.emplace(*source_, fetches, *card_, memory, options_, tuning_);
   Work work = lay_out_work(source_->footer(), selection, fetches, tables_, memory);
+  dictionaries_.lend(work);
   if (work.overflowing_column != nullptr) {
     fail(ErrorCode::unsupported,
          "column {}: its maps have too many entries for one array; load it in batches",
@@ -142,6 +145,7 @@ BatchState Loader::load(std::span<const u32> row_groups) {
   throw_if_stopped(options_.stop);
   Work work = decode(narrowed_to(row_groups));
   tables_ = std::move(work.tables);
+  dictionaries_.keep(work);
   if (light_pass_) light_pass_->run_if_due(source_, selection_, *card_, options_, work.allocated_bytes);
   return {std::move(work.schema), std::move(work.output), work.stored_bytes, options_.device,
           options_.stream};

@@ -1,6 +1,7 @@
 // One load's options made concrete: the device, its memory, and how many row groups fit the limit.
 #pragma once
 
+#include "runtime/kept_dictionaries.hpp"
 #include "runtime/tuner/light_pass.hpp"
 
 namespace zipflow::detail {
@@ -32,7 +33,7 @@ class Loader {
   const Selection& selection() const { return selection_; }
   Device device() const { return options_.device; }
 
-  // Keeps the shared tables that it decodes, for the next call.
+  // Keeps the shared tables and the dictionaries that it decodes, for the next call.
   BatchState load(std::span<const u32> row_groups);
   // How many of `row_groups`, from the first, make one batch of the selection's schema; at least one.
   std::size_t batch_size(std::span<const u32> row_groups) const;
@@ -55,6 +56,7 @@ class Loader {
   Tuning tuning_;
   std::optional<LightPass> light_pass_;
   DecodedTables tables_;
+  KeptDictionaries dictionaries_;
 };
 
 }  // namespace zipflow::detail

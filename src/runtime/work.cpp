@@ -29,6 +29,12 @@ class WorkBuilder {
 
   Work without_columns() && { return std::move(work_); }
 
+  OutputArray only_chunk() && {
+    const ChunkPlace& place = work_.tasks.front().place;
+    Field field = *place.column;
+    return join(field, {{&place.chunk->array, 0}});
+  }
+
   Work build(const Selection& selection, std::span<const Fetch> fetches, const DecodedTables& decoded) && {
     work_.schema = selection.schema;
     work_.output.buffers.resize(1);
@@ -157,9 +163,10 @@ class WorkBuilder {
       for (Member& child : children) child.array = &child.array->children[i];
       out.children.push_back(join(field.children[i], std::move(children)));
     }
-    for (Field& values : field.dictionary) {
+    const auto fetched = dictionary_tasks_.find(field.dictionary_index);
+    if (field.has_dictionary() && fetched != dictionary_tasks_.end()) {
       const Chunk& chunk = footer_.dictionaries[field.dictionary_index];
-      out.dictionary.push_back(join(values, {{&chunk.array, dictionary_tasks_.at(field.dictionary_index)}}));
+      out.dictionary.push_back(join(field.dictionary[0], {{&chunk.array, fetched->second}}));
     }
     return out;
   }
@@ -286,6 +293,12 @@ OutputMemory no_memory() {
 
 Work sketch_work(const Footer& footer, const Selection& selection) {
   return lay_out_work(footer, selection, no_memory());
+}
+
+u64 raw_bytes(const Footer& footer, u32 column, u32 row_group) {
+  const Chunk& chunk = footer.row_groups[row_group].columns[column];
+  const Fetch fetch{{&chunk, &footer.schema.children[column], row_group}, column};
+  return buffer_bytes(WorkBuilder(footer, {&fetch, 1}, no_memory()).only_chunk());
 }
 
 }  // namespace zipflow::detail

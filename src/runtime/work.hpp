@@ -87,7 +87,8 @@ struct OutputMemory {
   std::function<Memory(u64)> on_host_too;
 };
 
-// `decoded` has the shared tables that `fetches` leaves out.
+// `decoded` has the shared tables that `fetches` leaves out. An array whose dictionary it leaves out has
+// none.
 Work lay_out_work(const Footer& footer, const Selection& selection, std::span<const Fetch> fetches,
                   const DecodedTables& decoded, const OutputMemory& memory);
 Work lay_out_work(const Footer& footer, const Selection& selection, const OutputMemory& memory);
@@ -96,5 +97,8 @@ Work lay_out_tables(const Footer& footer, std::span<const Fetch> fetches, const 
 // For work that is laid out only for its sizes and shapes.
 OutputMemory no_memory();
 Work sketch_work(const Footer& footer, const Selection& selection);
+// Of the Arrow buffers of one chunk of a row group, without dictionaries. It takes no longer in a wider
+// table.
+u64 raw_bytes(const Footer& footer, u32 column, u32 row_group);
 
 }  // namespace zipflow::detail

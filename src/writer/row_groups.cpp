@@ -22,8 +22,10 @@ constexpr u64 expected_growth = 8;
 Column gather_column(const Field& schema, std::size_t index, std::span<const Slice> slices) {
   Column column(schema.children[index]);
   for (const Slice& slice : slices) {
-    const ArrayReader table(schema, *slice.batch->array);
-    column.append(table.child(index), table.inner_rows(slice.rows), slice.batch->remaps);
+    // The cutter has checked these rows. `inner_rows` would check every column again, for each column.
+    const ArrowArray& batch = *slice.batch->array;
+    const Rows rows{batch.offset + slice.rows.begin, batch.offset + slice.rows.end};
+    column.append(ArrayReader(schema, batch).child(index), rows, slice.batch->remaps);
   }
   return column;
 }

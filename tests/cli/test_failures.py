@@ -5,6 +5,7 @@ import random
 import resource
 import select
 import signal
+import struct
 import subprocess
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import pyarrow.orc
 import pyarrow.parquet as pq
 import pytest
 from command import ZIPFLOW, assert_same, pack_table, refuse, report, run, succeed, unpack, write_ipc
+from xxhash import xxh3_64_intdigest
 
 READERS = [["inspect"], ["load"], ["unpack", "-o", "out.parquet"]]
 
@@ -66,6 +68,22 @@ def test_newer_version(sales, command):
     newer[8:12] = (1000).to_bytes(4, "little")  # it follows the magic bytes
     Path("new.zf").write_bytes(newer)
     assert "new.zf: format version 1000 is newer" in refuse(*command, "new.zf")
+
+
+@pytest.mark.parametrize("command", [*READERS, ["scan"]])
+def test_a_small_file_that_claims_gigabytes_is_refused_under_a_memory_cap(command):
+    def cap_memory():
+        resource.setrlimit(resource.RLIMIT_DATA, (512 << 20, 512 << 20))
+
+    pack_table(pa.table({"x": [7] * 99}), "--plan", "x=constant")
+    whole = Path("t.zf").read_bytes()
+    # The row group, the array and the plan each have the count, which becomes 2^31 - 1.
+    footer = whole[64:-24]
+    assert footer.count(99) == 3
+    footer = footer.replace(bytes([99]), b"\xff\xff\xff\xff\x07")
+    trailer = struct.pack("<QQ", len(footer), xxh3_64_intdigest(footer)) + whole[-8:]
+    Path("t.zf").write_bytes(whole[:64] + footer + trailer)
+    assert "claims to decode to 17179869176 bytes" in refuse(*command, "t.zf", preexec_fn=cap_memory)
 
 
 def test_a_flipped_bit_gives_an_error_or_the_right_table(sales):

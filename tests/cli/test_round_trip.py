@@ -129,3 +129,15 @@ def test_unpack_chosen_columns(sales):
 def test_a_column_name_with_a_comma_can_be_chosen():
     pack_table(pa.table({"a,b": [1], "c": [2]}))
     assert unpack("t.zf", "--columns", r"a\,b").to_pydict() == {"a,b": [1]}
+
+
+@pytest.mark.parametrize("output", ["out.arrow", "out.parquet"])
+def test_a_large_dictionary_is_not_written_for_each_row_group(output):
+    words = pa.array([f"{number * 7919 % 100_003:x}" for number in range(40_000)])
+    table = pa.table({"word": pa.DictionaryArray.from_arrays(pa.array(range(0, 40_000, 20)), words)})
+    pack_table(table, "--row-group-rows", 100)
+    succeed("unpack", "t.zf", "-o", output)
+    written = (read_ipc if output == "out.arrow" else pq.read_table)(output)
+    assert pa.types.is_dictionary(written["word"].type)
+    assert written["word"].to_pylist() == table["word"].to_pylist()
+    assert Path(output).stat().st_size < 2 * words.nbytes
