@@ -96,6 +96,14 @@ def test_numbers_that_leave_no_doubt_get_no_note(content):
     assert (table.schema.types, notes) == ([pa.float64()] * 2, "")
 
 
+@pytest.mark.parametrize("content", ["Sales\nn\n1\n2\n", "Sales, by day\nn,name\n1,x\n2,y\n"])
+def test_a_title_as_wide_as_the_table_is_noted(content):
+    notes = read(content)[1]
+    assert "line 2 holds 'n'" in notes
+    assert "--header-line" in notes
+    assert read(content, "--header-line", 2)[0]["n"].to_pylist() == [1, 2]
+
+
 def test_amounts_and_other_dates_stay_text_with_a_note():
     cells = ["$12.50", "12 %", "1 234,5", "1'234.5", "(3.25)", "15/01/2024", "2024-01-15 10:30:00 UTC"]
     table, notes = read(";".join("abcdefg") + "\n" + ";".join(cells) + "\n")

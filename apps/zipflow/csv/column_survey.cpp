@@ -99,7 +99,9 @@ void ColumnSurvey::add(const std::vector<Cell>& cells,
       if (!is[kind] && counts_[kind] == values_) first_misfits_[kind] = this_cell();
       counts_[kind] += is[kind];
     }
-    ++values_;
+    if (values_++ == 0)
+      starts_with_word_ =
+          !is[boolean] && !is[amount] && text.find_first_of("0123456789") == std::string_view::npos;
     if (!first_with_separator_ && (numbers_[point_number].has_mark || numbers_[comma_number].has_mark)) {
       first_with_separator_ = this_cell();
     }
@@ -157,7 +159,8 @@ std::string ColumnSurvey::reason_for_text(char decimal_mark) const {
   }
   if (!all_are(likeliest)) {
     const Example& misfit = first_misfits_[likeliest];
-    return fmt::format("{} holds {}, which is not {}", misfit.place, misfit.text, names[likeliest]);
+    return fmt::format("{} holds {}, which is not {}{}", misfit.place, misfit.text, names[likeliest],
+                       starts_with_word_ ? "; if that line is the header, pass --header-line" : "");
   }
   if (likeliest == number_kind(decimal_mark == '.' ? ',' : '.')) {
     return fmt::format("it holds numbers only if the decimal mark is not '{}'; see --decimal-mark",

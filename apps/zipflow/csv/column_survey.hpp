@@ -89,6 +89,7 @@ class ColumnSurvey {
   std::array<Numbers, 2> numbers_;  // by their Kind
   Moments moments_;
   bool has_content_ = false;
+  bool starts_with_word_ = false;  // as it would if the header were really a title
   bool all_quoted_ = true;
 };
 
