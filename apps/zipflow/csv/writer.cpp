@@ -120,27 +120,27 @@ std::string format_header(const arrow::Schema& schema, const std::vector<Style>&
   return line;
 }
 
+// A column at a time: a row of a wide table would touch more arrays than the processor's cache holds.
+// `lines` is only there to keep its memory between calls.
 std::string format_rows(const arrow::RecordBatch& batch, const std::vector<Style>& styles,
-                        std::string& note) {
-  std::vector<std::shared_ptr<arrow::LargeStringArray>> columns;
-  columns.reserve(batch.num_columns());
+                        std::vector<std::string>& lines, std::string& note) {
+  lines.resize(batch.num_rows());
+  for (std::string& line : lines) line.clear();
   for (int i = 0; i < batch.num_columns(); ++i) {
-    columns.push_back(at_place("column " + in_quotes(batch.column_name(i)),
-                               [&] { return format_values(batch.column(i)); }));
-  }
-  const arrow::FieldVector& fields = batch.schema()->fields();
-  std::string text;
-  for (std::int64_t row = 0; row < batch.num_rows(); ++row) {
-    for (std::size_t i = 0; i < columns.size(); ++i) {
-      if (columns[i]->IsValid(row)) {
-        const std::string_view value = columns[i]->GetView(row);
-        append_value(text, value, styles[i], *fields[i]);
-        if (styles[i] == Style::text) note_formula(value, fields[i]->name(), note);
+    const arrow::Field& field = *batch.schema()->field(i);
+    const auto values =
+        at_place("column " + in_quotes(field.name()), [&] { return format_values(batch.column(i)); });
+    const char end = i + 1 < batch.num_columns() ? ',' : '\n';
+    for (std::int64_t row = 0; row < batch.num_rows(); ++row) {
+      if (values->IsValid(row)) {
+        append_value(lines[row], values->GetView(row), styles[i], field);
+        if (styles[i] == Style::text) note_formula(values->GetView(row), field.name(), note);
       }
-      text += ',';
+      lines[row] += end;
     }
-    text.back() = '\n';
   }
+  std::string text;
+  for (const std::string& line : lines) text += line;
   return text;
 }
 
@@ -156,9 +156,10 @@ void write(const BatchSource& source, const std::shared_ptr<arrow::io::OutputStr
     note_formula(field->name(), field->name(), note);
   }
   check(output->Write(format_header(*source.schema, styles)));
+  std::vector<std::string> lines;
   while (const BatchPtr batch = source.next()) {
     for (std::int64_t row = 0; row < batch->num_rows(); row += rows_a_write) {
-      check(output->Write(format_rows(*batch->Slice(row, rows_a_write), styles, note)));
+      check(output->Write(format_rows(*batch->Slice(row, rows_a_write), styles, lines, note)));
     }
   }
   if (!note.empty()) notes.push_back(note);
