@@ -2,7 +2,7 @@
 // streams.
 #include "zipflow/trace.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <iterator>

@@ -36,7 +36,7 @@ bool Loop::wants_list(bool may_start) noexcept try {
   has_listed_ = true;
   paid_last_time_ = false;
   if (!may_have_card(may_start)) return false;
-  listing_.emplace();
+  listing_ = Listing{};
   listing_->may_start = may_start;
   return true;
 } catch (...) {
