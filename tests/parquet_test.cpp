@@ -189,6 +189,7 @@ TEST_P(Parquet, RestoresViewsLargeTextAndDictionaries) {
   own.columns[2].encodings = {dictionary, plain};
   EXPECT_TRUE(loads(own, options));
   EXPECT_EQ(load(own.open(options), {.views_as_offsets = true}).children[0].format, "u");
+  EXPECT_TRUE(has_rows(load(own.open(options), {.narrow_decimals = true}), {own.table()}));
 }
 
 TEST_P(Parquet, LoadsChosenColumnsAndRowGroups) {

@@ -54,6 +54,8 @@ void narrow_decimals(Field& field, const Arrays& arrays, const Footer& footer) {
     for (const ArrayPlan* array : arrays) children.push_back(&array->children[i]);
     narrow_decimals(field.children[i], children, footer);
   }
+  // Another format's dictionaries are not in the footer, and hold no decimals.
+  if (footer.dictionaries.empty()) return;
   for (Field& values : field.dictionary)
     narrow_decimals(values, {&footer.dictionaries[field.dictionary_index].array}, footer);
 }
