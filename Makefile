@@ -1,7 +1,7 @@
 # Every target first installs what it needs. `make build` leaves the programs in build/release/bin, and the
 # Python package importable in .venv.
 .PHONY: build test check demo wheel archive lint clean setup setup-test packages sanitize library-tests \
-  program-tests torch-tests configure-release configure-sanitize
+  program-tests torch-tests configure-release configure-sanitize fuzz fuzz-archive fuzz-build
 
 JOBS ?= $(shell nproc)
 CONFIGURE = cmake -S . -G Ninja --log-level=WARNING -DZIPFLOW_WERROR=$(if $(filter true,$(CI)),ON,OFF)
@@ -55,10 +55,31 @@ sanitize: configure-sanitize
 configure-release: setup
 	$(CONFIGURE) -B build/release -DCMAKE_BUILD_TYPE=Release -DZIPFLOW_TESTS=OFF -DZIPFLOW_PYTHON_MODULE=ON
 
+TESTS_ONLY = -DCMAKE_BUILD_TYPE=None -DZIPFLOW_TESTS=ON -DZIPFLOW_APPS=OFF -DZIPFLOW_ZFZIP=OFF -DZIPFLOW_BENCH=OFF \
+  -DZIPFLOW_EXAMPLES=OFF -DZIPFLOW_LLVM=OFF -DZIPFLOW_INSTALL=OFF
+
 configure-sanitize: packages
-	$(CONFIGURE) -B build/sanitize -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS=-Og -DZIPFLOW_SANITIZE=ON \
-	  -DZIPFLOW_TESTS=ON -DZIPFLOW_APPS=OFF -DZIPFLOW_ZFZIP=OFF -DZIPFLOW_BENCH=OFF -DZIPFLOW_EXAMPLES=OFF \
-	  -DZIPFLOW_LLVM=OFF -DZIPFLOW_INSTALL=OFF
+	$(CONFIGURE) -B build/sanitize $(TESTS_ONLY) -DCMAKE_CXX_FLAGS=-Og -DZIPFLOW_SANITIZE=ON
+
+# Each of FUZZ_TARGETS, or every target, for FUZZ_SECONDS, and JOBS of them at a time.
+FUZZ_SECONDS ?= 600
+fuzz: fuzz-build
+	tests/fuzz/run $(FUZZ_SECONDS) $(JOBS) $(FUZZ_TARGETS)
+
+# All that tests/fuzz/run needs on a machine with no compiler. A second of fuzzing compiles the kernels.
+fuzz-archive: fuzz-build
+	tests/fuzz/run 1 $(JOBS)
+	mkdir -p dist build/fuzz/lib
+	ldd build/fuzz/bin/zipflow-fuzz | awk '$$3 ~ /^\/(usr|lib)/ && $$1 !~ /^lib(c|m|resolv)\./ { print $$3 }' | \
+	  xargs -r cp -t build/fuzz/lib
+	tar czf dist/zipflow-fuzz.tar.gz tests/fuzz/run tests/fuzz/inputs tests/support/emulated \
+	  $(addprefix build/fuzz/,bin/zipflow-fuzz lib tests/kernels corpus)
+
+fuzz-build:
+	@scripts/setup fuzz
+	$(CONFIGURE) -B build/fuzz $(TESTS_ONLY) -DCMAKE_CXX_COMPILER=clang++-19 \
+	  -DCMAKE_CXX_FLAGS='-O1 -gline-tables-only' -DZIPFLOW_FUZZ=ON -DZIPFLOW_WERROR=OFF
+	cmake --build build/fuzz -j $(JOBS) --target zipflow-fuzz
 
 setup: packages
 	@scripts/setup

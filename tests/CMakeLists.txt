@@ -2,10 +2,18 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(zipflow-test-support OBJECT ${support_sources})
 target_include_directories(zipflow-test-support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(zipflow-test-support PUBLIC zipflow fmt::fmt GTest::gtest ${BOOST_CONTEXT} ${CMAKE_DL_LIBS})
+set(root ${PROJECT_SOURCE_DIR})
+set(kernels ${CMAKE_CURRENT_BINARY_DIR}/kernels)
+# The fuzzer runs from the root of any copy of the tree, where the kernels that it has compiled stay valid.
+if(ZIPFLOW_FUZZ)
+  set(root .)
+  cmake_path(RELATIVE_PATH kernels BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+endif()
 target_compile_definitions(zipflow-test-support PUBLIC
-  ZIPFLOW_ROOT="${PROJECT_SOURCE_DIR}"
+  ZIPFLOW_ROOT="${root}"
   ZIPFLOW_COMPILER="${CMAKE_CXX_COMPILER}"
-  ZIPFLOW_EMULATOR_CACHE="${CMAKE_CURRENT_BINARY_DIR}/kernels"
+  ZIPFLOW_EMULATOR_CACHE="${kernels}"
+  $<$<BOOL:${ZIPFLOW_FUZZ}>:ZIPFLOW_FUZZ>
   $<$<BOOL:${ZIPFLOW_SANITIZE}>:ZIPFLOW_SANITIZE>)
 
 file(GLOB test_sources CONFIGURE_DEPENDS *.cpp)
@@ -44,6 +52,7 @@ set_tests_properties(nvrtc PROPERTIES ENVIRONMENT
 set_tests_properties(real-gpu nvrtc PROPERTIES SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests..\\[  SKIPPED")
 
 add_subdirectory(plugins)
+add_subdirectory(fuzz)
 if(ZIPFLOW_SANITIZE)
   add_subdirectory(threads)
 endif()

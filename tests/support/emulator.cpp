@@ -155,6 +155,11 @@ std::vector<std::string> compile_command() {
     command.push_back(fmt::format("-I{}/{}", ZIPFLOW_ROOT, folder));
 #ifdef ZIPFLOW_SANITIZE
   command.insert(command.end(), {"-fsanitize=address,alignment,bounds,shift", "-fno-sanitize-recover=all"});
+#elif defined(ZIPFLOW_FUZZ)
+  // Here a kernel runs a million times, and its coverage guides the search.
+  command.insert(command.end(),
+                 {"-O1", "-gline-tables-only", "-fsanitize=address,alignment,array-bounds,shift",
+                  "-fno-sanitize-recover=all", "-fsanitize-coverage=inline-8bit-counters,pc-table"});
 #endif
   return command;
 }

@@ -11,7 +11,7 @@ class Forgery {
  public:
   explicit Forgery(const Packed& packed)
       : footer(read_container(packed.size(), [&](u64 offset, std::span<u8> out) {
-          std::memcpy(out.data(), &packed[offset], out.size());
+          std::copy_n(reinterpret_cast<const u8*>(packed.data()) + offset, out.size(), out.data());
         })) {
     const auto* first = reinterpret_cast<const u8*>(packed.data());
     const u64 footer_end = packed.size() - trailer_size;
@@ -31,7 +31,8 @@ class Forgery {
 
   Packed seal() {
     const auto mend = [&](Chunk& any) { any.checksum = checksum({body.data() + any.offset, any.size}); };
-    std::ranges::for_each(footer.row_groups[0].columns, mend);
+    for (RowGroup& group : footer.row_groups) std::ranges::for_each(group.columns, mend);
+    std::ranges::for_each(footer.dictionaries, mend);
     std::ranges::for_each(footer.tables, mend, &TableChunk::chunk);
     const Bytes ending = write_ending(footer);
     Packed packed(body.size() + ending.size());

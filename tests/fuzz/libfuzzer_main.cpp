@@ -1,0 +1,53 @@
+// zipflow-fuzz --target=NAME CORPUS [libFuzzer's flags] adds the target's first inputs to the folder CORPUS,
+// and fuzzes it. Given files in place of the folder, it runs those. With no target, it lists them all.
+#include <fstream>
+
+#include "base/checksum.hpp"
+#include "fuzz/target.hpp"
+
+namespace {
+
+using namespace zipflow::testing;
+
+std::optional<fuzz::Subject> subject;
+
+void save(const Block& input, const std::filesystem::path& corpus) {
+  std::ofstream(corpus / fmt::format("first-{:016x}", checksum(input)), std::ios::binary)
+      .write(reinterpret_cast<const char*>(input.data()), std::ssize(input));
+}
+
+}  // namespace
+
+// The emulator switches stacks behind the sanitizer's back, and recording each allocation's stack is slow.
+extern "C" const char* __asan_default_options() {
+  return "handle_abort=1:detect_stack_use_after_return=0:malloc_context_size=2:quarantine_size_mb=32";
+}
+
+extern "C" int LLVMFuzzerInitialize(int* count, char*** words) {
+  const std::vector<std::string> arguments(*words + 1, *words + *count);
+  for (const fuzz::Subject& each : fuzz::all_subjects()) {
+    if (arguments.empty()) fmt::print("{}\n", each.name());
+    if (!arguments.empty() && arguments[0] == "--target=" + each.name()) subject = each;
+  }
+  if (arguments.empty()) std::exit(0);
+  if (!subject || arguments.size() < 2) {
+    fmt::print(stderr, "usage: zipflow-fuzz --target=NAME CORPUS|FILE... [libFuzzer's flags]\n");
+    std::exit(2);
+  }
+
+  GTEST_FLAG_SET(throw_on_failure, true);  // the support code states some of its checks as expectations
+  // It is never destroyed, since the library's own statics may go first.
+  static const FakeCard& card = *new FakeCard;
+  if (!std::filesystem::is_directory(arguments[1])) return 0;
+  for (const Block& input : subject->first_inputs()) {
+    save(input, arguments[1]);
+    subject->run(input);
+  }
+  fuzz::stop_compiling(*card.gpu());
+  return 0;
+}
+
+extern "C" int LLVMFuzzerTestOneInput(const u8* bytes, std::size_t size) {
+  subject->run({bytes, size});
+  return 0;
+}
