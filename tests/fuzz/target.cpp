@@ -23,6 +23,17 @@ void describe_table(const Table& table) {
     for (std::size_t group = 0; group < table.row_groups(); ++group)
       refusal_of([&] { table.describe(column, group); });
   }
+  refusal_of([&] { table.explain(0, 0); });
+}
+
+// A scan trusts the footer's bounds and counts, and decodes by a route of its own.
+void scan_last_column(const Table& table) {
+  const Texts names = table.column_names();
+  if (names.empty() || table.rows() > most_output_bytes) return;
+  const Query query{fmt::format(R"("{}")", names.back()),
+                    fmt::format(R"("{0}" IS NULL OR "{0}" >= "{0}")", names.back())};
+  const LoadOptions options{.device = Device::cpu(), .memory_limit = 4 * most_output_bytes, .threads = 1};
+  refusal_of([&] { require_in_range(read_batch(scan(table, query, options))); });
 }
 
 LoadOptions options_for(const Table& table, Device device) {
@@ -102,7 +113,10 @@ void require_in_range(const Data& data) {
 bool read_table(const Packed& file, Device device) {
   std::optional<Table> table;
   if (refusal_of([&] { table = Table::open(file); })) return false;
-  if (device == Device::cpu()) describe_table(*table);
+  if (device == Device::cpu()) {
+    describe_table(*table);
+    scan_last_column(*table);
+  }
 
   const auto load = [&](Device on) {
     std::optional<Data> data;

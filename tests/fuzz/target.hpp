@@ -58,7 +58,7 @@ std::optional<ErrorCode> refusal_of(const std::function<void()>& action);
 
 // Every offset, view and index is in range.
 void require_in_range(const Data& data);
-// Opens a .zf or a Parquet file, asks it all that it can say, and loads it.
+// Opens a .zf or a Parquet file, and loads it. On the CPU it is described and scanned too.
 bool read_table(const Packed& file, Device device);
 
 // Takes the settings that come first in an input. Past its end they are 0.

@@ -20,20 +20,7 @@ Packed sealed_table(Input input) {
   return packed;
 }
 
-bool run_encodings(Input input, Device device) { return read_table(sealed_table(input), device); }
-
-// What else trusts a footer: the compiler, and a scan, which reads the bounds.
-bool run_container(Input input, Device device) {
-  const Packed file = sealed_table(input);
-  refusal_of([&] {
-    const Table table = Table::open(file);
-    table.explain(0, 0);
-    if (table.rows() > most_output_bytes) return;
-    const LoadOptions options{.device = device, .memory_limit = 4 * most_output_bytes, .threads = 1};
-    require_in_range(read_batch(scan(table, {"x", "x IS NOT NULL AND x >= x"}, options)));
-  });
-  return read_table(file, device);
-}
+bool run_packed(Input input, Device device) { return read_table(sealed_table(input), device); }
 
 Block seed_of(Sample sample) {
   sample.options.threads = 1;
@@ -78,7 +65,7 @@ Inputs encodings_seeds() {
 
 }  // namespace
 
-Target container_target() { return {"container", container_seeds, run_container, false}; }
-Target encodings_target() { return {"encodings", encodings_seeds, run_encodings}; }
+Target container_target() { return {"container", container_seeds, run_packed, false}; }
+Target encodings_target() { return {"encodings", encodings_seeds, run_packed}; }
 
 }  // namespace zipflow::testing::fuzz

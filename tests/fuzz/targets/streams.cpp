@@ -43,15 +43,16 @@ bool run_stream(Input input, Device) {
   if ((switches & leaves_checksums) == 0) mend_checksums(codec, stream);
 
   const std::optional<Codec> named = (switches & names_the_codec) != 0 ? std::optional(codec) : std::nullopt;
-  const Streamed whole = streamed(named, stream, stream.size(), (switches & passes_through) != 0);
-  const Streamed divided = streamed(named, stream, read_bytes, (switches & passes_through) != 0);
+  const bool copies_the_rest = (switches & passes_through) != 0;
+  const Streamed whole = streamed(named, stream, stream.size(), copies_the_rest);
+  const Streamed divided = streamed(named, stream, read_bytes, copies_the_rest);
   require(whole.refusal.has_value() == divided.refusal.has_value(), "the size of reads changes no verdict");
   if (whole.refusal) return false;
   require(whole.bytes == divided.bytes, "the size of reads changes no byte");
   require(whole.report.output_bytes == whole.bytes.size() && whole.report.input_bytes <= stream.size(),
           "the report counts the bytes");
   const Coded chunk = decoded_on(Device::cpu(), codec, {{stream, whole.bytes.size()}})[0];
-  if (!chunk.error && whole.report.codec == codec)
+  if (!chunk.error && whole.report.codec == codec && !copies_the_rest)
     require(chunk.bytes == whole.bytes, "a stream decodes as it does in memory");
   return true;
 }
