@@ -1,6 +1,6 @@
 # The same targets make libFuzzer's program in its own build, and a short test in any other.
 file(GLOB targets CONFIGURE_DEPENDS targets/*.cpp)
-add_executable(zipflow-fuzz $<TARGET_OBJECTS:zipflow> target.cpp coded_streams.cpp ${targets})
+add_executable(zipflow-fuzz $<TARGET_OBJECTS:zipflow> target.cpp coded_streams.cpp mutations.cpp ${targets})
 target_link_libraries(zipflow-fuzz PRIVATE zipflow-test-support hwy::hwy ${ZIPFLOW_CODEC_LIBRARIES})
 set_target_properties(zipflow-fuzz PROPERTIES ENABLE_EXPORTS ON UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 

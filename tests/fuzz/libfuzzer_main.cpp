@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include "base/checksum.hpp"
+#include "fuzz/mutations.hpp"
 #include "fuzz/target.hpp"
 
 namespace {
@@ -45,6 +46,15 @@ extern "C" int LLVMFuzzerInitialize(int* count, char*** words) {
   }
   fuzz::stop_compiling(*card.gpu());
   return 0;
+}
+
+extern "C" std::size_t LLVMFuzzerMutate(u8* bytes, std::size_t size, std::size_t room);
+
+extern "C" std::size_t LLVMFuzzerCustomMutator(u8* bytes, std::size_t size, std::size_t room, unsigned seed) {
+  Random random(seed);
+  if (!random.one_in(8)) return LLVMFuzzerMutate(bytes, size, room);
+  const Block changed = fuzz::with_consistent_lie({bytes, bytes + size}, random);
+  return std::copy_n(changed.begin(), std::min(changed.size(), room), bytes) - bytes;
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const u8* bytes, std::size_t size) {

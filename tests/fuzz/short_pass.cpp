@@ -2,32 +2,11 @@
 // that are the same in every run.
 #include <fmt/format.h>
 
+#include "fuzz/mutations.hpp"
 #include "fuzz/target.hpp"
 
 namespace zipflow::testing::fuzz {
 namespace {
-
-Block mutated(Block input, Random& random) {
-  for (u64 left = 1 + random.below(3); left > 0 && !input.empty(); --left) {
-    const auto place = input.begin() + random.below(input.size());
-    const std::array<u8, 4> bytes{0, 0xff, static_cast<u8>(*place + 1), static_cast<u8>(random.next())};
-    switch (random.below(8)) {
-      case 0:
-        input.erase(place);
-        break;
-      case 1:
-        input.insert(place, u8{random.pick(input)});
-        break;
-      case 2:
-      case 3:
-        *place ^= 1 << random.below(8);
-        break;
-      default:
-        *place = random.pick(bytes);
-    }
-  }
-  return input;
-}
 
 // Returns whether the library took it.
 bool run_and_report(const Subject& subject, const Block& input) {

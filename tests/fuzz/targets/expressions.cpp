@@ -17,6 +17,11 @@ Sample table_to_ask() {
   sample.add(numbers("odd", "f", number_pattern("odd floats").values(rows, 32)));
   sample.add(numbers("at", "tsu:", number_pattern("multiples").values(rows, 64)));
   sample.add(numbers("ok", "b", number_pattern("noise").values(rows, 32)));
+  const Values extremes = number_pattern("least beside greatest").values(rows, 64);
+  const std::pair<const char*, const char*> odd_types[] = {
+      {"ns", "tsn:"}, {"sec", "tss:UTC"},  {"ms", "tdm"},       {"span", "tDs"},
+      {"half", "e"},  {"fine", "d:38,37"}, {"tens", "d:20,-9"}, {"wide", "d:76,2,256"}};
+  for (const auto& [name, format] : odd_types) sample.add(numbers(name, format, extremes));
   return sample;
 }
 
@@ -55,6 +60,10 @@ Inputs query_seeds() {
            "\"id\" /* one */ -- two\nat <= TIMESTAMP '1998-12-01 10:30:00.5' OR day = '1994-08-23'::DATE",
            "count(*)\nid IN $k OR flag IN ('A', 'R') OR price >= 99999999999999999999999999999999999.25",
            "edge, huge\nedge != -9223372036854775808 AND huge > 9223372036854775807 AND odd < 1e38",
+           "year(ms), day(sec), month(ns), half\nsec < ns OR ms > at OR span = span OR ns > '2262-04-11'",
+           "fine * fine, tens + 1, wide / tens, -fine, tens % fine\ntens > 1e300 OR fine IN (0.1, 2)",
+           "min(sec), max(wide), avg(fine), sum(tens), count(half)\n\nspan, ms",
+           "DATE '-999999-01-01' - INTERVAL '2147483647' YEAR, day + edge, substring(note, edge, edge)",
        })
     seeds.push_back(to_block(query));
   return seeds;
