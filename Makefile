@@ -69,10 +69,10 @@ fuzz: fuzz-build
 # All that tests/fuzz/run needs on a machine with no compiler. A second of fuzzing compiles the kernels.
 fuzz-archive: fuzz-build
 	tests/fuzz/run 1 $(JOBS)
-	mkdir -p dist build/fuzz/lib
+	mkdir -p dist build/fuzz/lib && rm -f build/fuzz/lib/*.so.*
 	ldd build/fuzz/bin/zipflow-fuzz | awk '$$3 ~ /^\/(usr|lib)/ && $$1 !~ /^lib(c|m|resolv)\./ { print $$3 }' | \
 	  xargs -r cp -t build/fuzz/lib
-	tar czf dist/zipflow-fuzz.tar.gz tests/fuzz/run tests/fuzz/inputs tests/support/emulated \
+	tar czf dist/zipflow-fuzz.tar.gz --owner=0 --group=0 tests/fuzz/run tests/fuzz/inputs tests/support/emulated \
 	  $(addprefix build/fuzz/,bin/zipflow-fuzz lib tests/kernels corpus)
 
 fuzz-build:

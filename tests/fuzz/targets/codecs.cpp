@@ -40,7 +40,7 @@ class CodecTrial {
     return decoded.has_value();
   }
 
-  // The switches below these misalign the buffers.
+  // The lower bits misalign the buffers.
   static constexpr u8 in_pieces = 0x40;
   static constexpr u8 leaves_checksums = 0x80;
 

@@ -60,9 +60,9 @@ bool run_stream(Input input, Device) {
 Inputs stream_seeds() {
   Inputs seeds;
   Block mixed{0, 0, 50};
-  for (u8 format = 0; format < std::ssize(stream_codecs); ++format) {
+  for (u64 format = 0; format < stream_codecs.size(); ++format) {
     for (const CodedStream& stream : sample_streams(stream_codecs[format]))
-      seeds.push_back(concatenated({{format, static_cast<u8>(seeds.size() % 4), 50}, stream.bytes}));
+      seeds.push_back(concatenated({block_of({format, seeds.size() % 4, 50}, 1), stream.bytes}));
     if (stream_codecs[format] != Codec::zlib)
       mixed = concatenated({mixed, coded_with(stream_codecs[format], wordy_bytes(40, format))});
   }
