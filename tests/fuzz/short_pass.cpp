@@ -6,6 +6,9 @@
 #include "fuzz/target.hpp"
 
 namespace zipflow::testing::fuzz {
+
+void PrintTo(const Subject& subject, std::ostream* out) { *out << subject.name(); }
+
 namespace {
 
 // Returns whether the library took it.
@@ -26,7 +29,7 @@ TEST_P(Fuzz, FindsNoFault) {
   const Inputs inputs = subject.first_inputs();
   const u64 taken =
       std::ranges::count_if(inputs, [&](const Block& one) { return run_and_report(subject, one); });
-  EXPECT_GT(2 * taken, inputs.size()) << "mutations of inputs that are refused reach little";
+  EXPECT_GT(2 * taken, subject.target.seeds().size()) << "mutations of seeds that are refused reach little";
 
   stop_compiling(*card.gpu());
   Random random(1);
