@@ -22,6 +22,12 @@ ChunkResult decode_one(const ByteCodec& codec, ByteChunk chunk, const CodecOptio
   return code_batch({codec, Coding::decode, options}, {&chunk, 1})->wait()[0];
 }
 
+// One warp could take minutes to go far into a stream.
+ChunkResult decode_serially(const ByteCodec& codec, ByteChunk buffer, CodecOptions options) {
+  if (options.device.kind == Device::Kind::cuda) options.device = {};
+  return decode_one(codec, buffer, options);
+}
+
 // Whether each has the size that it should.
 bool decode_pieces(const Outline& outline, ByteChunk buffer, const CodecOptions& options) {
   std::map<const ByteCodec*, std::vector<ByteChunk>> batches;
@@ -58,7 +64,13 @@ u64 decode_whole(const ByteCodec& codec, ByteChunk buffer, const CodecOptions& o
   const Outline outline = outline_of(codec.id, window);
   const u64 stated = decoded_bytes(outline);
   if (outline.end == 0) return size_or_throw(decode_one(codec, buffer, options));
-  require_intact(stated / most_ratio <= buffer.input.size(), "the stream states a size that it cannot have");
+  const bool is_possible = stated / most_ratio <= buffer.input.size();
+  // Only gzip states sizes outside the format, where a sound stream may have wrong ones.
+  if (codec.id == Codec::gzip && (!is_possible || stated > buffer.output.size())) {
+    const ChunkResult whole = decode_serially(codec, buffer, options);
+    if (!whole.error) return whole.size;
+  }
+  require_intact(is_possible, "the stream states a size that it cannot have");
   if (stated > buffer.output.size())
     fail(ErrorCode::too_small, "the output has {} bytes, and the stream states {}", buffer.output.size(),
          stated);
@@ -68,10 +80,7 @@ u64 decode_whole(const ByteCodec& codec, ByteChunk buffer, const CodecOptions& o
         decode_one(codec, {buffer.input.subspan(outline.end), buffer.output.subspan(stated)}, options);
     if (!rest.error) return stated + rest.size;
   }
-  // One warp could take minutes to find damage far into a stream.
-  CodecOptions anywhere = options;
-  if (anywhere.device.kind == Device::Kind::cuda) anywhere.device = {};
-  return size_or_throw(decode_one(codec, buffer, anywhere));
+  return size_or_throw(decode_serially(codec, buffer, options));
 }
 
 }  // namespace zipflow::detail::batches

@@ -25,7 +25,9 @@ class CodecTrial {
     std::optional<u64> stated;
     refusal_of([&] { stated = decoded_size(codec_, std::as_bytes(Input(stream_))); });
     if (!decoded) return false;
-    require(stated.value_or(decoded->size()) == decoded->size(), "the stated size is the decoded one");
+    // In gzip the sizes follow from an extra field, which a sound stream may have wrong.
+    if (stated && codec_ != Codec::gzip)
+      require(stated == decoded->size(), "the stated size is the decoded one");
     require(decoded->empty() || !as_chunk(Device::cpu(), decoded->size() - 1), "a smaller output is refused");
     return true;
   }
