@@ -60,6 +60,13 @@ struct Seen {
   std::vector<std::pair<i64, u64>> answers;
   Block buffer;
 
+  // A call of libzstd that fails may leave bytes of its own uninitialised memory.
+  void blank_refused_zstd(const std::vector<ChunkCase>& cases) {
+    for (u64 k = 0, start = 0; k < cases.size(); start += cases[k++].capacity) {
+      if (answers[k].first < 0) std::fill_n(buffer.data() + start, cases[k].capacity, 0);
+    }
+  }
+
   bool operator==(const Seen&) const = default;
 };
 
@@ -101,11 +108,14 @@ std::vector<ChunkCase> sound_cases(Codec codec, u64 count, u64 size) {
 class RecompiledLoops : public BackendTest {
  protected:
   static Verdict act_as_the_library(Codec codec, const std::vector<ChunkCase>& cases) {
-    const Seen expected = seen_plainly(codec, cases);
+    Seen expected = seen_plainly(codec, cases);
     const PlacedBytes target(device(), expected.buffer.size());
     Seen seen;
     if (run_recompiled(codec, cases, target.bytes(), seen) != 0) return Verdict(false) << "the copy failed";
     seen.buffer = target.read();
+    if (codec == Codec::zstd) {
+      for (Seen* each : {&seen, &expected}) each->blank_refused_zstd(cases);
+    }
     const u64 first = std::ranges::mismatch(seen.answers, expected.answers).in1 - seen.answers.begin();
     return Verdict(seen == expected) << codec_name(codec) << ": the first " << first
                                      << " answers agree, and then "
