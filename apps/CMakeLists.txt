@@ -16,6 +16,7 @@ target_link_libraries(zipflow-csv PUBLIC zipflow::zipflow zipflow::arrow fmt::fm
 
 add_executable(zipflow-command
   zipflow/doctor.cpp
+  zipflow/flag_values.cpp
   zipflow/input.cpp
   zipflow/inspect.cpp
   zipflow/keys.cpp

@@ -1,13 +1,13 @@
 // The `zipflow` command line: its flags, its help and its exit status.
 #include <CLI/CLI.hpp>
 #include <cerrno>
-#include <charconv>
 #include <csignal>
 #include <cstdio>
 #include <cstring>
 
 #include "commands.hpp"
 #include "errors.hpp"
+#include "flag_values.hpp"
 #include "process.hpp"
 #include "text.hpp"
 #include "zipflow/error.hpp"
@@ -19,66 +19,6 @@ namespace {
 
 constexpr int exit_failure = 1;
 constexpr int exit_usage = 2;
-constexpr std::uint64_t unlimited = UINT64_MAX;
-
-[[noreturn]] void refuse(std::string_view text, std::string_view expected) {
-  throw UsageError(fmt::format("expected {}, not {}", expected, in_quotes(text)));
-}
-
-std::uint64_t parse_count(std::string_view text, std::uint64_t least, std::uint64_t most) {
-  std::uint64_t count = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-  if (error != std::errc() || end != text.data() + text.size() || count < least || count > most) {
-    refuse(text, most == unlimited ? fmt::format("a whole number from {} up", least)
-                                   : fmt::format("a whole number from {} to {}", least, most));
-  }
-  return count;
-}
-
-std::uint64_t parse_size(const std::string& text) {
-  static const std::map<std::string, double> units{
-      {"", 1},         {"b", 1},        {"kb", 1e3},     {"mb", 1e6},    {"gb", 1e9},
-      {"tb", 1e12},    {"k", 0x1p10},   {"m", 0x1p20},   {"g", 0x1p30},  {"t", 0x1p40},
-      {"kib", 0x1p10}, {"mib", 0x1p20}, {"gib", 0x1p30}, {"tib", 0x1p40}};
-  char* end = nullptr;
-  const double number = std::strtod(text.c_str(), &end);
-  const auto unit = units.find(lowercase(end));
-  const double bytes = unit == units.end() ? 0 : number * unit->second;
-  if (bytes >= 1 && bytes < 0x1p63) return static_cast<std::uint64_t>(bytes);
-  refuse(text, "a size such as 500MB or 2GiB");
-}
-
-std::vector<std::string> split_list(std::string_view text) {
-  std::vector<std::string> items(1);
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == ',') {
-      items.emplace_back();
-    } else {
-      items.back() += text.substr(i).starts_with("\\,") ? text[++i] : text[i];
-    }
-  }
-  return items;
-}
-
-// A plan has '=' only inside its parentheses, and a column's name may have both.
-std::pair<std::string, std::string> parse_plan(const std::string& text) {
-  int depth = 0;
-  bool quoted = false;
-  for (std::size_t i = text.size(); i-- > 0;) {
-    quoted ^= text[i] == '"';
-    if (quoted) continue;
-    depth += (text[i] == ')') - (text[i] == '(');
-    if (text[i] == '=' && depth <= 0 && i + 1 < text.size()) return {text.substr(0, i), text.substr(i + 1)};
-  }
-  refuse(text, "COLUMN=PLAN with matching parentheses");
-}
-
-Target parse_target(std::string_view text) {
-  if (text == "pcie") return Target::pcie;
-  if (text == "fast-link") return Target::fast_link;
-  if (text == "resident") return Target::resident;
-  refuse(text, "pcie, fast-link, resident or measured");
-}
 
 // An option that takes one value each time it is given. Whatever `use` throws is bad usage.
 CLI::Option* add_value(CLI::App& command, const std::string& flag, const std::string& value_name,
@@ -116,7 +56,7 @@ void add_device(CLI::App& command, Device& device) {
 CLI::Option* add_path(CLI::App& command, const std::string& flag, const std::string& help,
                       std::optional<std::string>& path) {
   return add_value(command, flag, "OUT", help, [&](const std::string& text) {
-    if (text.empty()) refuse(text, "the name of a file");
+    if (text.empty()) refuse_value(text, "the name of a file");
     path = text;
   });
 }
@@ -140,12 +80,12 @@ void add_csv_options(CLI::App& command, csv::Options& options, const std::string
             [&](const std::string& text) {
               const std::string delimiter = text == "tab" || text == "\\t" ? "\t" : text;
               if (delimiter.size() != 1 || delimiter.find_first_of("\"\r\n") == 0)
-                refuse(text, "one character or 'tab'");
+                refuse_value(text, "one character or 'tab'");
               options.delimiter = delimiter[0];
             })
       ->group(group);
   add_value(command, "--decimal-mark", "CHAR", "'.' or ','", [&](const std::string& text) {
-    if (text != "." && text != ",") refuse(text, "'.' or ','");
+    if (text != "." && text != ",") refuse_value(text, "'.' or ','");
     options.decimal_mark = text[0];
   })->group(group);
   add_value(command, "--encoding", "NAME", "As `iconv -l` names it, such as windows-1251",
@@ -321,9 +261,9 @@ void add_scan(CLI::App& app, ScanArguments& arguments) {
   add_value(command, "--keys", "NAME=FILE", "The file's first column, for `x IN $NAME`; may be repeated",
             [&](const std::string& text) {
               const std::size_t equals = text.find('=');
-              if (equals == 0 || equals >= text.size() - 1) refuse(text, "NAME=FILE");
+              if (equals == 0 || equals >= text.size() - 1) refuse_value(text, "NAME=FILE");
               if (!arguments.key_files.emplace(text.substr(0, equals), text.substr(equals + 1)).second)
-                refuse(text, "a name that no other keys have");
+                refuse_value(text, "a name that no other keys have");
             });
   add_path(command, "-o,--output", "Write .parquet, .arrow, .csv or .zf (default: CSV to standard output)",
            arguments.output);
@@ -350,7 +290,7 @@ void add_tune(CLI::App& app, TuneArguments& arguments) {
       ->type_name("");
   add_value(command, "--device", "DEVICE", "cuda:N (default: the first GPU)", [&](const std::string& text) {
     options.device = Device::parse(text);
-    if (options.device == Device::cpu()) refuse(text, "a GPU");
+    if (options.device == Device::cpu()) refuse_value(text, "a GPU");
   });
   add_value(command, "--memory-limit", "SIZE", "Take at most this much of the GPU's memory, such as 2GiB",
             [&](const std::string& text) { options.memory_limit = parse_size(text); });
