@@ -101,6 +101,7 @@ i32 run_recompiled(Codec codec, const std::vector<ChunkCase>& cases, std::span<u
 
 std::vector<ChunkCase> sound_cases(Codec codec, u64 count, u64 size) {
   std::vector<ChunkCase> cases;
+  cases.reserve(count);
   for (u64 k = 0; k < count; ++k) cases.push_back({library_chunk(codec, wordy_bytes(size + k, k)), size + k});
   return cases;
 }
@@ -134,7 +135,7 @@ TEST_P(RecompiledLoops, NeedNoLibraryForSoundChunks) {
 }
 
 TEST_P(RecompiledLoops, TakeNoDamagedChunkThatTheLibraryRefuses) {
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(test_scale());
   for (const Codec codec : loop_codecs) {
     const std::vector<ChunkCase> sound = sound_cases(codec, 8, 300);
     std::vector<ChunkCase> cases;
