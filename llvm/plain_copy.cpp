@@ -7,6 +7,8 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
+#include "calls.hpp"
+
 namespace zipflow::cc {
 namespace {
 
@@ -47,18 +49,13 @@ struct RestrictAliases : llvm::AnalysisInfoMixin<RestrictAliases> {
   static inline llvm::AnalysisKey Key;
 };
 
-// The linker may replace the body of an interposable function.
 bool can_inline(const llvm::CallBase& call) {
-  llvm::Function* callee = call.getCalledFunction();
-  return callee && callee != call.getFunction() && !callee->isDeclaration() && !callee->isInterposable() &&
-         llvm::isInlineViable(*callee).isSuccess();
+  llvm::Function* callee = helper_called_by(call);
+  return callee && callee != call.getFunction() && llvm::isInlineViable(*callee).isSuccess();
 }
 
 void inline_helpers(llvm::Function& function) {
-  llvm::SmallVector<llvm::CallBase*> calls;
-  for (llvm::Instruction& instruction : llvm::instructions(function)) {
-    if (auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction)) calls.push_back(call);
-  }
+  llvm::SmallVector<llvm::CallBase*> calls = calls_in(function);
   for (int inlined = 0; !calls.empty() && inlined < most_inlined_calls;) {
     llvm::CallBase& call = *calls.pop_back_val();
     llvm::InlineFunctionInfo info;

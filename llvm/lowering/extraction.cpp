@@ -14,10 +14,6 @@ bool writes_memory(const llvm::Function& part) {
   });
 }
 
-const llvm::Argument& parameter_of(const llvm::Function& part, Slice::Extra extra) {
-  return *part.getArg(part.arg_size() - Slice::extras + extra);
-}
-
 // How many low bits of a slot of the state the part needs.
 unsigned bits_needed(llvm::Function& part, unsigned slot, llvm::FunctionAnalysisManager& analyses) {
   unsigned bits = 0;
@@ -26,7 +22,7 @@ unsigned bits_needed(llvm::Function& part, unsigned slot, llvm::FunctionAnalysis
     int64_t offset = 0;
     if (!load ||
         llvm::GetPointerBaseWithConstantOffset(load->getPointerOperand(), offset, part.getDataLayout()) !=
-            &parameter_of(part, Slice::state) ||
+            Slice::parameter_of(part, Slice::state) ||
         offset != 8 * slot) {
       continue;
     }
@@ -201,8 +197,8 @@ class Extractor {
 
   bool try_runs(const Run& run) {
     llvm::Function& element = make_element(&run);
-    parts_.repeats = parameter_of(element, Slice::inner_iteration).use_empty();
-    if (!parts_.repeats && !parameter_of(element, Slice::state).use_empty()) return false;
+    parts_.repeats = Slice::parameter_of(element, Slice::inner_iteration)->use_empty();
+    if (!parts_.repeats && !Slice::parameter_of(element, Slice::state)->use_empty()) return false;
     parts_.form = Form::runs;
     parts_.named.insert({{"start", &make_start(true)}, {"element", &element}});
     for (const bool is_length : {false, true}) {

@@ -67,10 +67,6 @@ Slice::Slice(const llvm::Function& decoder) {
   }
 }
 
-llvm::Argument* Slice::parameter(Extra extra) const {
-  return function_->getArg(function_->arg_size() - extras + extra);
-}
-
 llvm::IRBuilder<> Slice::at_end_of(const llvm::BasicBlock* original) const {
   return llvm::IRBuilder<>((*this)[original]->getTerminator());
 }

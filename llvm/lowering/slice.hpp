@@ -22,7 +22,10 @@ class Slice {
     const auto found = copies_.find(original);
     return found == copies_.end() ? const_cast<T*>(original) : llvm::cast<T>(found->second);
   }
-  llvm::Argument* parameter(Extra extra) const;
+  static llvm::Argument* parameter_of(const llvm::Function& part, Extra extra) {
+    return part.getArg(part.arg_size() - extras + extra);
+  }
+  llvm::Argument* parameter(Extra extra) const { return parameter_of(*function_, extra); }
 
   // Ahead of the block's last instruction.
   llvm::IRBuilder<> at_end_of(const llvm::BasicBlock* original) const;

@@ -50,14 +50,6 @@ llvm::Function& clone_of(llvm::Function& original) {
   return *llvm::CloneFunction(&original, values);
 }
 
-llvm::SmallVector<llvm::CallBase*> calls_in(llvm::Function& function) {
-  llvm::SmallVector<llvm::CallBase*> calls;
-  for (llvm::Instruction& instruction : llvm::instructions(function)) {
-    if (auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction)) calls.push_back(call);
-  }
-  return calls;
-}
-
 bool can_hold(const llvm::Function& caller, llvm::Function& helper) {
   const auto features = [](const llvm::Function& function) {
     return function.getFnAttribute("target-features");
@@ -153,12 +145,6 @@ void run_passes(llvm::Function& function, llvm::StringRef pipeline) {
   llvm::FunctionPassManager passes;
   llvm::cantFail(builder.parsePassPipeline(passes, pipeline));
   passes.run(function, functions);
-}
-
-llvm::Function* helper_called_by(const llvm::Instruction& instruction) {
-  const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
-  llvm::Function* callee = call ? call->getCalledFunction() : nullptr;
-  return callee && !callee->isDeclaration() && !callee->isInterposable() ? callee : nullptr;
 }
 
 Extent Extents::of(const llvm::Function& function) {

@@ -6,6 +6,8 @@
 #include <llvm/IR/Function.h>
 #include <llvm/IR/InstIterator.h>
 
+#include "calls.hpp"
+
 namespace zipflow::cc::rewrite {
 
 // A list that stays good while others are added.
@@ -30,9 +32,6 @@ class Extents {
  private:
   llvm::DenseMap<const llvm::Function*, Extent> known_;
 };
-
-// Null unless it has a body that the linker cannot replace.
-llvm::Function* helper_called_by(const llvm::Instruction& instruction);
 
 class Draft {
  public:
