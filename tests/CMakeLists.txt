@@ -51,6 +51,8 @@ set_tests_properties(nvrtc PROPERTIES ENVIRONMENT
   "ASAN_OPTIONS=malloc_context_size=0:quarantine_size_mb=0:poison_heap=0:replace_intrin=0:max_malloc_fill_size=0")
 set_tests_properties(real-gpu nvrtc PROPERTIES SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests..\\[  SKIPPED")
 
+# Whole stacks are slow to record, and with fewer than two frames no leak is reported.
+set(short_stacks ASAN_OPTIONS=malloc_context_size=2)
 add_subdirectory(plugins)
 add_subdirectory(fuzz)
 if(ZIPFLOW_SANITIZE)

@@ -19,11 +19,6 @@ void save(const Block& input, const std::filesystem::path& corpus) {
 
 }  // namespace
 
-// The emulator switches stacks behind the sanitizer's back, and recording each allocation's stack is slow.
-extern "C" const char* __asan_default_options() {
-  return "handle_abort=1:detect_stack_use_after_return=0:malloc_context_size=2:quarantine_size_mb=32";
-}
-
 extern "C" int LLVMFuzzerInitialize(int* count, char*** words) {
   const std::vector<std::string> arguments(*words + 1, *words + *count);
   for (const fuzz::Subject& each : fuzz::all_subjects()) {

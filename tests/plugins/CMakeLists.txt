@@ -13,5 +13,5 @@ target_compile_definitions(zipflow-plugin-tests PRIVATE ZIPFLOW_CC="${driver}")
 add_test(NAME plugins COMMAND zipflow-plugin-tests)
 set_tests_properties(plugins PROPERTIES
   ENVIRONMENT_MODIFICATION VIRTUAL_ENV=set:${PROJECT_SOURCE_DIR}/.venv
-  ENVIRONMENT ASAN_OPTIONS=malloc_context_size=0
+  ENVIRONMENT ${short_stacks}
   SKIP_REGULAR_EXPRESSION "zipflow-cc is not built")

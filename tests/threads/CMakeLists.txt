@@ -37,4 +37,5 @@ if(refused)
   set(fixed_addresses "")
 endif()
 add_test(NAME threads COMMAND ${fixed_addresses} $<TARGET_FILE:zipflow-thread-tests>)
-set_tests_properties(threads PROPERTIES ENVIRONMENT TSAN_OPTIONS=halt_on_error=1)
+# support/sanitizer_options.cpp has the reason for the second option.
+set_tests_properties(threads PROPERTIES ENVIRONMENT TSAN_OPTIONS=halt_on_error=1:intercept_tls_get_addr=0)
