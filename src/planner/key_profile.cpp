@@ -179,9 +179,9 @@ MapPrice KeyProfile::shared_price(const Evidence& evidence, double entry_bits, d
 }
 
 std::optional<MapPrice> KeyProfile::price(const std::function<u64(u32)>& value_at, double value_bits,
-                                          Outlook outlook, bool established) const {
+                                          Outlook outlook, MapStanding standing) const {
   if (pairs_.empty()) return std::nullopt;
-  MapPrice map = price_by_heads(weigh(value_at), value_bits + gap_bits, outlook, established);
+  MapPrice map = price_by_heads(weigh(value_at), value_bits + gap_bits, outlook, standing);
   map.bits = std::max(map.bits, least_bits(value_at, value_bits));
   return map;
 }
@@ -202,12 +202,13 @@ double KeyProfile::least_bits(const std::function<u64(u32)>& value_at, double va
 }
 
 MapPrice KeyProfile::price_by_heads(const Evidence& evidence, double entry_bits, Outlook outlook,
-                                    bool established) const {
+                                    MapStanding standing) const {
   const double keys_a_group = first_in_group_ * std::min(rows_, static_cast<double>(outlook.group_rows));
   const MapPrice own{first_in_group_ * entry_bits + (1 - first_in_group_) * evidence.repeat_bits(entry_bits),
                      false, span_ * keys_a_group / distinct_ > most_span_a_key * keys_a_group + tile_size};
   const auto rows = static_cast<double>(outlook.rows_to_come);
-  if (established && std::isfinite(population_))
+  if (standing == MapStanding::own_only) return own;
+  if (standing == MapStanding::established && std::isfinite(population_))
     return shared_price(evidence, entry_bits, std::max(rows, 64 * population_));
   if (outlook.rows_to_come <= outlook.group_rows || 2 * population_ > rows) return own;
   MapPrice shared = shared_price(evidence, entry_bits, rows);

@@ -25,6 +25,9 @@ struct MapPrice {
   u32 planes = 0;
 };
 
+// What is open to a map. One that is `established` is shared, and has already paid for most of its entries.
+enum class MapStanding { own_only, open, established };
+
 class KeyProfile {
  public:
   KeyProfile() = default;
@@ -32,9 +35,8 @@ class KeyProfile {
 
   // Pairs of rows with equal keys, one pair after the other; none if there are too few to tell anything.
   const Array<u32>& pairs() const { return pairs_; }
-  // A map that is `established` has already paid for most of its entries.
   std::optional<MapPrice> price(const std::function<u64(u32)>& value_at, double value_bits, Outlook outlook,
-                                bool established) const;
+                                MapStanding standing) const;
   // A row, if the column itself has a sorted dictionary in each row group.
   double dictionary_bits(double value_bits) const;
 
@@ -43,7 +45,7 @@ class KeyProfile {
   Evidence weigh(const std::function<u64(u32)>& value_at) const;
   double least_bits(const std::function<u64(u32)>& value_at, double value_bits) const;
   MapPrice price_by_heads(const Evidence& evidence, double entry_bits, Outlook outlook,
-                          bool established) const;
+                          MapStanding standing) const;
   MapPrice shared_price(const Evidence& evidence, double entry_bits, double rows) const;
 
   // Each sampled row, and then some earlier rows with its key.

@@ -61,10 +61,13 @@ bool is_surveyed(const Relation& relation, const Survey& survey) {
 // Fills in the map, and turns to the key's dictionary codes if it is sparse.
 std::optional<double> lookup_bits(Relation& relation, const Residue& residue, const Survey& survey) {
   Term& term = relation.terms.back();
+  const MapStanding standing = !relation.may_share    ? MapStanding::own_only
+                               : relation.established ? MapStanding::established
+                                                      : MapStanding::open;
   const std::optional<MapPrice> map =
       survey.key(term.source)
           .price(std::cref(residue), unordered_bits(residue.at(survey.sampled_rows())), survey.outlook(),
-                 relation.established && relation.map.shared);
+                 standing);
   if (!map) return std::nullopt;
   if (relation.established) return map->bits;
   relation.map = *map;

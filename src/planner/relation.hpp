@@ -28,6 +28,7 @@ struct Relation {
   MapPrice map;              // if the last term is a lookup
   double saved_bits = 0;     // a row, after paying for its nodes and their time
   bool established = false;  // earlier row groups have used it
+  bool may_share = true;     // its map; not if there is no room, or it was established without
 
   bool same_as(const Relation& other) const { return target == other.target && terms == other.terms; }
 };

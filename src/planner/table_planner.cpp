@@ -24,6 +24,20 @@ constexpr u64 dictionary_entry_bytes = 96;
 constexpr double incumbent_bits = 0.2;
 constexpr double drift_bits = 0.5;
 
+// What a shared map takes of the cap, and the dictionary of its keys if it needs one.
+struct MapRoom {
+  u64 map;
+  u64 dictionary;
+
+  explicit MapRoom(const Relation& relation)
+      : map(std::max(3 * KeyMap::bytes_for(relation.map.keys, relation.map.planes) / 2, least_map_bytes)),
+        dictionary(relation.terms.back().aspect == Aspect::codes
+                       ? relation.map.keys * dictionary_entry_bytes + least_map_bytes
+                       : 0) {}
+
+  u64 total() const { return map + dictionary; }
+};
+
 // A column that reads fetch does not grow to spare the time of one that they do not.
 void charge_sources(const Request& request, bool is_fetched, const Fetches& fetches, TablePlan& plan) {
   for (const Reference reference : references_in(request)) {
@@ -80,6 +94,12 @@ std::shared_ptr<const TablePlan> TablePlanner::plan(u64 rows, const Surveyor& su
 
 std::vector<Relation> TablePlanner::candidates(const Survey& survey, Prices prices) {
   std::vector<Relation> all = find_relations(survey, roles_, reads_, prices, pool_);
+  // Priced as shared, a map with no room would make loads fetch its keys for nothing.
+  for (Relation& found : all) {
+    if (!found.map.shared || MapRoom(found).total() <= unreserved_) continue;
+    found.may_share = false;
+    found = appraise(found, survey, prices).value_or(Relation{found.target, found.aspect, found.terms});
+  }
   std::erase_if(all, [&](const Relation& found) {
     return std::ranges::any_of(relations_, [&](const Relation& used) {
       return used.same_as(found) && used.map.shared >= found.map.shared;
@@ -101,15 +121,11 @@ double TablePlanner::regret(const Survey& survey) {
 }
 
 bool TablePlanner::reserve_map(const Relation& relation) {
-  const Term key = relation.terms.back();
-  const u64 map =
-      std::max(3 * KeyMap::bytes_for(relation.map.keys, relation.map.planes) / 2, least_map_bytes);
-  const u64 dictionary =
-      key.aspect == Aspect::codes ? relation.map.keys * dictionary_entry_bytes + least_map_bytes : 0;
-  if (map + dictionary > unreserved_) return false;
-  unreserved_ -= map + dictionary;
-  allowances_[relation.target] += map;
-  allowances_[key.source] += dictionary;
+  const MapRoom room(relation);
+  if (room.total() > unreserved_) return false;
+  unreserved_ -= room.total();
+  allowances_[relation.target] += room.map;
+  allowances_[relation.terms.back().source] += room.dictionary;
   return true;
 }
 
@@ -126,6 +142,7 @@ void TablePlanner::replan(const Survey& survey, bool relates) {
     if (relation.established) relation.saved_bits -= incumbent_bits;
     if (!relation.established && relation.map.shared && !reserve_map(relation)) relation.map.shared = false;
     relation.established = true;
+    relation.may_share = relation.map.shared;
     request_relation(relations_.emplace_back(std::move(relation)), families_, plan.requests);
   }
   plan.column_prices.assign(columns_.size(), plan.prices);

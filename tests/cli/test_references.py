@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -99,3 +100,12 @@ def test_real_columns_are_smaller_than_in_parquet():
     assert len(ratios) == len(files)
     assert max(ratios) < 0.9
     assert mean < 0.7
+
+
+def test_a_map_with_no_room_pulls_in_no_keys():
+    draw = np.random.default_rng(1).integers
+    part = draw(20_000_000, size=12_000_000)
+    quantity = draw(1, 51, size=len(part))
+    price = quantity * (90_000 + part // 10 % 20_001 + 100 * (part % 1000))
+    pack_table(pa.table({"part": part, "quantity": quantity, "price": price}))
+    assert columns_of()["price"]["pulls_in"] == ["quantity"]
