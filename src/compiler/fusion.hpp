@@ -11,8 +11,8 @@ namespace zipflow::detail {
 inline constexpr u32 max_shared_bytes = 48 * kibibyte;
 
 struct Kernel {
-  Shape
-      shape;  // numbered afresh, so that equal kernels of different graphs are equal; domain 0 is the grid's
+  // Numbered afresh, so that equal kernels of different graphs are equal. Domain 0 is the grid's.
+  Shape shape;
   std::vector<u32> arguments;  // where each of the shape's is among the graph's, which the temporaries follow
   u32 level = 0;               // it may start once all kernels of lower levels have finished
 };

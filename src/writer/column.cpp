@@ -35,7 +35,7 @@ void rebase_offsets(const u8* offsets, u64 count, u32 start, u32* ends) {
     decreases |= load_at<Offset>(offsets, i + 1) < load_at<Offset>(offsets, i) ? 1 : 0;
     ends[i] = static_cast<u32>(load_at<Offset>(offsets, i + 1)) + shift;
   }
-  if (decreases != 0) fail(ErrorCode::invalid_argument, "invalid Arrow array: offsets decrease");
+  require_valid(decreases == 0, "offsets decrease");
 }
 
 }  // namespace
@@ -100,9 +100,7 @@ void Column::append_indices(const ArrayReader& array, Rows rows, const Array<u32
   read_integers(field_->type, array.entry(rows.begin, field_->type.width), rows.size(), indices.data());
   for (u64 i = 0; i < rows.size(); ++i) {
     const bool valid = array.is_valid(rows.begin + i);
-    if (valid && indices[i] >= remap.size()) {
-      fail(ErrorCode::invalid_argument, "invalid Arrow array: an index is outside its dictionary");
-    }
+    require_valid(!valid || indices[i] < remap.size(), "an index is outside its dictionary");
     narrow_.push_back(valid ? remap[indices[i]] : 0);
   }
 }
