@@ -221,10 +221,10 @@ TEST(CodecRegistry, NamesAndLevelsAreChecked) {
 
 TEST(CodecRegistry, ScratchIsInProportion) {
   for (const ByteCodec& codec : all_byte_codecs()) {
-    EXPECT_LE(scratch_for(codec.encoder, 4, codec.bound(4)), 16 * kibibyte) << codec.name;
-    EXPECT_LE(scratch_for(codec.decoder, 4, 4), 16 * kibibyte) << codec.name;
+    EXPECT_LE(scratch_for(codec.encoder, 4), 16 * kibibyte) << codec.name;
+    EXPECT_LE(scratch_for(codec.decoder, 4), 16 * kibibyte) << codec.name;
     if (codec.id == Codec::rans || codec.id == Codec::huffman) continue;
-    EXPECT_LE(scratch_for(codec.encoder, 65536, codec.bound(65536)), 32768U) << codec.name;
+    EXPECT_LE(scratch_for(codec.encoder, 65536), 32768U) << codec.name;
   }
 }
 
@@ -279,7 +279,7 @@ TEST_F(ChunksOnAFakeCard, ANamedDeviceMustReachEveryChunk) {
 TEST_F(ChunksOnAFakeCard, TheScratchLimitIsMetInWaves) {
   u64 coders_with_scratch = 0;
   for (const ByteCodec& each : all_byte_codecs()) {
-    const u64 one = scratch_for(each.encoder, raws[0].size(), each.bound(raws[0].size()));
+    const u64 one = scratch_for(each.encoder, raws[0].size());
     if (one == 0) continue;
     ++coders_with_scratch;
     const Placed placed(gpu, each.id, raws);
@@ -404,7 +404,7 @@ TEST_F(ChunksOnAFakeCard, ChunksTooLargeForAKernelGoThroughTheCpu) {
 TEST_F(ChunksOnAFakeCard, AnyCallMayFail) {
   const Placed placed(gpu, Codec::zstd, many(2, 50));
   const u64 held = card->counters.device_bytes;
-  const u64 one = scratch_for(byte_codec(Codec::zstd).encoder, 50, encoded_bound(Codec::zstd, 50));
+  const u64 one = scratch_for(byte_codec(Codec::zstd).encoder, 50);
   for (const Device device : {gpu, Device{}}) {
     EXPECT_GT(fail_each_call(*card.gpu(),
                              [&] {

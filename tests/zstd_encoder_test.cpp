@@ -164,9 +164,9 @@ TEST_P(ZstdEncoder, WritesOneStreamWhereverItFits) {
 
 TEST(ZstdEncoderScratch, IsHalfOfAUsualChunk) {
   const auto scratch_bytes = detail::byte_codec(Codec::zstd).encoder.scratch_bytes;
-  EXPECT_EQ(scratch_bytes(4, 100), 16);
-  EXPECT_EQ(scratch_bytes(65536, 70000), 32768);
-  EXPECT_EQ(scratch_bytes(u64{1} << 30, u64{1} << 31), 32768);
+  EXPECT_EQ(scratch_bytes(4), 16);
+  EXPECT_EQ(scratch_bytes(65536), 32768);
+  EXPECT_EQ(scratch_bytes(u64{1} << 30), 32768);
 }
 
 }  // namespace

@@ -6,12 +6,10 @@
 namespace zipflow::detail::batches {
 namespace {
 
-// Room beyond the bound would only cost scratch and copies.
-std::vector<ByteChunk> within_bounds(const ByteCodec& codec, std::span<const ByteChunk> chunks) {
-  std::vector<ByteChunk> trimmed(chunks.begin(), chunks.end());
-  for (auto& [input, output] : trimmed)
-    output = output.first(std::min(output.size(), codec.bound(input.size())));
-  return trimmed;
+bool has_large_chunk(const Task& task, std::span<const ByteChunk> chunks) {
+  return std::ranges::any_of(chunks, [&](const ByteChunk& chunk) {
+    return std::max(chunk.input.size(), chunk.output.size()) > task.most_gpu_bytes;
+  });
 }
 
 // The GPU tries those whose inputs it can take. The CPU gets the rest, and those that wanted more room.
@@ -51,17 +49,16 @@ void require_level(const ByteCodec& codec, std::optional<int> level) {
 
 std::shared_ptr<PendingChunks> code_batch(const Task& task, std::span<const ByteChunk> chunks) {
   const MemoryMap map(chunks);
-  std::vector<ByteChunk> trimmed;
-  if (task.coding == Coding::encode) chunks = trimmed = within_bounds(task.codec, chunks);
   const Side side(choose_device(task, map, [&] { return demand_of(task, chunks, map); }), map, task.options);
-
-  const bool has_large = side.card() && std::ranges::any_of(chunks, [&](const ByteChunk& chunk) {
-                           return std::max(chunk.input.size(), chunk.output.size()) > task.most_gpu_bytes;
-                         });
   const bool is_all_on_gpu = side.card() && !map.has(Residence::pageable) && !map.has(Residence::shared);
-  const bool has_staged = !is_all_on_gpu && std::ranges::any_of(chunks, [&](const ByteChunk& chunk) {
-    return side.stages(chunk.input) || side.stages(chunk.output);
-  });
+  if (is_all_on_gpu && !has_large_chunk(task, chunks)) return side.code(task, chunks);
+
+  std::vector<ByteChunk> trimmed(chunks.size());
+  std::ranges::transform(chunks, trimmed.begin(), [&](ByteChunk chunk) { return task.trimmed(chunk); });
+  chunks = trimmed;
+  const bool has_large = side.card() && has_large_chunk(task, chunks);
+  const bool has_staged = std::ranges::any_of(
+      chunks, [&](const ByteChunk& chunk) { return side.stages(chunk.input) || side.stages(chunk.output); });
   if (!has_large && !has_staged) return side.code(task, chunks);
   auto done = std::make_shared<PendingChunks>();
   done->results =

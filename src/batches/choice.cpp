@@ -77,7 +77,7 @@ Device faster_device(const Task& task, const MemoryMap& map, const Demand& deman
 Demand demand_of(const Task& task, std::span<const ByteChunk> chunks, const MemoryMap& map) {
   Demand demand{.chunks = chunks.size()};
   u64 most_staged = 0;
-  u64 most_scratch = 0;
+  u64 longest_input = 0;
   std::array<const std::byte*, 2> ends{};
   // Returns what a GPU would stage of them.
   const auto add = [&](std::span<const std::byte> bytes, u64 used, const std::byte*& last_end) -> u64 {
@@ -87,7 +87,8 @@ Demand demand_of(const Task& task, std::span<const ByteChunk> chunks, const Memo
     demand.hauls[kind].copies += std::exchange(last_end, bytes.data() + used) != bytes.data() ? 1 : 0;
     return kind == Residence::device ? 0 : bytes.size();
   };
-  for (const ByteChunk& chunk : chunks) {
+  for (const ByteChunk& whole : chunks) {
+    const ByteChunk chunk = task.trimmed(whole);
     const u64 raw = raw_bytes_of(task.coding, chunk);
     const u64 written =
         task.coding == Coding::encode ? std::min(chunk.output.size(), raw / 2) : chunk.output.size();
@@ -95,8 +96,9 @@ Demand demand_of(const Task& task, std::span<const ByteChunk> chunks, const Memo
     demand.longest = std::max(demand.longest, raw);
     most_staged = std::max(
         most_staged, add(chunk.input, chunk.input.size(), ends[0]) + add(chunk.output, written, ends[1]));
-    most_scratch = std::max(most_scratch, scratch_for(task.coder(), chunk.input.size(), chunk.output.size()));
+    longest_input = std::max<u64>(longest_input, chunk.input.size());
   }
+  const u64 most_scratch = scratch_for(task.coder(), longest_input);
   demand.least_gpu_scratch = most_staged == 0 ? most_scratch : 2 * std::max(most_staged, most_scratch);
   return demand;
 }

@@ -22,46 +22,80 @@ struct Wave {
   u64 scratch_bytes = 0;
 };
 
-std::vector<Wave> cut_waves(const DeviceCoder& coder, std::span<const ChunkJob> jobs, u64 limit) {
+// It remembers the last answer, since most batches are cut to one size.
+class ScratchSizes {
+ public:
+  explicit ScratchSizes(const DeviceCoder& coder) : coder_(coder) {}
+
+  u64 operator()(const ByteChunk& chunk) {
+    if (coder_.scratch_bytes != nullptr && std::exchange(size_, chunk.input.size()) != chunk.input.size())
+      bytes_ = scratch_for(coder_, size_);
+    return bytes_;
+  }
+
+ private:
+  const DeviceCoder& coder_;
+  u64 size_ = ~u64{0};
+  u64 bytes_ = 0;
+};
+
+std::vector<Wave> cut_waves(const DeviceCoder& coder, std::span<const ByteChunk> chunks,
+                            const JobOrder& order, u64 limit) {
+  if (coder.scratch_bytes == nullptr && order.size() <= most_wave_chunks) return {{0, order.size()}};
   std::vector<Wave> waves;
-  for (u64 job = 0; job < jobs.size(); ++job) {
-    const u64 own = scratch_for(coder, jobs[job].input_size, jobs[job].capacity);
+  Wave wave;
+  ScratchSizes scratch_of(coder);
+  for (u64 job = 0; job < order.size(); ++job) {
+    const u64 own = scratch_of(chunks[order.chunk_of(job)]);
     if (own > limit)
       fail(ErrorCode::out_of_memory, "one chunk needs {} bytes of scratch, and the limit leaves {}", own,
            limit);
-    if (waves.empty() || waves.back().count == most_wave_chunks || own > limit - waves.back().scratch_bytes)
-      waves.push_back({job});
-    ++waves.back().count;
-    waves.back().scratch_bytes += own;
+    if (wave.count == most_wave_chunks || own > limit - wave.scratch_bytes)
+      waves.push_back(std::exchange(wave, {job}));
+    ++wave.count;
+    wave.scratch_bytes += own;
   }
+  waves.push_back(wave);
   return waves;
 }
 
-void share_out_scratch(const DeviceCoder& coder, std::span<ChunkJob> jobs, u8* scratch) {
-  for (ChunkJob& job : jobs) {
-    job.scratch = scratch;
-    scratch += scratch_for(coder, job.input_size, job.capacity);
+void list_jobs(const DeviceCoder& coder, std::span<const ByteChunk> chunks, const JobOrder& order, Wave wave,
+               u8* scratch, ChunkJob* jobs) {
+  ScratchSizes scratch_of(coder);
+  for (u64 job = wave.first; job < wave.first + wave.count; ++job) {
+    const ByteChunk& chunk = chunks[order.chunk_of(job)];
+    jobs[job] = {reinterpret_cast<const u8*>(chunk.input.data()),
+                 reinterpret_cast<u8*>(chunk.output.data()),
+                 std::exchange(scratch, scratch + scratch_of(chunk)),
+                 static_cast<u32>(chunk.input.size()),
+                 static_cast<u32>(std::min<u64>(chunk.output.size(), zf::most_chunk_bytes)),
+                 {Cause::damaged}};
   }
-}
-
-// Large chunks start first, so that small ones fill the time that those take. Powers of two are close enough.
-std::vector<std::size_t> largest_first(std::span<const ByteChunk> chunks) {
-  constexpr std::size_t ranks = 65;
-  const auto rank = [&](std::size_t k) { return std::countl_zero(u64{chunks[k].input.size()}); };
-  std::array<std::size_t, ranks> next{};
-  for (std::size_t k = 0; k < chunks.size(); ++k) ++next[rank(k)];
-  std::exclusive_scan(next.begin(), next.end(), next.begin(), std::size_t{0});
-  std::vector<std::size_t> order(chunks.size());
-  for (std::size_t k = 0; k < chunks.size(); ++k) order[next[rank(k)]++] = k;
-  return order;
 }
 
 }  // namespace
 
-u64 scratch_for(const DeviceCoder& coder, u64 input_size, u64 capacity) {
-  if (coder.scratch_bytes == nullptr) return 0;
-  return align_up(coder.scratch_bytes(input_size, std::min<u64>(capacity, zf::most_chunk_bytes)),
-                  scratch_alignment);
+// Powers of two are close enough.
+JobOrder::JobOrder(std::span<const ByteChunk> chunks) : size_(chunks.size()) {
+  u64 total = 0;
+  u64 longest = 0;
+  for (const ByteChunk& chunk : chunks) {
+    total += chunk.input.size();
+    longest = std::max<u64>(longest, chunk.input.size());
+  }
+  if (longest * size_ <= 2 * total) return;
+
+  constexpr std::size_t ranks = 65;
+  const auto rank = [&](std::size_t k) { return std::countl_zero(u64{chunks[k].input.size()}); };
+  std::array<std::size_t, ranks> next{};
+  for (std::size_t k = 0; k < size_; ++k) ++next[rank(k)];
+  std::exclusive_scan(next.begin(), next.end(), next.begin(), std::size_t{0});
+  chunks_.resize(size_);
+  for (std::size_t k = 0; k < size_; ++k) chunks_[next[rank(k)]++] = k;
+}
+
+u64 scratch_for(const DeviceCoder& coder, u64 input_size) {
+  return coder.scratch_bytes == nullptr ? 0 : align_up(coder.scratch_bytes(input_size), scratch_alignment);
 }
 
 u64 raw_bytes_of(Coding coding, const ByteChunk& chunk) {
@@ -86,9 +120,9 @@ std::span<const ChunkResult> PendingChunks::wait() {
   if (!done) return results;
   card->gpu().finish_event(done.get());
   std::call_once(gathered, [&] {
-    results.resize(chunk_of_job.size());
-    for (std::size_t job = 0; job < chunk_of_job.size(); ++job)
-      results[chunk_of_job[job]] = result_of(load_at<ChunkJob>(jobs.get(), job).outcome);
+    results.resize(order.size());
+    for (std::size_t job = 0; job < order.size(); ++job)
+      results[order.chunk_of(job)] = result_of(load_at<ChunkJob>(jobs.get(), job).outcome);
   });
   return results;
 }
@@ -124,21 +158,12 @@ std::shared_ptr<PendingChunks> code_on_gpu(const DeviceCoder& coder, std::span<c
   auto pending = std::make_shared<PendingChunks>();
   if (chunks.empty()) return pending;
   pending->card = card;
-  pending->chunk_of_job = largest_first(chunks);
+  const JobOrder& order = pending->order = JobOrder(chunks);
   pending->jobs = card->borrow_pinned(chunks.size() * sizeof(ChunkJob));
-  const std::span jobs(reinterpret_cast<ChunkJob*>(pending->jobs.get()), chunks.size());
-  std::ranges::transform(pending->chunk_of_job, jobs.begin(), [&](std::size_t k) {
-    const auto& [input, output] = chunks[k];
-    return ChunkJob{reinterpret_cast<const u8*>(input.data()),
-                    reinterpret_cast<u8*>(output.data()),
-                    nullptr,
-                    static_cast<u32>(input.size()),
-                    static_cast<u32>(std::min<u64>(output.size(), zf::most_chunk_bytes)),
-                    {Cause::damaged}};
-  });
+  auto* const jobs = reinterpret_cast<ChunkJob*>(pending->jobs.get());
 
   const std::vector<Wave> waves =
-      cut_waves(coder, jobs, options.scratch_limit == 0 ? ~u64{0} : options.scratch_limit);
+      cut_waves(coder, chunks, order, options.scratch_limit == 0 ? ~u64{0} : options.scratch_limit);
   u64 scratch_bytes = 0;
   for (const Wave& wave : waves) scratch_bytes = std::max(scratch_bytes, wave.scratch_bytes);
   const std::string source = coder.source();
@@ -149,7 +174,7 @@ std::shared_ptr<PendingChunks> code_on_gpu(const DeviceCoder& coder, std::span<c
                                    .on_device(scratch_bytes);
   try {
     for (const Wave& wave : waves) {
-      if (scratch) share_out_scratch(coder, jobs.subspan(wave.first, wave.count), scratch.get());
+      list_jobs(coder, chunks, order, wave, scratch.get(), jobs);
       const zf::WaveParameters parameters{&jobs[wave.first]};
       card->gpu().launch(kernel, {static_cast<u32>(wave.count), 1, coder.threads},
                          std::as_bytes(std::span(&parameters, 1)), options.stream);

@@ -10,6 +10,20 @@ namespace zipflow::detail {
 
 enum class Coding { encode, decode };
 
+// Large chunks start first, so that small ones fill the time that those take.
+class JobOrder {
+ public:
+  JobOrder() = default;
+  explicit JobOrder(std::span<const ByteChunk> chunks);
+
+  std::size_t size() const { return size_; }
+  std::size_t chunk_of(std::size_t job) const { return chunks_.empty() ? job : chunks_[job]; }
+
+ private:
+  std::size_t size_ = 0;
+  std::vector<std::size_t> chunks_;  // none if they are of much the same size
+};
+
 // Any number of threads may use one at once.
 struct PendingChunks {
   PendingChunks() = default;
@@ -24,13 +38,13 @@ struct PendingChunks {
   // Only on a GPU.
   std::shared_ptr<Card> card;
   Memory jobs;
-  std::vector<std::size_t> chunk_of_job;
+  JobOrder order;
   OwnedEvent done;
   std::once_flag gathered;
 };
 
-// What a chunk of these sizes takes of the scratch.
-u64 scratch_for(const DeviceCoder& coder, u64 input_size, u64 capacity);
+// What a chunk of this size takes of the scratch.
+u64 scratch_for(const DeviceCoder& coder, u64 input_size);
 // What its time follows. A capacity may be far more than the chunk will fill.
 u64 raw_bytes_of(Coding coding, const ByteChunk& chunk);
 // Starting a thread takes as long as coding a small chunk, so small batches get fewer than `requested`.

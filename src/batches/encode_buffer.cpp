@@ -73,8 +73,8 @@ class BufferEncoder {
     Demand whole = demand_of(task_, {&buffer_, 1}, map_);
     whole.chunks = cut_.chunks;
     whole.longest = cut_.longest;
-    whole.least_gpu_scratch = 2 * std::max(cut_.longest + 2 * cut_.bound_of_one(),
-                                           scratch_for(task_.coder(), cut_.longest, cut_.slot_bytes));
+    whole.least_gpu_scratch =
+        2 * std::max(cut_.longest + 2 * cut_.bound_of_one(), scratch_for(task_.coder(), cut_.longest));
     return whole;
   }
 

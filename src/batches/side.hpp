@@ -13,6 +13,11 @@ struct Task {
   u64 most_gpu_bytes = zf::most_chunk_bytes;  // of a chunk
 
   const DeviceCoder& coder() const { return coding == Coding::encode ? codec.encoder : codec.decoder; }
+  // Without the room beyond an encoder's bound, which would only cost copies.
+  ByteChunk trimmed(ByteChunk chunk) const {
+    if (coding == Coding::decode) return chunk;
+    return {chunk.input, chunk.output.first(std::min(chunk.output.size(), codec.bound(chunk.input.size())))};
+  }
 };
 
 // The card whose stream may still be using the map's buffers. Null if there is none.

@@ -19,8 +19,8 @@ struct DeviceCoder {
   std::string_view header;
   std::string_view name;
   u32 threads = 32;
-  // It never falls as either size rises. Null if it needs none.
-  u64 (*scratch_bytes)(u64 input_size, u64 capacity) = nullptr;
+  // It never falls as the size rises. Null if it needs none.
+  u64 (*scratch_bytes)(u64 input_size) = nullptr;
   // If not 0, the compiler keeps to the registers that let a processor hold this many blocks.
   u32 resident_blocks = 0;
   // A bound on its `Shared`, for a decoder that the compiler makes a step of.

@@ -186,7 +186,7 @@ Outcome decode_wrapped(std::span<const u8> input, std::span<u8> output) {
   return format::Unwrapper<CpuInflater>(inflater).run<Kind>();
 }
 
-u64 segment_scratch(u64 input_size, u64 /*capacity*/) {
+u64 segment_scratch(u64 input_size) {
   return align_up(std::min<u64>(input_size, format::segment_bytes), sizeof(u32));
 }
 

@@ -84,7 +84,7 @@ Cause decode_segment(const Streams& streams, Segment segment, const u8* start, s
 
 u64 bound(u64 input_size) { return zf::segments::most_chunk_size(input_size); }
 
-u64 encoder_scratch_bytes(u64 input_size, u64) {
+u64 encoder_scratch_bytes(u64 input_size) {
   const u64 bytes = std::min<u64>(input_size, segment_bytes);
   return align_up(bytes, word_bytes) +
          divide_up(bytes, part_bytes) * zf::segments::spare_room_words * word_bytes;

@@ -23,7 +23,7 @@ struct Streams {
 };
 
 u64 bound(u64 input_size);
-u64 encoder_scratch_bytes(u64 input_size, u64 capacity);
+u64 encoder_scratch_bytes(u64 input_size);
 
 Outcome encode(const Streams& streams, std::span<const u8> input, std::span<u8> output);
 Outcome decode(const Streams& streams, std::span<const u8> input, std::span<u8> output);

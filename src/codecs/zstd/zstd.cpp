@@ -113,7 +113,7 @@ ByteCodec zstd_codec() {
       .decode = decode_zstd,
       .encoder = {.header = "codecs/zstd/encode.cuh",
                   .name = "zstd::Encoder",
-                  .scratch_bytes = [](u64 input_size, u64) -> u64 {
+                  .scratch_bytes = [](u64 input_size) -> u64 {
                     return zf::zstd::encoder_scratch_bytes(input_size);
                   }},
       .decoder = {.header = "codecs/zstd/decode.cuh", .name = "zstd::Decoder", .shared_bytes = 9 * kibibyte},
