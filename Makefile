@@ -1,6 +1,6 @@
 # Every target first installs what it needs. `make build` leaves the programs in build/release/bin, and the
 # Python package importable in .venv.
-.PHONY: build test check demo wheel archive lint clean setup setup-test packages sanitize library-tests \
+.PHONY: build test check demo wheel archive lint clean setup setup-test sanitize library-tests \
   program-tests torch-tests configure-release configure-sanitize fuzz fuzz-archive fuzz-build
 
 JOBS ?= $(shell nproc)
@@ -50,15 +50,15 @@ lint: configure-release configure-sanitize setup-test
 
 # The C++ tests, under AddressSanitizer and UndefinedBehaviorSanitizer, and some under ThreadSanitizer too.
 sanitize: configure-sanitize
-	cmake --build build/sanitize -j $(JOBS)
+	cmake --build build/sanitize -j $(JOBS) --target tests/all
 
 configure-release: setup
 	$(CONFIGURE) -B build/release -DCMAKE_BUILD_TYPE=Release -DZIPFLOW_TESTS=OFF -DZIPFLOW_PYTHON_MODULE=ON
 
-TESTS_ONLY = -DCMAKE_BUILD_TYPE=None -DZIPFLOW_TESTS=ON -DZIPFLOW_APPS=OFF -DZIPFLOW_ZFZIP=OFF -DZIPFLOW_BENCH=OFF \
+TESTS_ONLY = -DCMAKE_BUILD_TYPE=None -DZIPFLOW_TESTS=ON -DZIPFLOW_APPS=ON -DZIPFLOW_ZFZIP=OFF -DZIPFLOW_BENCH=OFF \
   -DZIPFLOW_EXAMPLES=OFF -DZIPFLOW_LLVM=OFF -DZIPFLOW_INSTALL=OFF
 
-configure-sanitize: packages
+configure-sanitize: setup
 	$(CONFIGURE) -B build/sanitize $(TESTS_ONLY) -DCMAKE_CXX_FLAGS=-Og -DZIPFLOW_SANITIZE=ON
 
 # Each of FUZZ_TARGETS, or every target, for FUZZ_SECONDS, and JOBS of them at a time.
@@ -70,7 +70,7 @@ fuzz: fuzz-build
 fuzz-archive: fuzz-build
 	tests/fuzz/run 1 $(JOBS)
 	mkdir -p dist build/fuzz/lib && rm -f build/fuzz/lib/*.so.*
-	ldd build/fuzz/bin/zipflow-fuzz | awk '$$3 ~ /^\/(usr|lib)/ && $$1 !~ /^lib(c|m|resolv)\./ { print $$3 }' | \
+	ldd build/fuzz/bin/zipflow-fuzz | awk '$$3 ~ /^\// && $$3 !~ /\.\.\/lib\// && $$1 !~ /^lib(c|m|resolv)\./ { print $$3 }' | \
 	  xargs -r cp -t build/fuzz/lib
 	tar czf dist/zipflow-fuzz.tar.gz --owner=0 --group=0 tests/fuzz/run tests/fuzz/inputs tests/support/emulated \
 	  $(addprefix build/fuzz/,bin/zipflow-fuzz lib tests/kernels corpus)
@@ -81,14 +81,11 @@ fuzz-build:
 	  -DCMAKE_CXX_FLAGS='-O1 -gline-tables-only' -DZIPFLOW_FUZZ=ON -DZIPFLOW_WERROR=OFF
 	cmake --build build/fuzz -j $(JOBS) --target zipflow-fuzz
 
-setup: packages
+setup:
 	@scripts/setup
 
 setup-test: setup
 	@scripts/setup test
-
-packages:
-	@scripts/setup packages
 
 clean:
 	rm -rf build dist .mypy_cache .pytest_cache .ruff_cache

@@ -2,6 +2,7 @@
 set(CMAKE_UNITY_BUILD ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
+# Apart from the command, so that the fuzzer can link it.
 add_library(zipflow-csv OBJECT
   zipflow/csv/blocks.cpp
   zipflow/csv/cells.cpp
@@ -10,7 +11,9 @@ add_library(zipflow-csv OBJECT
   zipflow/csv/layout.cpp
   zipflow/csv/reader.cpp
   zipflow/csv/text_file.cpp
-  zipflow/csv/writer.cpp)
+  zipflow/csv/writer.cpp
+  zipflow/process.cpp
+  zipflow/text.cpp)
 target_include_directories(zipflow-csv PUBLIC zipflow)
 target_link_libraries(zipflow-csv PUBLIC zipflow::zipflow zipflow::arrow fmt::fmt)
 
@@ -26,9 +29,7 @@ add_executable(zipflow-command
   zipflow/pack.cpp
   zipflow/parquet_input.cpp
   zipflow/parquet_table.cpp
-  zipflow/process.cpp
   zipflow/scan.cpp
-  zipflow/text.cpp
   zipflow/timeline.cpp
   zipflow/tune.cpp
   zipflow/unpack.cpp

@@ -3,6 +3,8 @@
 #include <lz4frame.h>
 #include <zlib.h>
 #include <zstd.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 #include "base/checksum.hpp"
 #include "codecs/checksums/crc32c.hpp"
@@ -57,11 +59,35 @@ void mend_gzip(std::span<u8> stream) {
   }
 }
 
+// The content of a frame that ends in its checksum, from a copy that claims to have none.
+std::optional<Input> unchecked_content(Codec codec, Input frame) {
+  constexpr u8 checksum_flag = 4;  // in both formats
+  if (frame.size() <= 2 * word || (frame[word] & checksum_flag) == 0) return std::nullopt;
+  Block copy(frame.begin(), frame.end() - word);
+  copy[word] ^= checksum_flag;
+  mend_checksums(codec, copy);
+  const Outcome outcome = byte_codec(codec).decode(copy, room_for_output());
+  if (outcome.cause != Cause::none) return std::nullopt;
+  return room_for_output().first(outcome.size);
+}
+
+void mend_zstd_frames(std::span<u8> stream) {
+  while (!stream.empty()) {
+    const u64 size = ZSTD_findFrameCompressedSize(stream.data(), stream.size());
+    if (ZSTD_isError(size) != 0) return;
+    const bool is_skippable = load_at<u32>(stream.data()) != ZSTD_MAGICNUMBER;
+    if (const auto content = is_skippable ? std::nullopt : unchecked_content(Codec::zstd, stream.first(size)))
+      store_at<u32>(&stream[size - word], XXH64(content->data(), content->size(), 0));
+    stream = stream.subspan(size);
+  }
+}
+
 void mend_lz4_frames(std::span<u8> stream) {
   using namespace zf::lz4;
   const auto has = [&](u64 bytes) { return bytes <= stream.size(); };
   const auto skip = [&](u64 bytes) { stream = stream.subspan(std::min<u64>(bytes, stream.size())); };
   while (has(word + 1) && load_at<u32>(stream.data()) == frame_magic) {
+    u8* const start = stream.data();
     const auto bytes_if = [bits = stream[word]](u32 flag, u64 bytes) {
       return (bits & flag) != 0 ? bytes : 0;
     };
@@ -77,6 +103,8 @@ void mend_lz4_frames(std::span<u8> stream) {
       skip(word + size + sum_bytes);
     }
     skip(word + bytes_if(flags::content_checksum, word));
+    if (const auto content = unchecked_content(Codec::lz4_frame, {start, stream.data()}))
+      store_at(stream.data() - word, xxh32(*content));
   }
 }
 
@@ -174,6 +202,7 @@ std::vector<CodedStream> sample_streams(Codec codec) {
 void mend_checksums(Codec codec, std::span<u8> stream) {
   if (codec == Codec::zlib) mend_zlib(stream);
   if (codec == Codec::gzip) mend_gzip(stream);
+  if (codec == Codec::zstd) mend_zstd_frames(stream);
   if (codec == Codec::lz4_frame) mend_lz4_frames(stream);
   if (codec == Codec::snappy_framed) mend_snappy_chunks(stream);
   if (codec == Codec::rans || codec == Codec::huffman) mend_segment(codec, stream);

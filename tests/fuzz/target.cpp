@@ -74,6 +74,9 @@ std::vector<Subject> all_subjects() {
   targets.insert(targets.end(), {stream_target(), container_target(), encodings_target(), plan_target(),
                                  expression_target(), frame_target(), array_target(), parquet_footer_target(),
                                  parquet_pages_target(), arrow_schema_target(), chunked_target()});
+#ifdef ZIPFLOW_HAS_CSV
+  targets.push_back(csv_target());
+#endif
   std::vector<Subject> subjects;
   for (const Target& target : targets) {
     subjects.push_back({target, Device::cpu()});

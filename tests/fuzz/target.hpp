@@ -31,6 +31,7 @@ Target parquet_footer_target();
 Target parquet_pages_target();
 Target arrow_schema_target();
 Target chunked_target();
+Target csv_target();
 
 // A target on one device. With kernels, its name ends in ".kernels".
 struct Subject {

@@ -1,10 +1,19 @@
 // Chunked arrays. An input is a description, in the order that `ChunkedRead` takes it, and then the chunks.
 #include "codecs/checksums/crc32c.hpp"
 #include "fuzz/coded_streams.hpp"
+#include "grids/fletcher.cuh"
 #include "support/chunks.hpp"
 
 namespace zipflow::testing::fuzz {
 namespace {
+
+u32 fletcher_checksum(Input bytes) {
+  u64 plain = 0;
+  u64 weighted = 0;
+  for (u64 k = 0; k < bytes.size(); k += 2)
+    weighted += plain += bytes[k] << 8 | (k + 1 < bytes.size() ? bytes[k + 1] : 0);
+  return zf::grids::fold_sum(weighted) << 16 | zf::grids::fold_sum(plain);
+}
 
 class ChunkedRead {
  public:
@@ -53,10 +62,14 @@ class ChunkedRead {
     if (array_.filters.empty() || chunk.offset > bytes_.size() || chunk.size > bytes_.size() - chunk.offset)
       return;
     const std::span stored = std::span(bytes_).subspan(chunk.offset, chunk.size);
-    if (array_.filters.back() == Filter::zlib) mend_checksums(Codec::zlib, stored);
-    if (array_.filters.back() == Filter::gzip) mend_checksums(Codec::gzip, stored);
-    if (array_.filters.back() == Filter::crc32c && stored.size() >= sizeof(u32))
-      store_at(stored.last(sizeof(u32)).data(), crc32c(stored.first(stored.size() - sizeof(u32))));
+    const Filter outermost = array_.filters.back();
+    if (outermost == Filter::zlib) mend_checksums(Codec::zlib, stored);
+    if (outermost == Filter::gzip) mend_checksums(Codec::gzip, stored);
+    if (outermost == Filter::zstd) mend_checksums(Codec::zstd, stored);
+    if (stored.size() < sizeof(u32)) return;
+    const Input checked = stored.first(stored.size() - sizeof(u32));
+    if (outermost == Filter::crc32c) store_at(&stored[checked.size()], crc32c(checked));
+    if (outermost == Filter::fletcher32) store_at(&stored[checked.size()], fletcher_checksum(checked));
   }
 
   Settings settings_;
