@@ -2,7 +2,7 @@
 
 # Only a copy loop that is timed is compiled here, so build quickly: light optimisation, and heavy headers read once.
 set(CMAKE_UNITY_BUILD ON)
-add_library(zipflow-bench-text OBJECT main.cpp memory_suite.cpp report.cpp summary.cpp)
+add_library(zipflow-bench-text OBJECT command_line.cpp main.cpp memory_suite.cpp report.cpp summary.cpp)
 target_include_directories(zipflow-bench-text PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(zipflow-bench-text
   PUBLIC zipflow fmt::fmt-header-only PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)

@@ -14,12 +14,12 @@ bool is_ingest_case(const std::string& name) {
       name);
 }
 
-void run_ingest_suite(const Settings& settings, const std::filesystem::path& json) {
+void run_ingest_suite(const Settings& settings) {
   const auto script = this_program().parent_path().parent_path() / "bench" / "ingest.py";
   if (!exists(script)) throw std::runtime_error("ingest needs " + script.string());
   std::fflush(stdout);
   run_program({find_python("ingest"), script.string(), "--data=" + settings.data.string(),
-               "--json=" + json.string(), fmt::format("--scale={}", settings.scale.value_or(10)),
+               "--json=" + settings.json.string(), fmt::format("--scale={}", settings.scale.value_or(10)),
                fmt::format("--cases={}", fmt::join(settings.files, ",")),
                fmt::format("--subjects={}", fmt::join(settings.subjects, ",")),
                fmt::format("--runs={}", settings.runs)},

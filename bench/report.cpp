@@ -12,9 +12,9 @@ double bits_per_row(std::uint64_t bytes, std::uint64_t rows) { return rows == 0 
 
 }  // namespace
 
-Report::Report(const std::filesystem::path& json) : path_(json) {
+Report::Report(const std::filesystem::path& json, bool append) : path_(json) {
   if (json.empty()) return;
-  json_.open(json);
+  json_.open(json, append ? std::ios::app : std::ios::out);
   if (!json_) throw std::runtime_error("cannot write " + json.string());
 }
 

@@ -48,7 +48,7 @@ struct Context {
 class Report {
  public:
   // With an empty path there is only the table.
-  explicit Report(const std::filesystem::path& json);
+  Report(const std::filesystem::path& json, bool append);
 
   void set_context(Context context) { context_ = std::move(context); }
   // Records what `measure` returns. If it throws, the failure is logged and the other subjects still run.

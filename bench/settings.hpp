@@ -30,11 +30,14 @@ struct Settings {
   Names columns;  // of lineitem, for `decode`; empty for all
   Names inputs;   // the cases of `codecs` and `plugins`, and the distributions of `encodings`; empty for all
   Names spills;   // the cases of `spill`, in full; never empty
-  Names transfers;  // the cases of `live`, in full; empty for all
-  Names queries;    // the cases of `tpch`; empty for all
-  Names files;      // the cases of `ingest`; empty for all
-  Names commands;   // the cases of `zfzip`, or their starts; empty for all
-  Names subjects;   // empty for all
+  Names transfers;             // the cases of `live`, in full; empty for all
+  Names queries;               // the cases of `tpch`; empty for all
+  Names files;                 // the cases of `ingest`; empty for all
+  Names commands;              // the cases of `zfzip`, or their starts; empty for all
+  Names subjects;              // empty for all
+  Names options;               // as they were given, each in one word
+  std::filesystem::path json;  // empty for none
+  bool append = false;
   std::optional<double> scale;
   std::filesystem::path data;
   std::filesystem::path source = "/usr/include";

@@ -30,17 +30,17 @@ std::filesystem::path find_python(const std::string& suite);
 std::string python_path();
 
 bool is_tpch_case(const std::string& name);
-// Runs a Python package, which adds its records to the end of `json` and prints its own summary.
-void run_tpch_suite(const Settings& settings, const std::filesystem::path& json);
+// Runs a Python package, which adds its records to the end of the JSON file and prints its own summary.
+void run_tpch_suite(const Settings& settings);
 
 bool is_zfzip_case(const std::string& name);
 // Runs a script in the same way.
-void run_zfzip_suite(const Settings& settings, const std::filesystem::path& json);
+void run_zfzip_suite(const Settings& settings);
 
-void run_recompile_suite(const Settings& settings, const std::filesystem::path& json);
+void run_recompile_suite(const Settings& settings);
 
 bool is_ingest_case(const std::string& name);
-void run_ingest_suite(const Settings& settings, const std::filesystem::path& json);
+void run_ingest_suite(const Settings& settings);
 
 // `load` starts this program again with the flag and a folder, to time a process's first load.
 constexpr std::string_view first_load_flag = "--first-load";

@@ -34,7 +34,7 @@ bool is_tpch_case(const std::string& name) {
   return name == "q1/capped" || name == "q6/capped";
 }
 
-void run_tpch_suite(const Settings& settings, const std::filesystem::path& json) {
+void run_tpch_suite(const Settings& settings) {
   const Names subjects{"zipflow", "zipflow-independent", "zipflow-default", "zipflow-decode", "raw", "duckdb",
                        "nvcomp"};
   Names chosen;
@@ -53,7 +53,7 @@ void run_tpch_suite(const Settings& settings, const std::filesystem::path& json)
                              (folder / "tpch").string());
   std::fflush(stdout);
   run_program({find_python("tpch"), "-m", "tpch", "--data=" + settings.data.string(),
-               "--json=" + json.string(), fmt::format("--scale={}", settings.scale.value_or(10)),
+               "--json=" + settings.json.string(), fmt::format("--scale={}", settings.scale.value_or(10)),
                fmt::format("--cases={}", fmt::join(settings.queries, ",")),
                fmt::format("--subjects={}", fmt::join(chosen, ",")), fmt::format("--runs={}", settings.runs),
                fmt::format("--timeout={}", settings.timeout),

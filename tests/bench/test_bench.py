@@ -135,6 +135,20 @@ def test_live_accepts_its_cases_and_subjects(tmp_path: Path, cases: str) -> None
     assert_one_line(result, 1, "GPU")
 
 
+def test_all_goes_on_past_the_suites_that_fail(tmp_path: Path) -> None:
+    output = tmp_path / "records.jsonl"
+    output.write_text("an earlier run\n")
+    flags = ["--scale", 0.01, "--subjects", "zipflow", "--threads", 1, "--runs", 5, "--input", __file__]
+    result = bench("all", *flags, "--data", tmp_path, "--json", output)
+    assert result.returncode == 1
+    assert result.stderr.endswith(
+        "failed: load,decode,tuning,codecs,encodings,plugins,spill,live,recompile\n"
+    )
+    records = [json.loads(line) for line in output.read_text().splitlines()]
+    assert {record["suite"] for record in records} == {"tpch", "ingest", "cpu", "memory", "zfzip"}
+    assert {record["threads"] for record in records if record["suite"] == "cpu"} == {1}
+
+
 def test_an_unwritable_report_fails_before_any_work(tmp_path: Path) -> None:
     assert_one_line(bench("cpu", "--json", tmp_path / "absent" / "records.jsonl"), 1, "records.jsonl")
 
@@ -144,6 +158,8 @@ def test_an_unwritable_report_fails_before_any_work(tmp_path: Path) -> None:
     [
         ([], "suite"),
         (["sprint"], "sprint"),
+        (["all,cpu"], "all"),
+        (["all", "--cases", "orders"], "--cases"),
         (["cpu", "--colour"], "--colour"),
         (["cpu", "--runs", "1"], "--runs"),
         (["cpu", "--scale", "0"], "--scale"),
