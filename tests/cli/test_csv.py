@@ -165,6 +165,12 @@ def test_quoted_line_breaks_and_rows_longer_than_a_block():
     assert read("id,text\n" + rows)[0].to_pydict() == {"id": [0, 1, 2], "text": texts}
 
 
+@pytest.mark.parametrize("mark", "\t;|")
+@pytest.mark.parametrize("content", ['"id","a_b"\n1,"c_d"\n', 'id,"a_b"\n1,"c_d"\n', '"id","a_b"\n'])
+def test_what_is_quoted_in_every_row_is_no_delimiter(content, mark):
+    assert read(content.replace("_", mark))[0].column_names == ["id", f"a{mark}b"]
+
+
 def test_a_quote_within_a_bare_field_is_text():
     assert read('a,b\n5" x,""""\n6"",""\n')[0].to_pydict() == {"a": ['5" x', '6""'], "b": ['"', ""]}
 

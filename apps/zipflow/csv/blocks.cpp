@@ -16,8 +16,8 @@ constexpr std::size_t smallest_block = 1 << 20;
 constexpr std::size_t largest_block = 64 << 20;
 constexpr std::size_t longest_row = 512 << 20;
 
-// Where text follows a closing quote, in whole rows; npos if nowhere. The parser would drop those quotes, and
-// join the rows between two that were never closed.
+}  // namespace
+
 std::size_t find_text_after_quote(std::string_view rows, char delimiter) {
   const auto ends_field = [&](char byte) { return byte == delimiter || byte == '\n' || byte == '\r'; };
   for (std::size_t at = rows.find('"'); at < rows.size(); at = rows.find('"', at + 1)) {
@@ -31,8 +31,6 @@ std::size_t find_text_after_quote(std::string_view rows, char delimiter) {
   }
   return std::string_view::npos;
 }
-
-}  // namespace
 
 void PaddingRemover::apply(std::string& text, std::size_t start) {
   std::size_t kept = start;

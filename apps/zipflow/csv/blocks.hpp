@@ -31,6 +31,10 @@ class PaddingRemover {
   bool in_quotes_ = false;
 };
 
+// Where text follows a closing quote, in whole rows; npos if nowhere. The parser would drop those quotes, and
+// join the rows between two that were never closed.
+std::size_t find_text_after_quote(std::string_view rows, char delimiter);
+
 arrow::csv::ParseOptions parse_options(char delimiter, bool quoting);
 
 std::vector<Cell> column_cells(const arrow::csv::BlockParser& parser, std::size_t column);

@@ -22,6 +22,7 @@ struct Record {
   std::vector<std::string> fields;
   std::vector<bool> quoted;
   std::size_t used = 0;  // the fields up to the last that is not empty
+  bool has_stray_quote = false;
 };
 
 // Text that starts on `line` of its file.
@@ -51,11 +52,13 @@ std::vector<Record> split_records(const Sample& sample, char delimiter, bool quo
     if (!parser.Parse(text, &size).ok() || parser.num_rows() == 0) break;
     Record record{.line = line + count_line_ends(text.substr(0, text.find_first_not_of("\r\n")))};
     record.next_line = line += count_line_ends(text.substr(0, size));
+    record.has_stray_quote = find_text_after_quote(text.substr(0, size), delimiter) < size;
     text.remove_prefix(size);
     for (int column = 0; column < parser.num_cols(); ++column) {
       const Cell cell = column_cells(parser, column)[0];
       record.fields.emplace_back(cell.quoted ? cell.text : trim(cell.text));
       record.quoted.push_back(cell.quoted);
+      record.has_stray_quote |= !cell.quoted && cell.text.find('"') != std::string_view::npos;
       if (cell.quoted || !record.fields.back().empty()) record.used = record.fields.size();
     }
     if (record.used > 0) records.push_back(std::move(record));
@@ -63,25 +66,35 @@ std::vector<Record> split_records(const Sample& sample, char delimiter, bool quo
   return records;
 }
 
-// The number of records that have the most common number of fields; 0 if most have only one.
-std::size_t agreement(const std::vector<Record>& records) {
-  std::map<std::size_t, std::size_t> counts;
-  for (const Record& record : records) ++counts[record.fields.size()];
-  const std::size_t undivided = std::exchange(counts[1], 0);
-  std::size_t best = 0;
-  for (const auto& [fields, count] : counts) best = std::max(best, count);
-  return 4 * best >= undivided ? best : 0;  // a short table can have more lines of title than rows
+// Of the records that have the most common number of fields. None if most have only one.
+struct Agreement {
+  std::size_t records = 0;
+  std::size_t well_quoted = 0;
+
+  auto operator<=>(const Agreement&) const = default;
+};
+
+Agreement agreement_of(const std::vector<Record>& records) {
+  std::map<std::size_t, Agreement> by_fields;
+  for (const Record& record : records) {
+    ++by_fields[record.fields.size()].records;
+    by_fields[record.fields.size()].well_quoted += record.has_stray_quote ? 0 : 1;
+  }
+  const std::size_t undivided = std::exchange(by_fields[1], {}).records;
+  Agreement best;
+  for (const auto& [fields, agreement] : by_fields) best = std::max(best, agreement);
+  return 4 * best.records >= undivided ? best : Agreement();  // a short table can have a longer title
 }
 
 char detect_delimiter(const Sample& sample) {
   std::string best = ",";
-  std::size_t best_agreement = 0;
+  Agreement best_agreement;
   for (const char delimiter : common_delimiters) {
-    const std::size_t count = agreement(split_records(sample, delimiter, true));
-    if (count == 0 || count < best_agreement) continue;
-    if (count > best_agreement) best.clear();
+    const Agreement agreement = agreement_of(split_records(sample, delimiter, true));
+    if (agreement.records == 0 || agreement < best_agreement) continue;
+    if (agreement > best_agreement) best.clear();
     best += delimiter;
-    best_agreement = count;
+    best_agreement = agreement;
   }
   if (best.find('\t') != std::string::npos) return '\t';  // values have commas far more often than tabs
   if (best.size() > 1)

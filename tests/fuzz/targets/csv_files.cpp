@@ -94,7 +94,11 @@ bool run_csv(Input input, Device) {
   options.text_columns = rows->ColumnNames();
   const Rows texts = read_csv(name, settings.rest(), options);
   require(texts && texts->num_rows() == rows->num_rows(), "the same rows can be read as text");
-  const Rows again = read_csv("again.csv", written(rows), {});
+  // Many control characters would look binary, and nothing but nulls like blank rows.
+  cli::csv::Options as_written{.encoding = "UTF-8", .keep_blank_rows = true};
+  // With no bare field, quotes say nothing.
+  if (rows->schema()->Equals(texts->schema())) as_written.text_columns = options.text_columns;
+  const Rows again = read_csv("again.csv", written(rows), as_written);
   require(again && again->ColumnNames() == rows->ColumnNames(), "the names come back");
   require(again->num_rows() == rows->num_rows(), "the rows come back");
   for (int i = 0; i < rows->num_columns(); ++i) {
