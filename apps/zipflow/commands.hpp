@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "csv/options.hpp"
+#include "input.hpp"
 #include "zipflow/pack.hpp"
 #include "zipflow/scan.hpp"
 
@@ -37,9 +37,6 @@ struct InspectArguments {
   bool source = false;
 };
 
-// How a file reaches the device.
-enum class Path { packed, parquet, live };
-
 struct LoadArguments {
   std::string input;
   std::vector<std::string> more_inputs;  // of Parquet
@@ -53,11 +50,6 @@ struct LoadArguments {
   bool verify = false;
   bool json = false;
 };
-
-// Whether it is to be taken for a .zf table, as is all that is not a regular file.
-bool is_packed(const std::string& path);
-// A folder, or several files, can only be Parquet.
-Path path_for(const std::string& input, const std::vector<std::string>& more_inputs);
 
 struct ScanArguments {
   std::string input;

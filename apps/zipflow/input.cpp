@@ -1,5 +1,5 @@
-// Reading the files that `pack` is given as one stream of record batches. One file is open at a time, and no
-// reader holds more than a few batches, so memory does not grow with the table.
+// One file is open at a time, and no reader holds more than a few batches, so memory does not grow with the
+// table.
 #include "input.hpp"
 
 #include <arrow/adapters/orc/adapter.h>
@@ -11,7 +11,6 @@
 #include <filesystem>
 #include <fstream>
 
-#include "commands.hpp"
 #include "csv/reader.hpp"
 #include "parquet_input.hpp"
 #include "text.hpp"

@@ -1,4 +1,4 @@
-// Reading the files that `pack` is given as one stream of record batches.
+// Telling what kind of file an input is, and reading those that need Arrow as one stream of record batches.
 #pragma once
 
 #include <string>
@@ -9,6 +9,14 @@
 #include "process.hpp"
 
 namespace zipflow::cli {
+
+// How a file reaches the device.
+enum class Path { packed, parquet, live };
+
+// Whether it is to be taken for a .zf table, as is all that is not a regular file.
+bool is_packed(const std::string& path);
+// A folder, or several files, can only be Parquet.
+Path path_for(const std::string& input, const std::vector<std::string>& more_inputs);
 
 // The rows of `paths` in order, with the first file's metadata. All schemas are compared before a row is
 // given out. `notes` receives a line for each guess that reading CSV took.

@@ -3,7 +3,6 @@
 #include <arrow/array/array_primitive.h>
 #include <arrow/compute/cast.h>
 
-#include "commands.hpp"
 #include "input.hpp"
 #include "text.hpp"
 

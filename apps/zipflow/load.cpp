@@ -246,7 +246,9 @@ void print_report(const LoadArguments& arguments, const LoadReport& report) {
 }  // namespace
 
 void run_load(const LoadArguments& arguments) {
-  const TimelineFile timeline(arguments.trace, {arguments.input}, arguments.overwrite);
+  std::vector<std::string> inputs = arguments.more_inputs;
+  inputs.push_back(arguments.input);
+  const TimelineFile timeline(arguments.trace, inputs, arguments.overwrite);
   LoadReport report;
   at_place(arguments.input, [&] { measure_or_leave_trace(arguments, timeline, report); });
   timeline.write(report.trace);

@@ -73,7 +73,7 @@ void add_plugin(CLI::App& command) {
 }
 
 constexpr const char* csv_group = "CSV options, for what cannot be detected";
-constexpr const char* packed_group = "Options for a .zf table";
+constexpr const char* packed_group = "Options for a .zf table or Parquet";
 
 void add_csv_options(CLI::App& command, csv::Options& options, const std::string& group = csv_group) {
   add_value(command, "--delimiter", "CHAR", "Between fields: one character, or 'tab'",
@@ -140,7 +140,7 @@ void add_pack(CLI::App& app, PackArguments& arguments) {
 
 void add_unpack(CLI::App& app, UnpackArguments& arguments) {
   CLI::App& command = *app.add_subcommand("unpack", "Write a .zf table as Parquet, Arrow IPC or CSV");
-  command.add_option("FILE", arguments.input, "A .zf table")->type_name("")->required();
+  command.add_option("FILE", arguments.input, "A .zf table, or Parquet")->type_name("")->required();
   command.add_option("-o,--output", arguments.output, "The file to write: .parquet, .arrow or .csv")
       ->type_name("OUT")
       ->required();
@@ -156,7 +156,7 @@ void add_unpack(CLI::App& app, UnpackArguments& arguments) {
 void add_inspect(CLI::App& app, InspectArguments& arguments) {
   CLI::App& command =
       *app.add_subcommand("inspect", "Show a table's columns, plans and sizes, or its kernels");
-  command.add_option("FILE", arguments.input, "A .zf table")->type_name("")->required();
+  command.add_option("FILE", arguments.input, "A .zf table, or Parquet")->type_name("")->required();
   add_columns(command, arguments.columns);
   command.add_flag("--stages", arguments.stages, "Show the stages that each kernel fuses");
   command.add_flag("--source", arguments.source, "Show each kernel's CUDA source");

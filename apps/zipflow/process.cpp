@@ -18,6 +18,15 @@ std::atomic<int> pending_signal = 0;
 // The library registers no callback on its tokens, so a request only sets a flag.
 std::stop_source interrupts;
 
+// A folder stands for all that is below it, but for names that start with a dot or an underscore.
+bool is_among(const std::filesystem::path& file, const std::string& input) {
+  std::error_code ignored;
+  for (auto path = canonical(file, ignored); !equivalent(path, input, ignored); path = path.parent_path()) {
+    if (!path.has_relative_path() || path.filename().string().find_first_of("._") == 0) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 void defer_interrupts() {
@@ -45,7 +54,7 @@ void check_output(const std::string& output, const std::vector<std::string>& inp
   const auto status = std::filesystem::status(output, ignored);
   if (!exists(status)) return;
   for (const std::string& input : inputs) {
-    if (std::filesystem::equivalent(input, output, ignored)) fail("{}: the output is also an input", output);
+    if (is_among(output, input)) fail("{}: the output is also an input", output);
   }
   if (!is_regular_file(status)) fail("{}: exists and is not a regular file", output);
   if (!overwrite) fail("{}: already exists; --force replaces it", output);

@@ -50,8 +50,7 @@ bool has_word(std::string_view text, std::string_view word) {
 std::optional<std::vector<std::string>> named_columns(const Table& table, const Query& query) {
   const auto folded = [](std::string text) {
     std::erase(text, '"');
-    std::ranges::transform(text, text.begin(), [](unsigned char letter) { return std::tolower(letter); });
-    return text;
+    return lowercase(text);
   };
   std::string items = "," + query.select + ",";
   std::erase_if(items, [](unsigned char letter) { return std::isspace(letter); });

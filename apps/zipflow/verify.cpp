@@ -13,25 +13,19 @@
 namespace zipflow::cli {
 namespace {
 
-TypePtr floats_as_integers(const TypePtr& type);
+using Retype = TypePtr(const TypePtr&);
 
-arrow::FieldVector floats_as_integers(arrow::FieldVector fields) {
-  for (auto& field : fields) field = field->WithType(floats_as_integers(field->type()));
+arrow::FieldVector retyped(arrow::FieldVector fields, Retype retype) {
+  for (auto& field : fields) field = field->WithType(retype(field->type()));
   return fields;
 }
 
-// A type of the same layout under which equal means the same bits, for NaN payloads and -0.0 too.
-TypePtr floats_as_integers(const TypePtr& type) {
-  const arrow::FieldVector fields = floats_as_integers(type->fields());
+// A type of the same layout, but for what `retype` makes of the types within.
+TypePtr retyped_within(const TypePtr& type, Retype retype) {
+  const arrow::FieldVector fields = retyped(type->fields(), retype);
   switch (type->id()) {
-    case arrow::Type::HALF_FLOAT:
-      return arrow::uint16();
-    case arrow::Type::FLOAT:
-      return arrow::uint32();
-    case arrow::Type::DOUBLE:
-      return arrow::uint64();
     case arrow::Type::EXTENSION:
-      return floats_as_integers(storage_type(type));
+      return retype(storage_type(type));
     case arrow::Type::STRUCT:
       return arrow::struct_(fields);
     case arrow::Type::LIST:
@@ -44,22 +38,36 @@ TypePtr floats_as_integers(const TypePtr& type) {
                                     static_cast<const arrow::FixedSizeListType&>(*type).list_size());
     case arrow::Type::DICTIONARY: {
       const auto& dictionary = static_cast<const arrow::DictionaryType&>(*type);
-      return arrow::dictionary(dictionary.index_type(), floats_as_integers(dictionary.value_type()));
+      return arrow::dictionary(dictionary.index_type(), retype(dictionary.value_type()));
     }
     default:
       return type;
   }
 }
 
-BatchPtr import_bits(const Batch& batch) {
-  return import_batch(batch, arrow::schema(floats_as_integers(import_schema(batch)->fields())));
+// Equal then means the same bits, for NaN payloads and -0.0 too.
+TypePtr floats_as_integers(const TypePtr& type) {
+  if (type->id() == arrow::Type::HALF_FLOAT) return arrow::uint16();
+  if (type->id() == arrow::Type::FLOAT) return arrow::uint32();
+  if (type->id() == arrow::Type::DOUBLE) return arrow::uint64();
+  return retyped_within(type, floats_as_integers);
 }
+
+TypePtr without_dictionaries(const TypePtr& type) {
+  if (type->id() != arrow::Type::DICTIONARY) return retyped_within(type, without_dictionaries);
+  return without_dictionaries(static_cast<const arrow::DictionaryType&>(*type).value_type());
+}
+
+SchemaPtr bits_schema(const arrow::Schema& schema) {
+  return arrow::schema(retyped(schema.fields(), floats_as_integers));
+}
+
+BatchPtr import_bits(const Batch& batch) { return import_batch(batch, bits_schema(*import_schema(batch))); }
 
 BatchPtr view_bits(const arrow::RecordBatch& batch) {
   ArrowArray exported;
   check(arrow::ExportRecordBatch(batch, &exported));
-  return unwrap(
-      arrow::ImportRecordBatch(&exported, arrow::schema(floats_as_integers(batch.schema()->fields()))));
+  return unwrap(arrow::ImportRecordBatch(&exported, bits_schema(*batch.schema())));
 }
 
 bool has_dictionary(const arrow::DataType& type) {
@@ -87,12 +95,9 @@ void compare_bits(const Batch& actual, std::uint64_t offset, const Batch& expect
 }
 
 // A column's values as bits, whatever dictionaries they came through.
-ArrayPtr plain_bits(ArrayPtr array, TypePtr type) {
+ArrayPtr plain_bits(ArrayPtr array, const TypePtr& type) {
   if (array->type_id() == arrow::Type::EXTENSION)
     array = static_cast<const arrow::ExtensionArray&>(*array).storage();
-  type = storage_type(type);
-  if (type->id() == arrow::Type::DICTIONARY)
-    type = static_cast<const arrow::DictionaryType&>(*type).value_type();
   if (!array->type()->Equals(type)) array = unwrap(arrow::compute::Cast(*array, type));
   return view_bits(
              *arrow::RecordBatch::Make(arrow::schema({arrow::field("", type)}), array->length(), {array}))
@@ -101,13 +106,12 @@ ArrayPtr plain_bits(ArrayPtr array, TypePtr type) {
 
 // `ours` starts with the rows of `theirs`.
 bool starts_with(const ArrayPtr& ours, const arrow::ChunkedArray& theirs) {
+  const TypePtr stored = storage_type(ours->type());
+  const TypePtr type = has_dictionary(*stored) ? without_dictionaries(stored) : stored;
   std::int64_t first = 0;
   return std::ranges::all_of(theirs.chunks(), [&](const ArrayPtr& chunk) {
     const ArrayPtr own = ours->Slice(std::exchange(first, first + chunk->length()), chunk->length());
-    // Joining row groups merges the dictionaries within a nested column.
-    if (ours->type_id() != arrow::Type::DICTIONARY && has_dictionary(*ours->type()))
-      return own->ToString() == chunk->ToString();
-    return plain_bits(own, ours->type())->Equals(plain_bits(chunk, ours->type()));
+    return plain_bits(own, type)->Equals(plain_bits(chunk, type));
   });
 }
 

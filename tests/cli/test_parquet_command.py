@@ -101,3 +101,31 @@ def test_a_scan_reads_with_arrow_only_what_it_must():
     assert pq.read_table("out.parquet").to_pylist() == TRIPS.to_pylist()
     Path("t.csv").write_text("a,b\n1,2\n3,4\n")
     assert succeed("scan", "t.csv", "--select", "sum(a * b) AS total").stdout.split() == ['"total"', "14"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "load lake/a.parquet lake/b/c.parquet --trace lake/b/c.parquet",
+        "load lake --trace lake/a.parquet",
+        "scan lake -o lake/b/c.parquet",
+        "unpack lake -o lake/a.parquet",
+    ],
+)
+def test_no_file_of_a_table_is_replaced(command):
+    Path("lake/b").mkdir(parents=True)
+    for name in ["lake/a.parquet", "lake/b/c.parquet"]:
+        pq.write_table(TRIPS, name)
+    assert "also an input" in refuse(*command.split(), "--force")
+    for _ in range(2):
+        succeed("load", "lake", "--trace", "lake/_trace.json", "--force")
+
+
+def test_dictionaries_within_columns_are_verified():
+    words = pa.dictionary(pa.int32(), pa.string())
+    schema = pa.schema({"list": pa.list_(words), "pair": pa.struct({"a": words, "b": pa.float64()})})
+    with pq.ParquetWriter("t.parquet", schema) as writer:
+        for group in range(3):
+            rows = [{"list": [f"{group}/{n}"], "pair": {"a": f"{n % 30 + group}", "b": n}} for n in range(50)]
+            writer.write_table(pa.Table.from_pylist(rows, schema))
+    assert report("load", "t.parquet", "--verify")["verified"]
