@@ -63,7 +63,7 @@ def test_every_command_takes_plugins():
 
 
 @pytest.mark.parametrize(
-    "path", sorted((ROOT / "tests/golden/plugins").iterdir()), ids=lambda path: path.name
+    "path", sorted((ROOT / "tests/golden/plugins").glob("*.zf")), ids=lambda path: path.name
 )
 def test_stored_tables_open_with_the_examples_built_anew(path):
     assert unpack(path, *PLUGINS).equals(golden_table())
@@ -82,6 +82,18 @@ path = pathlib.Path({str(BIN.parent / "plugins/varints.so")!r})
 assert zipflow.load_plugin(path) == zipflow.load_plugin(str(path)) == "varints"
 packed = zipflow.open(zipflow.pack_to_bytes(table, plans={{"x": "varints"}}))
 assert pa.table(packed.load(device="cpu")).equals(table)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_plugin_that_was_built_again_is_not_taken_for_the_old_one():
+    make(ENCODE + DECODE)
+    script = f"""
+import subprocess, pytest, zipflow
+zipflow.load_plugin("flip.so")
+subprocess.run([{str(DRIVER)!r}, "flip.c", "-o", "flip.so"], check=True)
+with pytest.raises(zipflow.ArgumentError, match="flip.so: it has changed since it was loaded"):
+    zipflow.load_plugin("flip.so")
 """
     subprocess.run([sys.executable, "-c", script], check=True)
 

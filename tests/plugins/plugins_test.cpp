@@ -5,6 +5,9 @@
 // two.
 #include <fmt/format.h>
 
+#include <fstream>
+
+#include "encodings/plugin/loaded.hpp"
 #include "support/emulator.hpp"
 #include "support/forgery.hpp"
 #include "support/kernels.hpp"
@@ -179,6 +182,31 @@ TEST_P(PluginKernels, AnyScheduleGivesTheSameBytes) {
   if (GetParam() == Backend::emulator && test_scale() == 1) tunings = {tunings[1], tunings.back()};
   tunings.push_back({.fuse = false});
   for (const Tuning& tuning : tunings) EXPECT_TRUE(has_rows(load_tuned(packed, tuning), {sample.table}));
+}
+
+static_assert(sizeof(plugin::Description) == 128 && offsetof(plugin::Description, streams) == 48 &&
+                  sizeof(plugin::Stream) == 16 && sizeof(plugin::Chunk) == 56,
+              "plug-ins that are already built have this layout");
+
+// An example, with the device source that the first zipflow-cc gave it. Never change those files.
+UsersCodec first_version_of(const UsersCodec& codec) {
+  std::ostringstream source;
+  for (const std::string& name : {std::string("common"), codec.name})
+    source << std::ifstream(ZIPFLOW_ROOT "/tests/golden/plugins/version-1/" + name + ".txt").rdbuf();
+  static auto& texts = *new std::deque<std::string>;
+  plugin::Description old = plugins::loaded_for(*Forgery(pack_sample(sample_of(codec, 1))).nodes(0)[0]);
+  old.name = texts.emplace_back("first_" + codec.name).c_str();
+  old.device_source = texts.emplace_back(source.str()).c_str();
+  plugins::add(old);
+  return {old.name, codec.step, codec.bits};
+}
+
+TEST_P(PluginKernels, ThoseOfTheFirstVersionStillRun) {
+  for (const UsersCodec& codec : std::span(codecs).first(4)) {
+    Sample sample = sample_of(codec, tile_size + 1);
+    sample.options.plans["x"] = plan_over_bitpack(first_version_of(codec));
+    EXPECT_TRUE(round_trips(sample)) << codec.name;
+  }
 }
 
 ZIPFLOW_ON_GPUS(PluginKernels);

@@ -17,6 +17,7 @@ struct Library {
   std::array<std::optional<Loaded>, most_plugins> loaded;
   std::array<Encoding, most_plugins> encodings;
   std::atomic<u32> count = 0;
+  std::map<const plugin::Description*, std::filesystem::file_time_type> file_times;
 };
 
 Library& library() {
@@ -43,22 +44,13 @@ const plugin::Description& open_description(const std::filesystem::path& path) {
   return *description;
 }
 
-void add(const plugin::Description& description) {
-  Library& all = library();
-  const std::lock_guard lock(all.mutex);
-  const std::string_view name = description.name;
-  for (u32 index = 0; index < all.count; ++index) {
-    if (name != all.loaded[index]->name) continue;
-    if (description.fingerprint == all.loaded[index]->fingerprint) return;
-    fail(ErrorCode::invalid_argument, "another plug-in named '{}' is loaded already", name);
-  }
-  if (name == "auto")
-    fail(ErrorCode::invalid_argument, "the name '{}' is ZipFlow's own; give zipflow-cc another with --name",
-         name);
-  if (all.count == most_plugins)
-    fail(ErrorCode::unsupported, "at most {} plug-ins can be loaded", most_plugins);
-  all.encodings[all.count] = make_encoding(all.loaded[all.count].emplace(description));
-  ++all.count;
+// For a path that it has seen, the loader gives the old code.
+void require_unchanged(const plugin::Description& description, const std::filesystem::path& path) {
+  std::error_code is_gone;
+  const auto time = std::filesystem::last_write_time(path, is_gone);
+  const std::lock_guard lock(library().mutex);
+  if (library().file_times.emplace(&description, time).first->second != time && !is_gone)
+    fail(ErrorCode::invalid_argument, "it has changed since it was loaded; start a new process to use it");
 }
 
 u32 index_for(const Plan& plan) {
@@ -81,6 +73,24 @@ u32 index_for(const Plan& plan) {
 
 }  // namespace
 
+void add(const plugin::Description& description) {
+  Library& all = library();
+  const std::lock_guard lock(all.mutex);
+  const std::string_view name = description.name;
+  for (u32 index = 0; index < all.count; ++index) {
+    if (name != all.loaded[index]->name) continue;
+    if (description.fingerprint == all.loaded[index]->fingerprint) return;
+    fail(ErrorCode::invalid_argument, "another plug-in named '{}' is loaded already", name);
+  }
+  if (name == "auto")
+    fail(ErrorCode::invalid_argument, "the name '{}' is ZipFlow's own; give zipflow-cc another with --name",
+         name);
+  if (all.count == most_plugins)
+    fail(ErrorCode::unsupported, "at most {} plug-ins can be loaded", most_plugins);
+  all.encodings[all.count] = make_encoding(all.loaded[all.count].emplace(description));
+  ++all.count;
+}
+
 const Loaded& loaded_for(const Plan& plan) { return *library().loaded[index_for(plan)]; }
 
 }  // namespace plugins
@@ -90,6 +100,7 @@ std::string add_plugin(const std::filesystem::path& path) {
                   [&] {
                     if (path.empty()) fail(ErrorCode::invalid_argument, "the plug-in's path is empty");
                     const plugin::Description& description = plugins::open_description(path);
+                    plugins::require_unchanged(description, path);
                     plugins::add(description);
                     return description.name;
                   });

@@ -40,6 +40,8 @@ struct Loaded : plugin::Description {
   Step serial_step;
 };
 
+// Its texts and functions must last as long as the process.
+void add(const plugin::Description& description);
 const Loaded& loaded_for(const Plan& plan);
 Encoding make_encoding(const Loaded& loaded);
 
