@@ -17,6 +17,10 @@ def row_major_strides(shape: Sequence[int], item_size: int) -> list[int]:
     return [item_size * math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
 
 
+def as_bytes(memory: _core.Memory) -> "Array":
+    return Array(memory, (memory.size,), "uint8")
+
+
 def copied(memory: _core.Memory, device: str, stream: int = 0) -> _core.Memory:
     copy = _core.allocate(memory.size, device, stream)
     _core.copy(memory, copy, stream)
@@ -25,7 +29,7 @@ def copied(memory: _core.Memory, device: str, stream: int = 0) -> _core.Memory:
 
 def host_bytes(memory: _core.Memory, stream: int = 0) -> bytes:
     on_host = memory if memory.device == "cpu" else copied(memory, "cpu", stream)
-    return bytes(Array(on_host, (memory.size,), "uint8"))
+    return bytes(as_bytes(on_host))
 
 
 def restore(compressed: bytes, was_on_gpu: bool) -> object:
@@ -124,7 +128,7 @@ class TensorExporter(_core.BufferExporter, Result):
         array = self._on_host()
         if array._dtype.typestr is None:
             raise BufferError(f"NumPy has no type for {array.dtype}; use DLPack")
-        raw = memoryview(Array(array._memory, (array.nbytes,), "uint8"))
+        raw = memoryview(as_bytes(array._memory))
         view = numpy.ndarray(array.shape, array._dtype.typestr, raw)
         return view if dtype is None and not copy else view.astype(dtype or view.dtype, copy=bool(copy))
 

@@ -7,7 +7,7 @@ from typing import NoReturn, TypeVar, cast
 from . import _core, _dtypes, _text
 from ._arguments import wrong_type
 from ._array import Array, Result, TensorExporter, restore
-from ._arrow import StreamExporter, reject_options, require_host
+from ._arrow import StreamExporter, host_copy, reject_options, require_host
 
 Self = TypeVar("Self", bound="_ArrowResult")
 
@@ -46,9 +46,7 @@ class _ArrowResult(StreamExporter, Result):
 
     def to_cpu(self: Self) -> Self:
         """A copy in host memory; itself if it is there already."""
-        if self.device == "cpu":
-            return self
-        return type(self)(_core.arrow_to_host(self._data, _core.request(self.device, 0, 0, 0, None)))
+        return self if self.device == "cpu" else type(self)(host_copy(self._data))
 
     def __len__(self) -> int:
         return self._data.length

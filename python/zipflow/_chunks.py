@@ -7,13 +7,9 @@ from typing import Any
 
 from . import _core
 from ._arguments import count, listed, naming
-from ._array import Array
+from ._array import Array, as_bytes
 from ._borrow import borrow
 from ._errors import ArgumentError, Error, from_library
-
-
-def as_bytes(memory: _core.Memory) -> Array:
-    return Array(memory, (memory.size,), "uint8")
 
 
 def lengths(name: str, values: Any) -> list[int]:

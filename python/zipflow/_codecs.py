@@ -16,9 +16,9 @@ from ._arguments import (
     text,
     thread_count,
 )
-from ._array import Array, copied
+from ._array import Array, as_bytes, copied
 from ._borrow import borrow
-from ._chunks import ChunksLike, CodedChunks, as_bytes, chunk_list, lengths
+from ._chunks import ChunksLike, CodedChunks, chunk_list, lengths
 from ._errors import ArgumentError, TooSmallError
 
 Codec: TypeAlias = Literal[
@@ -138,10 +138,11 @@ def decode(
         room = call.room(out)
         return as_bytes(room.slice(0, _core.decode_buffer(source, room, call.request)))
     stated = _core.decoded_size(source, call.request)
-    if stated is None:
-        return as_bytes(_decode_by_trial(source, call))
-    room = call.allocate(stated, source)
-    return as_bytes(room.slice(0, _core.decode_buffer(source, room, call.request)))
+    if stated is not None:
+        room = call.allocate(stated, source)
+        with contextlib.suppress(TooSmallError):  # sound gzip may state a wrong size
+            return as_bytes(room.slice(0, _core.decode_buffer(source, room, call.request)))
+    return as_bytes(_decode_by_trial(source, call))
 
 
 def _decode_by_trial(source: _core.Memory, call: _Call) -> _core.Memory:

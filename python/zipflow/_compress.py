@@ -12,7 +12,7 @@ from typing import Any, TypeVar, overload
 
 from . import _core, _dtypes
 from ._arguments import StreamLike, count, resolve, stream_handle, thread_count
-from ._array import Array, copied, host_bytes
+from ._array import Array, as_bytes, copied, host_bytes
 from ._arrow import array_of, is_arrow
 from ._batch import wrap
 from ._borrow import borrow, borrow_output
@@ -131,7 +131,7 @@ def compress(
         _require_room(room, written.size)
         result = room.slice(0, written.size)
         _core.copy(written, result, handle)
-    return Array(result, (result.size,), "uint8")
+    return as_bytes(result)
 
 
 @overload

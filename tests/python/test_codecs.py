@@ -70,6 +70,13 @@ def test_bgzf_states_its_size_and_other_gzip_is_tried():
     assert bytes(zipflow.decode(gzip.compress(bytes(1 << 21)), "gzip")) == bytes(1 << 21)
 
 
+def test_gzip_that_states_a_wrong_size_still_decodes():
+    members = gzip.compress(TEXT[:5000])[10:] + gzip.compress(b"end")
+    # The size in the first header takes in the second member, whose trailer then states too little.
+    stream = b"\x1f\x8b\x08\x04" + bytes(6) + struct.pack("<H2sHH", 6, b"BC", 2, len(members) + 17) + members
+    assert bytes(zipflow.decode(stream, "gzip")) == gzip.decompress(stream)
+
+
 def test_out_is_filled_from_its_start():
     values = np.arange(50_000).reshape(100, -1)
     room = bytearray(zipflow.encoded_bound(values.nbytes, "zstd", chunk_bytes=4096))
