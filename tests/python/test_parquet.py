@@ -1,7 +1,9 @@
 """Parquet from pyarrow, DuckDB and Polars, read where it lies, against pyarrow's own reading."""
 
+import base64
 import datetime
 import pickle
+import struct
 import uuid
 from pathlib import Path
 
@@ -435,3 +437,33 @@ def test_a_cut_or_changed_file_is_an_error_or_reads_as_it_was(path):
             continue
         # No checksum covers the names and types in the footer.
         assert place >= footer or pa.table(batch).equals(expected), place
+
+
+def repeating_schema(count):
+    """An Arrow schema whose fields are all one table, and so are that field's pairs of metadata."""
+
+    def table(offsets, body):
+        directory = struct.pack(f"<{len(offsets) + 2}H", 4 + 2 * len(offsets), 4 + len(body), *offsets)
+        return directory + struct.pack("<i", len(directory)) + body
+
+    def list_before(directory_bytes):
+        return struct.pack(f"<{count + 1}I", count, *range(4 * count + directory_bytes, directory_bytes, -4))
+
+    message = struct.pack("<I", 16) + table([0, 4, 8, 0], struct.pack("<2I", 1, 12))
+    message += table([0, 4], struct.pack("<I", 4)) + list_before(20)
+    message += table([0] * 6 + [4, 0], struct.pack("<I", 4)) + list_before(4) + table([], b"")
+    return base64.b64encode(struct.pack("<iI", -1, len(message)) + message)
+
+
+def test_an_arrow_schema_cannot_multiply_its_lists(path):
+    def write(count):
+        table = pa.table({"a": [1]})
+        with pq.ParquetWriter(path, table.schema, store_schema=False) as writer:
+            writer.write_table(table)
+            writer.add_key_value_metadata({"ARROW:schema": repeating_schema(count)})
+
+    write(3)
+    assert zipflow.open(path).rows == 1
+    write(2000)
+    with pytest.raises(zipflow.CorruptError, match="Arrow schema is damaged"):
+        zipflow.open(path)

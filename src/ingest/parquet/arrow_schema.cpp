@@ -23,7 +23,7 @@ std::string from_base64(std::string_view text) {
 
 class FlatBuffer {
  public:
-  explicit FlatBuffer(std::string_view bytes) : bytes_(bytes), text_left_(most_repeats * bytes.size()) {}
+  explicit FlatBuffer(std::string_view bytes) : bytes_(bytes), room_(most_repeats * bytes.size()) {}
 
   template <class T>
   T at(u64 place) const {
@@ -35,17 +35,22 @@ class FlatBuffer {
 
   std::string text_at(u64 place) {
     const u64 size = at<u32>(place);
-    require_sound(size <= bytes_.size() - place - sizeof(u32) && size < text_left_);
-    text_left_ -= size + 1;
+    require_sound(size <= bytes_.size() - place - sizeof(u32));
+    take_room(size);
     return std::string(bytes_.substr(place + sizeof(u32), size));
   }
 
+  // Any number of fields may point at one text or list, and that must not multiply the memory without bound.
+  void take_room(u64 bytes) {
+    require_sound(bytes <= room_);
+    room_ -= bytes;
+  }
+
  private:
-  // Any number of fields may point at one text, and that must not multiply the memory without bound.
   static constexpr u64 most_repeats = 16;
 
   std::string_view bytes_;
-  u64 text_left_;
+  u64 room_;
 };
 
 // One that is absent has no fields.
@@ -63,10 +68,12 @@ class FlatTable {
   std::string text(u32 field) const { return target(field) != 0 ? buffer_->text_at(target(field)) : ""; }
 
   std::vector<FlatTable> tables(u32 field) const {
-    std::vector<FlatTable> all;
+    constexpr u64 bytes_a_table = 32;
     const u64 list = target(field);
-    for (u64 k = 1; list != 0 && k <= buffer_->at<u32>(list); ++k)
-      all.emplace_back(*buffer_, buffer_->follow(list + k * sizeof(u32)));
+    const u64 count = list != 0 ? buffer_->at<u32>(list) : 0;
+    buffer_->take_room(count * bytes_a_table);
+    std::vector<FlatTable> all;
+    for (u64 k = 1; k <= count; ++k) all.emplace_back(*buffer_, buffer_->follow(list + k * sizeof(u32)));
     return all;
   }
 
