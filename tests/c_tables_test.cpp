@@ -50,6 +50,11 @@ TEST(CPacking, RefusesBadOptions) {
   EXPECT_TRUE(refused({.read_together = &sets[1], .read_together_count = 1}, "columns[]' is null"));
   EXPECT_TRUE(refused({.target = i64{1} << 32}, "no target"));
   EXPECT_TRUE(refused({.flags = 4}, "flags 0x4", ErrorCode::unsupported));
+
+  ArrowArrayStream input = stream_of({two_columns(10)});
+  const zipflow_pack_options unsized{.read_together = sets.data(), .read_together_count = 1};
+  EXPECT_TRUE(fails_with(ErrorCode::invalid_argument, "'struct_size' is 0",
+                         [&] { make<const zipflow_bytes>(zipflow_pack_to_memory, &input, &unsized); }));
 }
 
 TEST(CPacking, WritesAFileUnlessItsProgressCancels) {

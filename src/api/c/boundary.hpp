@@ -78,8 +78,6 @@ void write_tagged(std::span<const std::byte> known, void* given) noexcept;
 // How much of a struct whose `struct_size` is 0 is surely there. One that grows must specialise this.
 template <SizeTagged Struct>
 constexpr u64 first_release_size = sizeof(Struct);
-template <>
-inline constexpr u64 first_release_size<zipflow_pack_options> = offsetof(zipflow_pack_options, read_together);
 
 // Fields that the caller's release lacks are zero.
 template <SizeTagged Struct>
