@@ -297,8 +297,7 @@ TEST_F(RealCompiler, CompilesTheFrameKernelsForEveryArchitecture) {
 }
 
 TEST_F(RealCompiler, CompilesEveryCoderForEveryArchitecture) {
-  std::set<std::string> sources{std::string(batches::gather_source),
-                                batches::lz4_piece_codec().decoder.source(),
+  std::set<std::string> sources{batches::gather_source(), batches::lz4_piece_codec().decoder.source(),
                                 batches::snappy_piece_codec().decoder.source(), grids::place_source()};
   const grids::Filters filters(
       {.item_bytes = 4, .filters = {Filter::fletcher32, Filter::shuffle, Filter::crc32c}}, 4);

@@ -20,10 +20,14 @@ void gather_on_cpu(std::span<const Placement> placements, unsigned threads) {
 
 }  // namespace
 
+std::string gather_source() {
+  return CallingKernel{"batches/gather.cuh", "batches::gather", "batches::GatherParameters", 32}.source();
+}
+
 void gather(std::span<const Placement> placements, const std::shared_ptr<Card>& card,
             const CodecOptions& options) {
   if (!card) return gather_on_cpu(placements, options.threads);
-  const Function kernel = card->kernels().get(std::array{gather_source}, 1)[0];
+  const Function kernel = card->kernels().get(std::array{KernelKey{gather_source()}}, 1)[0];
   const Memory pinned = card->borrow_pinned(placements.size_bytes());
   std::memcpy(pinned.get(), placements.data(), placements.size_bytes());
   const zf::batches::GatherParameters parameters{reinterpret_cast<const Placement*>(pinned.get())};

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/error.hpp"
+#include "ir/kernel_source.hpp"
 
 namespace zipflow::detail {
 
@@ -18,12 +19,12 @@ namespace zipflow::detail {
 ZIPFLOW_BYTE_CODECS(ZIPFLOW_DECLARE_CODEC)
 
 std::string DeviceCoder::source() const {
-  return fmt::format(
-      "namespace zf {{\nconstexpr unsigned block_threads = {};\nconstexpr unsigned scan_values = 1;\n}}\n\n"
-      "#include \"{}\"\n\n"
-      "{} void kernel(ZF_PARAMETERS(zf::WaveParameters) wave) {{ zf::code_chunk<zf::{}>(wave); }}\n",
-      threads, header, resident_blocks == 0 ? "ZF_KERNEL" : fmt::format("ZF_KERNEL_OF({})", resident_blocks),
-      name);
+  return CallingKernel{.header = header,
+                       .function = fmt::format("code_chunk<zf::{}>", name),
+                       .parameters = "WaveParameters",
+                       .threads = threads,
+                       .resident_blocks = resident_blocks}
+      .source();
 }
 
 std::span<const ByteCodec> all_byte_codecs() {

@@ -115,10 +115,9 @@ std::string emit_tile_loop(const Shape& kernel, u32 tiles) {
 }  // namespace
 
 std::string emit_source(const Shape& kernel, const Schedule& schedule) {
-  std::string text = fmt::format(
-      "namespace zf {{\nconstexpr unsigned block_threads = {};\nconstexpr unsigned scan_values = {};\n"
-      "constexpr unsigned store_units = {};\n}}\n\n",
-      schedule.threads, schedule.scan_values, schedule.store_units);
+  std::string text =
+      block_constants(schedule.threads, schedule.scan_values) +
+      fmt::format("namespace zf {{\nconstexpr unsigned store_units = {};\n}}\n\n", schedule.store_units);
   std::set<std::string_view> headers;
   for (const Stage& stage : kernel.stages) headers.insert(stage.step->header);
   for (const std::string_view header : headers) text += fmt::format("#include \"{}\"\n", header);
@@ -126,11 +125,11 @@ std::string emit_source(const Shape& kernel, const Schedule& schedule) {
   for (const Stage& stage : kernel.stages) {
     if (defined.insert(stage.step->definition).second) text += stage.step->definition;
   }
-  const u32 blocks = least_blocks(schedule);
   return text + fmt::format(
-                    "\nusing namespace zf;\n\nZF_INLINE void decode_tile(Block block, u32 index) {{\n{}}}\n\n"
-                    "ZF_KERNEL{} void {}(const u64* arguments, u32* status) {{\n{}}}\n",
-                    emit_stages(kernel), blocks == 0 ? "" : fmt::format("_OF({})", blocks), kernel_name,
+                    "\nusing namespace zf;\n\nZF_INLINE void decode_tile(Block block, u32 index) "
+                    "{{\n{}}}\n\n{} {{\n{}}}\n",
+                    emit_stages(kernel),
+                    kernel_declaration(least_blocks(schedule), "const u64* arguments, u32* status"),
                     emit_tile_loop(kernel, schedule.tiles));
 }
 

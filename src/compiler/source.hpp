@@ -6,10 +6,9 @@
 #include <string>
 
 #include "compiler/schedule.hpp"
+#include "ir/kernel_source.hpp"
 
 namespace zipflow::detail {
-
-inline constexpr const char* kernel_name = "kernel";
 
 // The kernel takes `(const u64* arguments, u32* status)`. Block (x, y) decodes the x-th few tiles of the
 // chunk whose row of arguments is y, and writes that row's tag to `status` if the chunk is damaged.

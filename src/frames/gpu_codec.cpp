@@ -47,11 +47,13 @@ constexpr std::array frame_kernels{
 };
 
 std::string source_of(const FrameKernel& kernel) {
-  return fmt::format(
-      "namespace zf {{\nconstexpr unsigned block_threads = {};\nconstexpr unsigned scan_values = 8;\n}}\n"
-      "#include \"frames/{}.cuh\"\n"
-      "ZF_KERNEL_OF({}) void {}(ZF_PARAMETERS(zf::frames::{}) job) {{ zf::frames::{}(job); }}\n",
-      kernel.threads, kernel.header, kernel.least_blocks, kernel_name, kernel.parameters, kernel.body);
+  return CallingKernel{.header = fmt::format("frames/{}.cuh", kernel.header),
+                       .function = fmt::format("frames::{}", kernel.body),
+                       .parameters = fmt::format("frames::{}", kernel.parameters),
+                       .threads = kernel.threads,
+                       .scan_values = 8,
+                       .resident_blocks = kernel.least_blocks}
+      .source();
 }
 
 // An input with no segment still has a header.

@@ -40,11 +40,7 @@ void place_row(const u8* source, u64 byte_step, Run row, ItemForm form, u8* targ
 }  // namespace
 
 std::string place_source() {
-  return fmt::format(
-      "namespace zf {{\nconstexpr unsigned block_threads = {};\n}}\n\n"
-      "#include \"grids/place.cuh\"\n\n"
-      "ZF_KERNEL void kernel(ZF_PARAMETERS(zf::grids::PlaceParameters) wave) {{ zf::grids::place(wave); }}\n",
-      place_threads);
+  return CallingKernel{"grids/place.cuh", "grids::place", "grids::PlaceParameters", place_threads}.source();
 }
 
 void place_on_cpu(const Placement& placement, ItemForm form) {

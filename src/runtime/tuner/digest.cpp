@@ -10,11 +10,9 @@ constexpr u64 slice_bytes = 256 * kibibyte;
 }  // namespace
 
 std::string digest_source() {
-  return fmt::format(
-      "namespace zf {{\nconstexpr unsigned block_threads = {};\nconstexpr unsigned scan_values = 1;\n}}\n"
-      "#include \"runtime/tuner/digest.cuh\"\n"
-      "ZF_KERNEL void {}(const zf::u64* table, zf::u32*) {{ zf::digest_slices(table); }}\n",
-      digest_threads, kernel_name);
+  return fmt::format("{}#include \"runtime/tuner/digest.cuh\"\n\n{} {{ zf::digest_slices(table); }}\n",
+                     block_constants(digest_threads, 1),
+                     kernel_declaration(0, "const zf::u64* table, zf::u32*"));
 }
 
 Blocks blocks_of(const OutputArray& array) {
