@@ -232,7 +232,8 @@ TEST(Spill, CanMoveBuffersAsTheyAre) {
 TEST(Spill, RefusesBadArguments) {
   SpillRig rig(mebibyte);
   const SpillManager manager = rig.open();
-  EXPECT_TRUE(fails_with(ErrorCode::invalid_argument, "not 3", [&] { manager.allocate(8, {.width = 3}); }));
+  EXPECT_TRUE(
+      fails_with(ErrorCode::invalid_argument, "the width is 3", [&] { manager.allocate(8, {.width = 3}); }));
   EXPECT_TRUE(fails_with(ErrorCode::invalid_argument, "null", [&] { manager.copy(nullptr, 8); }));
   EXPECT_TRUE(fails_with(ErrorCode::out_of_memory, "do not fit", [&] { manager.allocate(SIZE_MAX); }));
   rig.options.folder = "/no/such/folder";

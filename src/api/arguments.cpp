@@ -1,14 +1,8 @@
 #include "api/arguments.hpp"
 
-#include "frames/codec.hpp"
 #include "runtime/loader.hpp"
 
 namespace zipflow::detail {
-
-void require_width(unsigned width) {
-  if (!is_valid_width(width))
-    fail(ErrorCode::invalid_argument, "the width is {}; use 1, 2, 4 or 8 bytes, or 0 to guess", width);
-}
 
 void require_unreleased(const ArrowSchema& schema, const ArrowArray& array) {
   if (schema.release == nullptr || array.release == nullptr)

@@ -1,9 +1,11 @@
 // Taking in the buffers and arrays that callers give to `compress` and to transfers.
 #pragma once
 
+#include <bit>
 #include <optional>
 #include <span>
 
+#include "base/error.hpp"
 #include "base/numbers.hpp"
 #include "zipflow/arrow_c.h"
 #include "zipflow/device.hpp"
@@ -18,7 +20,11 @@ inline std::span<u8> as_u8(std::span<std::byte> bytes) {
   return {reinterpret_cast<u8*>(bytes.data()), bytes.size()};
 }
 
-void require_width(unsigned width);
+inline void require_width(unsigned width) {
+  if (width > sizeof(u64) || std::popcount(width) > 1)
+    fail(ErrorCode::invalid_argument, "the width is {}; use 1, 2, 4 or 8 bytes, or 0 to guess", width);
+}
+
 void require_unreleased(const ArrowSchema& schema, const ArrowArray& array);
 
 // Empty for host memory, pinned and managed too.

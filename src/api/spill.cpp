@@ -1,5 +1,6 @@
 #include "zipflow/spill.hpp"
 
+#include "api/arguments.hpp"
 #include "base/error.hpp"
 #include "spill/manager.hpp"
 
@@ -10,9 +11,7 @@ using namespace detail;
 struct detail::HandleState {
   HandleState(std::shared_ptr<Manager> owner, u64 bytes, unsigned width)
       : manager(std::move(owner)), size(bytes) {
-    if (!is_valid_width(width))
-      fail(ErrorCode::invalid_argument, "an element's width is 1, 2, 4 or 8 bytes, or 0 to guess, not {}",
-           width);
+    require_width(width);
     buffer.contents.size = bytes;
     buffer.width = width;
   }

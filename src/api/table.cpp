@@ -9,6 +9,8 @@ namespace zipflow {
 
 using namespace detail;
 
+const std::shared_ptr<const Source>& detail::table_source(const Table& table) { return table.source_; }
+
 Table Table::open(const std::filesystem::path& path) {
   const NvtxRange range("open");
   return Table(parquet::is_parquet(path) ? Source::open(parquet::open_files({path})) : Source::open(path));

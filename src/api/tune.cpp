@@ -66,6 +66,4 @@ GpuSpeeds measured_speeds(Device device) {
   return kept ? *kept : measure_speeds(make_sample_table({}, options), options);
 }
 
-const std::shared_ptr<const Source>& detail::table_source(const Table& table) { return table.source_; }
-
 }  // namespace zipflow

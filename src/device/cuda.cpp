@@ -291,8 +291,8 @@ class CudaGpu final : public Gpu {
   Driver::Location location_{.device = device_at(info_.index)};
   std::mutex mutex_;
   std::vector<Event> idle_events_;
-  void* context_ =
-      nullptr;  // never released: the driver may be gone by the time that static objects are destroyed
+  // Never released: the driver may be gone by the time that static objects are destroyed.
+  void* context_ = nullptr;
 };
 
 }  // namespace
@@ -300,6 +300,14 @@ class CudaGpu final : public Gpu {
 const Driver& Driver::get() {
   static const Driver* const driver = open_driver();
   return *driver;
+}
+
+const Driver* Driver::if_loaded() noexcept try {
+  if (!driver_is_loaded()) return nullptr;
+  static const Driver driver{dlopen("libcuda.so.1", RTLD_LAZY)};
+  return &driver;
+} catch (...) {
+  return nullptr;
 }
 
 void Driver::check(int result, const char* action) const {
@@ -344,9 +352,9 @@ bool driver_is_loaded() {
   return seen;
 }
 
-Residence locate_in_driver(const void* address) noexcept try {
-  if (!driver_is_loaded()) return {};
-  static const Driver driver{dlopen("libcuda.so.1", RTLD_LAZY)};  // not started, unlike Driver::get
+Residence locate_in_driver(const void* address) noexcept {
+  const Driver* driver = Driver::if_loaded();
+  if (driver == nullptr) return {};
   u32 type = 0;
   u32 managed = 0;
   int index = 0;
@@ -355,13 +363,11 @@ Residence locate_in_driver(const void* address) noexcept try {
   const std::array names{Driver::pointer_memory_type, Driver::pointer_is_managed, Driver::pointer_device,
                          Driver::pointer_range_start, Driver::pointer_range_size};
   std::array<void*, names.size()> values{&type, &managed, &index, &start, &size};
-  if (driver.pointer_attributes(names.size(), names.data(), values.data(), address) != 0 || type == 0)
+  if (driver->pointer_attributes(names.size(), names.data(), values.data(), address) != 0 || type == 0)
     return {};
   const u64 bytes_left = size - std::min(reinterpret_cast<u64>(address) - start, size);
   if (type != Driver::device_memory_type || managed != 0) return {Residence::shared, 0, bytes_left};
   return {Residence::device, index, bytes_left};
-} catch (const Error&) {
-  return {};  // a driver too old to use
 }
 
 std::unique_ptr<Gpu> open_cuda_gpu(int index) {

@@ -10,6 +10,8 @@ namespace zipflow::detail {
 struct Driver {
   // Opens and initialises it once. Throws `no_device` if that fails.
   static const Driver& get();
+  // Neither loads nor starts it. Null unless someone in the process has loaded one that is recent enough.
+  static const Driver* if_loaded() noexcept;
   void check(int result, const char* action) const;
 
   static constexpr int out_of_memory = 2;

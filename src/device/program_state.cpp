@@ -1,18 +1,14 @@
 #include "device/program_state.hpp"
 
-#include "device/cuda.hpp"
 #include "device/driver.hpp"
 
 namespace zipflow::detail {
 namespace {
 
 // Null if it is not loaded, or is too old.
-const Driver* loaded_driver() noexcept try {
-  if (!driver_is_loaded()) return nullptr;
-  static const Driver driver{dlopen("libcuda.so.1", RTLD_LAZY)};
-  return driver.context_id != nullptr ? &driver : nullptr;
-} catch (...) {
-  return nullptr;
+const Driver* loaded_driver() noexcept {
+  const Driver* driver = Driver::if_loaded();
+  return driver != nullptr && driver->context_id != nullptr ? driver : nullptr;
 }
 
 // Null unless it is up, since retaining would start it.

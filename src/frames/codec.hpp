@@ -17,9 +17,6 @@ namespace frames = zf::frames;
 
 inline constexpr u64 frame_alignment = zf::unit_bytes;
 
-// Of an element. 0 asks for a guess.
-constexpr bool is_valid_width(unsigned width) { return width <= sizeof(u64) && std::popcount(width) <= 1; }
-
 // Its header, its records and the zeros that end it.
 constexpr u64 smallest_frame(u32 raw_bytes) {
   return frames::record_offset(frames::segment_count(raw_bytes)) + zf::unit_bytes;

@@ -1,6 +1,5 @@
 #include "runtime/cpu_executor.hpp"
 
-#include <atomic>
 #include <numeric>
 
 #include "base/stop.hpp"
@@ -9,6 +8,7 @@
 #include "encodings/concatenate.hpp"
 #include "encodings/registry.hpp"
 #include "encodings/shared/shared.hpp"
+#include "runtime/set_bits.hpp"
 #include "runtime/view.hpp"
 
 namespace zipflow::detail {
@@ -30,22 +30,9 @@ void for_each_tile(const Plan& plan, Inputs inputs, const Store& store) {
   }
 }
 
-// Other threads fill the chunks on either side, which may share a word.
 void decode_bits(const Part& part, Inputs inputs) {
-  auto* words = reinterpret_cast<u32*>(part.out);
   for_each_tile<u32>(*part.plan, inputs, [&](u64 start, std::span<const u32> values) {
-    for (u64 bit = part.first + start; !values.empty();) {
-      const u32 count = std::min<u64>(32 - bit % 32, values.size());
-      u32 word = 0;
-      for (u32 i = 0; i < count; ++i) word |= (values[i] & 1) << i;
-      if (count == 32) {
-        words[bit / 32] = word;
-      } else {
-        std::atomic_ref(words[bit / 32]).fetch_or(word << bit % 32, std::memory_order_relaxed);
-      }
-      bit += count;
-      values = values.subspan(count);
-    }
+    set_bits(part.out, part.first + start, values.size(), [&](u64 i) { return (values[i] & 1) != 0; });
   });
 }
 

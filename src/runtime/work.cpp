@@ -265,6 +265,14 @@ double ChunkTask::decode_time() const {
   return time;
 }
 
+void Work::add_graph(std::function<void(Graph&)> lower) {
+  tasks.emplace_back().lower_more = [lower = std::move(lower)](Graph& graph,
+                                                               const std::function<void()>& launch) {
+    lower(graph);
+    launch();
+  };
+}
+
 std::vector<u32> in_rounds(const Work& work, std::size_t first, std::size_t end) {
   std::vector<std::pair<u32, u32>> rounds;
   for (u32 task = first; task < end; ++task) rounds.emplace_back(work.tasks[task].round(), task);

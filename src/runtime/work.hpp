@@ -73,6 +73,9 @@ struct Work {
   const Field* overflowing_column = nullptr;  // and this one has no wider type
   bool joins_columns = false;                 // a row group's last task reads all its chunks
   std::deque<Plan> all_valid;                 // stand in for the validity of chunks that have no nulls
+
+  // A task with no chunk, whose one graph `lower` makes.
+  void add_graph(std::function<void(Graph&)> lower);
 };
 
 // Tasks [first, end), in the order of their rounds.

@@ -26,9 +26,8 @@ class Errands {
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<ManagedBuffer*> queue_;
-  std::unordered_map<ManagedBuffer*, std::packaged_task<void()>>
-      wanted_;  // the rest of the queue may be gone
+  std::deque<ManagedBuffer*> queue_;  // those that are not wanted may be gone
+  std::unordered_map<ManagedBuffer*, std::packaged_task<void()>> wanted_;
   ManagedBuffer* current_ = nullptr;
   bool stopping_ = false;
   std::thread thread_;

@@ -98,8 +98,7 @@ class ByteEncoder {
     high_ = full ? 0 : high_;
 
     // The state's top 32 bits give a quarter of a quotient that is at most 20 too small. What that leaves
-    // fits a
-    // word, and taking the two slots out of it finds the rest of the quotient too.
+    // fits a word, and taking the two slots out of it finds the rest of the quotient too.
     const u32 top = funnel_right(low_, high_, first.shift() + second.shift() + 2);
     const u32 quarter = multiply_high(top, multiply_high(first.reciprocal(), second.reciprocal()));
     u32 rest = low_ + quarter * (frequency * -4U);

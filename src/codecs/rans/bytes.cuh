@@ -204,8 +204,7 @@ class ByteDecoderOf {
   ZF_INLINE void fetch() { coming_ = stream_.fetch(filled_ / unit_bytes + lane_index(), end_); }
 
   // For the refills of a round. As a loop this stays a branch: predicated, it would cost every round its
-  // turns at
-  // shared memory.
+  // turns at shared memory.
   ZF_INLINE void make_room() {
     ZF_NO_UNROLL
     while (taken_ + ByteWindow::half_bytes > filled_) {

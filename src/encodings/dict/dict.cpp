@@ -134,8 +134,7 @@ struct Dict {
 
 struct DictStrings {
   // Hopes that the dictionary's own text packs to a quarter, and that each code takes a bit or so, or each
-  // run of
-  // codes a byte.
+  // run of codes a byte.
   static std::optional<double> estimate(const Strings& input) {
     constexpr std::size_t slices = 64;
     constexpr std::size_t slice_rows = 256;

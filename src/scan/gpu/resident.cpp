@@ -8,14 +8,6 @@ namespace {
 
 constexpr Step insert_keys_step{"scans::InsertKeys", "scan/gpu/keys.cuh", Pattern::parallel, true};
 
-void add_task(Work& work, std::function<void(Graph&)> lower) {
-  work.tasks.emplace_back().lower_more = [lower = std::move(lower)](Graph& graph,
-                                                                    const std::function<void()>& launch) {
-    lower(graph);
-    launch();
-  };
-}
-
 }  // namespace
 
 Resident::Resident(DeviceQueue& queue) : job(queue.job()) {
@@ -32,8 +24,8 @@ Resident::Resident(DeviceQueue& queue) : job(queue.job()) {
     if (test_count(column) == 0) continue;
     held.memory = {job.budget.allocate(verdict_bytes(held.entries.array.length, test_count(column)))};
     held.entries.verdicts = held.memory[0].get();
-    add_task(work,
-             [this, column, entries = held.entries](Graph& graph) mutable { test(column, entries, graph); });
+    work.add_graph(
+        [this, column, entries = held.entries](Graph& graph) mutable { test(column, entries, graph); });
   }
   queue.run(work, work.tasks.size());
 }
@@ -59,7 +51,7 @@ const void* Resident::place_keys(const KeySet& keys, DeviceQueue& queue, Work& w
   }
   if (!is_list(keys)) return data;
   const u8* slots = memory_.emplace_back(queue.allocate_cleared((key_slots(keys) + 1) * sizeof(u64))).get();
-  add_task(work, [=](Graph& graph) {
+  work.add_graph([=](Graph& graph) {
     const DeviceArray list{.type = {Layout::number, keys.form == KeySet::Form::int64 ? 8U : 4U},
                            .entries = data};
     const DomainId domain = graph.whole_tiles(keys.count);

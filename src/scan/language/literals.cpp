@@ -4,6 +4,7 @@
 
 #include <charconv>
 
+#include "base/utf8.hpp"
 #include "scan/operations/calendar.cuh"
 #include "scan/operations/like.cuh"
 

@@ -3,6 +3,7 @@
 #include <charconv>
 #include <set>
 
+#include "base/utf8.hpp"
 #include "scan/language/arithmetic.hpp"
 #include "scan/language/binder.hpp"
 #include "scan/language/conversions.hpp"

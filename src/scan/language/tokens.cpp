@@ -123,22 +123,4 @@ std::string lower_case(std::string_view text) {
   return lower;
 }
 
-bool is_utf8(std::string_view text) {
-  constexpr u32 least_of_length[] = {0, 0, 0x80, 0x800, 0x10000};
-  for (std::size_t at = 0; at < text.size();) {
-    const auto lead = static_cast<u8>(text[at++]);
-    const int length = std::countl_one(lead);
-    if (length == 0) continue;
-    if (length == 1 || length > 4) return false;
-    u32 point = lead & 0x7f >> length;
-    for (int k = 1; k < length; ++k) {
-      if (at == text.size() || starts_character(text[at])) return false;
-      point = point << 6 | (text[at++] & 0x3f);
-    }
-    if (point < least_of_length[length] || point > 0x10ffff || (point >= 0xd800 && point < 0xe000))
-      return false;
-  }
-  return true;
-}
-
 }  // namespace zipflow::detail::scans

@@ -45,6 +45,5 @@ struct Token {
 Token next_token(const Position& position);
 
 std::string lower_case(std::string_view text);
-bool is_utf8(std::string_view text);
 
 }  // namespace zipflow::detail::scans

@@ -1,12 +1,11 @@
 #include "ingest/parquet/pages/cpu_load.hpp"
 
-#include <atomic>
-
 #include "base/stop.hpp"
 #include "base/thread_pool.hpp"
 #include "device/recorder.hpp"
 #include "ingest/parquet/pages/host_chunk.hpp"
 #include "runtime/loader.hpp"
+#include "runtime/set_bits.hpp"
 #include "runtime/view.hpp"
 
 namespace zipflow::detail::parquet {
@@ -14,24 +13,6 @@ namespace {
 
 using zf::parquet::null_slot;
 using zf::parquet::Span;
-
-// Other threads fill the rows on either side, which may share a word.
-template <class Holds>
-void set_bits(u8* bitmap, u64 first, u64 count, const Holds& holds) {
-  auto* words = reinterpret_cast<u32*>(bitmap);
-  for (u64 done = 0; done < count;) {
-    const u64 bit = first + done;
-    const u32 own = std::min(32 - bit % 32, count - done);
-    u32 word = 0;
-    for (u32 i = 0; i < own; ++i) word |= u32{holds(done + i)} << i;
-    if (own == 32) {
-      words[bit / 32] = word;
-    } else {
-      std::atomic_ref(words[bit / 32]).fetch_or(word << bit % 32, std::memory_order_relaxed);
-    }
-    done += own;
-  }
-}
 
 // Writes the rows of one page.
 template <class Slot>

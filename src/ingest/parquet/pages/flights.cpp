@@ -5,22 +5,6 @@
 #include "ingest/parquet/pages/cpu_load.hpp"
 
 namespace zipflow::detail::parquet {
-namespace {
-
-// A task for each item, whose one graph `lower` makes.
-template <class Item, class Lower>
-Work work_of(std::span<const Item> items, Lower lower) {
-  Work work;
-  for (const Item& item : items) {
-    work.tasks.emplace_back().lower_more = [lower, &item](Graph& graph, const std::function<void()>& launch) {
-      lower(item, graph);
-      launch();
-    };
-  }
-  return work;
-}
-
-}  // namespace
 
 Flights::Flights(Card& card, const LoadOptions& options, u32 streams)
     : card_(card), options_(options), stream_ends_(streams), streams_(card, std::nullopt, streams) {}
@@ -31,12 +15,15 @@ Launches Flights::lower(const Work& work) const {
 }
 
 void Flights::compile(std::span<const Graph> graphs) const {
-  const Work work = work_of(graphs, [](const Graph& sketch, Graph& graph) { graph = sketch; });
+  Work work;
+  for (const Graph& sketch : graphs) work.add_graph([&sketch](Graph& graph) { graph = sketch; });
   card_.kernels().get(lower(work).keys(), options_.threads);
 }
 
 void Flights::launch(Flight flight, const OutputMemory& memory, Stream copies) {
-  const Work work = work_of<DeviceChunk>(flight.chunks, flight.lower);
+  Work work;
+  for (const DeviceChunk& chunk : flight.chunks)
+    work.add_graph(std::bind_front(flight.lower, std::cref(chunk)));
   Launches launches = lower(work);
   const Memory workspace = memory.on_device(launches.workspace_bytes());
   const auto soonest = std::ranges::min_element(stream_ends_);
