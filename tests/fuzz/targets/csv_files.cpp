@@ -114,16 +114,12 @@ Inputs csv_seeds() {
   using namespace std::string_literals;
   const Texts files{
       "id,price,note,ok\n1,2.5,\"a \"\"b\"\"\nc\",true\n-7,1e-3,,FALSE\nNA,nan,007,\n",
-      "sep=;\r\nSales\r\n\r\nwhere;sum;\r\nK\xF6ln;1.234,5;\r\n;;\r\nBonn;\xE2\x88\x92"
-      "7,25;\r\n",
-      "\xEF\xBB\xBF"
-      "big, wide, fine\n18446744073709551615, \"1,234,567\", 0.1234567890123456789012\n1, 5, 1E3\n",
+      "sep=;\r\nSales\r\n\r\nwhere;sum;\r\nK\xF6ln;1.234,5;\r\n;;\r\nBonn;\u22127,25;\r\n",
+      "\uFEFFbig, wide, fine\n18446744073709551615, \"1,234,567\", 0.1234567890123456789012\n1, 5, 1E3\n",
       "day\tat\tzoned\ttime\r2024-02-29\t1969-12-31T23:59:59.5\t2024-01-31 10:30:00+01:00\t10:30:00.000001\r",
       "a|b\n$12.50|01/02/2024\n123456789012345678901234567890123456789012|\\N\n",
       "\"code\",\"n\"\n\"12\",3\n,\n\"\",4\n",
-      "\xFF\xFE"
-      "a\0,\0b\0\n\0"
-      "1\0,\0\xE9\0\n\0"s};
+      "\377\376a\0,\0b\0\n\0001\0,\0\xE9\0\n\0"s};
   Inputs seeds;
   for (const std::string& file : files) {
     for (const u8 switches : {0, 4, 64, 128 + 17})
