@@ -1,6 +1,7 @@
 """CSV as people save it packs to the same table as a clean file, or the message says what settles it."""
 
 import gzip
+import itertools
 from datetime import date, datetime, time, timezone
 from decimal import Decimal
 from pathlib import Path
@@ -169,6 +170,14 @@ def test_quoted_line_breaks_and_rows_longer_than_a_block():
 @pytest.mark.parametrize("content", ['"id","a_b"\n1,"c_d"\n', 'id,"a_b"\n1,"c_d"\n', '"id","a_b"\n'])
 def test_what_is_quoted_in_every_row_is_no_delimiter(content, mark):
     assert read(content.replace("_", mark))[0].column_names == ["id", f"a{mark}b"]
+
+
+@pytest.mark.parametrize("title", ["", "Answers\n"])
+@pytest.mark.parametrize(("outer", "inner"), list(itertools.permutations(",;\t|", 2)))
+def test_a_table_within_a_cell_is_text(outer, inner, title):
+    cell = "See:\n" + f"x{inner}y{inner}z\n" * 200
+    table, _ = read(f'{title}id{outer}answer\n1{outer}"{cell}"\n')
+    assert table.to_pydict() == {"id": [1], "answer": [cell]}
 
 
 def test_a_quote_within_a_bare_field_is_text():

@@ -1,5 +1,5 @@
-// Finding a CSV file's delimiter and header from its first rows. The delimiter is the one that gives the most
-// rows the same number of fields; the header is the first row that is as wide as the table.
+// Finding a CSV file's delimiter and header from its first rows. The delimiter is the one that puts the most
+// lines in rows of one number of fields; the header is the first row that is as wide as the table.
 #include "csv/layout.hpp"
 
 #include <algorithm>
@@ -68,8 +68,9 @@ std::vector<Record> split_records(const Sample& sample, char delimiter, bool quo
 
 // Of the records that have the most common number of fields. None if most have only one.
 struct Agreement {
-  std::size_t records = 0;
+  std::size_t lines = 0;  // or a table within a quoted cell would outvote the one around it
   std::size_t well_quoted = 0;
+  std::size_t records = 0;
 
   auto operator<=>(const Agreement&) const = default;
 };
@@ -77,8 +78,10 @@ struct Agreement {
 Agreement agreement_of(const std::vector<Record>& records) {
   std::map<std::size_t, Agreement> by_fields;
   for (const Record& record : records) {
-    ++by_fields[record.fields.size()].records;
-    by_fields[record.fields.size()].well_quoted += record.has_stray_quote ? 0 : 1;
+    Agreement& alike = by_fields[record.fields.size()];
+    alike.lines += record.has_stray_quote ? 1 : record.next_line - record.line;
+    alike.well_quoted += record.has_stray_quote ? 0 : 1;
+    ++alike.records;
   }
   const std::size_t undivided = std::exchange(by_fields[1], {}).records;
   Agreement best;
