@@ -1,7 +1,8 @@
 # The same targets make libFuzzer's program in its own build, and a short test in any other.
 file(GLOB targets CONFIGURE_DEPENDS targets/*.cpp)
 list(FILTER targets EXCLUDE REGEX csv_files)
-add_executable(zipflow-fuzz $<TARGET_OBJECTS:zipflow> target.cpp coded_streams.cpp mutations.cpp ${targets})
+add_executable(zipflow-fuzz $<TARGET_OBJECTS:zipflow> target.cpp coded_streams.cpp mutations.cpp recipes.cpp
+  ${targets})
 target_link_libraries(zipflow-fuzz PRIVATE zipflow-test-support hwy::hwy ${ZIPFLOW_CODEC_LIBRARIES})
 target_include_directories(zipflow-fuzz PRIVATE ${ZIPFLOW_XXHASH_INCLUDE})
 set_target_properties(zipflow-fuzz PROPERTIES ENABLE_EXPORTS ON UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -74,6 +74,7 @@ std::vector<Subject> all_subjects() {
   targets.insert(targets.end(), {stream_target(), container_target(), encodings_target(), plan_target(),
                                  expression_target(), frame_target(), array_target(), parquet_footer_target(),
                                  parquet_pages_target(), arrow_schema_target(), chunked_target()});
+  std::ranges::copy(writer_targets(), std::back_inserter(targets));
 #ifdef ZIPFLOW_HAS_CSV
   targets.push_back(csv_target());
 #endif
@@ -136,11 +137,15 @@ bool read_table(const Packed& file, Device device) {
 }
 
 u64 Settings::take(u64 bytes) {
-  const Input taken = rest_.first(std::min<u64>(bytes, rest_.size()));
-  rest_ = rest_.subspan(taken.size());
   u64 number = 0;
-  std::ranges::copy(taken, reinterpret_cast<u8*>(&number));
+  std::ranges::copy(take_bytes(bytes), reinterpret_cast<u8*>(&number));
   return number;
+}
+
+Input Settings::take_bytes(u64 most) {
+  const Input taken = rest_.first(std::min<u64>(most, rest_.size()));
+  rest_ = rest_.subspan(taken.size());
+  return taken;
 }
 
 Block concatenated(std::initializer_list<Block> parts) {

@@ -20,6 +20,7 @@ struct Target {
 };
 
 std::vector<Target> codec_targets();
+std::vector<Target> writer_targets();
 Target stream_target();
 Target container_target();
 Target encodings_target();
@@ -68,6 +69,8 @@ class Settings {
   explicit Settings(Input input) : rest_(input) {}
 
   u64 take(u64 bytes);
+  Input take_bytes(u64 most);
+  bool is_used_up() const { return rest_.empty(); }
   // Exactly sized, so that the sanitizer sees a read past it.
   Block rest() const { return {rest_.begin(), rest_.end()}; }
 
