@@ -2,6 +2,7 @@
 
 import gzip
 import itertools
+import re
 from datetime import date, datetime, time, timezone
 from decimal import Decimal
 from pathlib import Path
@@ -276,6 +277,21 @@ def test_written_digits_stay_text_under_any_name(name):
     pack_table(table)
     succeed("unpack", "t.zf", "-o", "out.csv")
     assert_same(round_trip("out.csv"), table)
+
+
+@pytest.mark.parametrize("kind", [pa.null(), pa.int64()])
+def test_written_digits_stay_text_beside_columns_of_nulls(kind):
+    pack_table(pa.table({"none": pa.nulls(2, kind), "code": ["12.50", "3.0"]}))
+    assert "note" not in succeed("unpack", "t.zf", "-o", "out.csv").stderr
+    assert round_trip("out.csv").to_pydict() == {"none": [None, None], "code": ["12.50", "3.0"]}
+
+
+@pytest.mark.parametrize(("name", "text"), [("a;b", "12.50"), ("a", "1,50"), ("a|b", "true")])
+def test_a_note_says_when_quotes_cannot_show_text(name, text):
+    table = pa.table({name: [text]})
+    pack_table(table)
+    assert re.search(f"has '{text}'.*--text", succeed("unpack", "t.zf", "-o", "out.csv").stderr)
+    assert_same(round_trip("out.csv", "--text", name), table)
 
 
 @pytest.mark.parametrize(

@@ -5,12 +5,12 @@
 #include <arrow/util/parallel.h>
 
 #include <algorithm>
-#include <atomic>
 #include <map>
 
 #include "csv/blocks.hpp"
 #include "csv/column_survey.hpp"
 #include "csv/convert.hpp"
+#include "csv/quoting.hpp"
 #include "text.hpp"
 
 namespace zipflow::cli::csv {
@@ -28,25 +28,6 @@ void for_each_column(std::size_t columns, const std::function<void(int)>& work) 
     }
   }));
 }
-
-// A spreadsheet quotes a field only where it must, and other programs quote all. One that quotes some fields
-// without need and leaves others bare means it: there "12" is text, and a row of empty fields is a row of
-// nulls.
-class QuotingHabit {
- public:
-  void observe(const Cell& cell) {
-    if (cell.quoted ? needless_ : bare_) return;
-    const std::string_view text = trim(cell.text);
-    if (!cell.quoted && !is_missing(text)) bare_ = true;
-    if (cell.quoted && text == cell.text && text.find_first_of(",;\t|\"\r\n") == std::string_view::npos)
-      needless_ = true;
-  }
-  bool deliberate() const { return needless_ && bare_; }
-
- private:
-  std::atomic<bool> needless_ = false;
-  std::atomic<bool> bare_ = false;
-};
 
 struct File {
   Layout layout;

@@ -10,7 +10,7 @@
 
 #include <algorithm>
 
-#include "csv/cells.hpp"
+#include "csv/quoting.hpp"
 #include "text.hpp"
 
 namespace zipflow::cli::csv {
@@ -86,12 +86,40 @@ bool is_formula(std::string_view text) {
                       }) != text.end());
 }
 
-void note_formula(std::string_view text, const std::string& column, std::string& note) {
-  if (!note.empty() || !is_formula(text)) return;
-  note = fmt::format(
-      "column {} has {}, which a spreadsheet would run as a formula; import the file there as text",
-      in_quotes(column), in_quotes(text));
-}
+// Finds the text that a reader of the file may take for something else.
+class Misreadings {
+ public:
+  void observe(const Cell& cell, const std::string& column) {
+    quoting_.observe(cell);
+    if (formula_.empty() && is_formula(cell.text)) formula_ = example(cell, column);
+  }
+
+  void observe_value(const Cell& cell, const std::string& column) {
+    if (!cell.quoted) return quoting_.observe(cell);
+    observe(cell, column);
+    if (quoting_.deliberate() || !lookalike_.empty()) return;
+    const std::string_view text = trim(cell.text);
+    if (looks_like_value(text) || parse_boolean(text)) lookalike_ = example(cell, column);
+  }
+
+  void add_notes(std::vector<std::string>& notes) const {
+    if (!formula_.empty())
+      notes.push_back(formula_ +
+                      ", which a spreadsheet would run as a formula; import the file there as text");
+    if (!lookalike_.empty() && !quoting_.deliberate())
+      notes.push_back(lookalike_ +
+                      ", and this file's quotes cannot show that it is text; pack it with --text");
+  }
+
+ private:
+  static std::string example(const Cell& cell, const std::string& column) {
+    return fmt::format("column {} has {}", in_quotes(column), in_quotes(cell.text));
+  }
+
+  QuotingHabit quoting_;
+  std::string formula_;
+  std::string lookalike_;
+};
 
 // Whether the reader gives the name back, and takes it for a name, with no quotes around it.
 bool may_stand_bare(const std::string& name) {
@@ -102,18 +130,28 @@ bool may_stand_bare(const std::string& name) {
          !name.starts_with("\uFEFF") && !looks_like_value(name);
 }
 
-// The reader trusts quotes in a file that has both quoted and bare fields. So the names are quoted, unless
-// the values all are.
-std::string format_header(const arrow::Schema& schema, const std::vector<Style>& styles) {
-  const bool all_text =
-      std::all_of(styles.begin(), styles.end(), [](Style style) { return style == Style::text; });
+bool has_bare_value(const arrow::RecordBatch& batch, const std::vector<Style>& styles) {
+  for (int i = 0; i < batch.num_columns(); ++i) {
+    if (styles[i] != Style::text && batch.column(i)->ComputeLogicalNullCount() < batch.num_rows())
+      return true;
+  }
+  return false;
+}
+
+// The reader trusts quotes in a file that has both quoted and bare fields. So the names are quoted, but for
+// those of text if no value is known to be bare.
+std::string format_header(const arrow::Schema& schema, const std::vector<Style>& styles, bool needs_bare,
+                          Misreadings& misreadings) {
   std::string line;
-  for (const std::string& name : schema.field_names()) {
-    if (all_text && may_stand_bare(name)) {
+  for (int i = 0; i < schema.num_fields(); ++i) {
+    const std::string& name = schema.field(i)->name();
+    const bool is_bare = needs_bare && styles[i] == Style::text && may_stand_bare(name);
+    if (is_bare) {
       line += name;
     } else {
       append_quoted(line, name);
     }
+    misreadings.observe({name, !is_bare}, name);
     line += ',';
   }
   line.back() = '\n';
@@ -123,7 +161,7 @@ std::string format_header(const arrow::Schema& schema, const std::vector<Style>&
 // A column at a time: a row of a wide table would touch more arrays than the processor's cache holds.
 // `lines` is only there to keep its memory between calls.
 std::string format_rows(const arrow::RecordBatch& batch, const std::vector<Style>& styles,
-                        std::vector<std::string>& lines, std::string& note) {
+                        std::vector<std::string>& lines, Misreadings& misreadings) {
   lines.resize(batch.num_rows());
   for (std::string& line : lines) line.clear();
   for (int i = 0; i < batch.num_columns(); ++i) {
@@ -134,7 +172,7 @@ std::string format_rows(const arrow::RecordBatch& batch, const std::vector<Style
     for (std::int64_t row = 0; row < batch.num_rows(); ++row) {
       if (values->IsValid(row)) {
         append_value(lines[row], values->GetView(row), styles[i], field);
-        if (styles[i] == Style::text) note_formula(values->GetView(row), field.name(), note);
+        misreadings.observe_value({values->GetView(row), styles[i] == Style::text}, field.name());
       }
       lines[row] += end;
     }
@@ -150,19 +188,20 @@ void write(const BatchSource& source, const std::shared_ptr<arrow::io::OutputStr
            std::vector<std::string>& notes) {
   if (source.schema->num_fields() == 0) fail("a table with no columns cannot be written as CSV");
   std::vector<Style> styles;
-  std::string note;
-  for (const auto& field : source.schema->fields()) {
-    styles.push_back(choose_style(*field));
-    note_formula(field->name(), field->name(), note);
-  }
-  check(output->Write(format_header(*source.schema, styles)));
+  for (const auto& field : source.schema->fields()) styles.push_back(choose_style(*field));
+  Misreadings misreadings;
+  BatchPtr batch = source.next();
+  const bool needs_bare = !batch || !has_bare_value(*batch, styles);
+  check(output->Write(format_header(*source.schema, styles, needs_bare, misreadings)));
   std::vector<std::string> lines;
-  while (const BatchPtr batch = source.next()) {
+  while (batch) {
     for (std::int64_t row = 0; row < batch->num_rows(); row += rows_a_write) {
-      check(output->Write(format_rows(*batch->Slice(row, rows_a_write), styles, lines, note)));
+      check(output->Write(format_rows(*batch->Slice(row, rows_a_write), styles, lines, misreadings)));
     }
+    batch.reset();  // or two would be in memory
+    batch = source.next();
   }
-  if (!note.empty()) notes.push_back(note);
+  misreadings.add_notes(notes);
 }
 
 }  // namespace zipflow::cli::csv

@@ -33,10 +33,9 @@ Rows read_csv(const std::string& name, Input text, const cli::csv::Options& opti
   return rows;
 }
 
-Block written(const Rows& rows) {
+Block written(const Rows& rows, Texts& notes) {
   arrow::TableBatchReader batches(rows);
   const auto output = cli::unwrap(arrow::io::BufferOutputStream::Create());
-  Texts notes;
   cli::csv::write({rows->schema(), [&] { return cli::unwrap(batches.Next()); }}, output, notes);
   return to_block(std::string_view(*cli::unwrap(output->Finish())));
 }
@@ -96,9 +95,13 @@ bool run_csv(Input input, Device) {
   require(texts && texts->num_rows() == rows->num_rows(), "the same rows can be read as text");
   // Many control characters would look binary, and nothing but nulls like blank rows.
   cli::csv::Options as_written{.encoding = "UTF-8", .keep_blank_rows = true};
-  // With no bare field, quotes say nothing.
-  if (rows->schema()->Equals(texts->schema())) as_written.text_columns = options.text_columns;
-  const Rows again = read_csv("again.csv", written(rows), as_written);
+  Texts notes;
+  const Block text = written(rows, notes);
+  for (const auto& field : rows->schema()->fields()) {
+    if (!notes.empty() && notes.back().ends_with("--text") && arrow::is_string(*field->type()))
+      as_written.text_columns.push_back(field->name());
+  }
+  const Rows again = read_csv("again.csv", text, as_written);
   require(again && again->ColumnNames() == rows->ColumnNames(), "the names come back");
   require(again->num_rows() == rows->num_rows(), "the rows come back");
   for (int i = 0; i < rows->num_columns(); ++i) {
