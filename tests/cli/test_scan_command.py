@@ -29,6 +29,7 @@ def test_it_prints_csv(sales):
     totals = printed("--select", "city, count(*) AS n", "--group-by", "city")
     assert totals == '"city","n"\n"Lima",16667\n"Oslo",16667\n,16666\n'
     assert printed("--select", "id, city", "--where", "id < 0") == '"id","city"\n'
+    assert printed("--select", "id, city", "--where", "id * 2 = 99998") == '"id","city"\n49999,"Lima"\n'
     assert printed("--select", "-id AS x", "--where", "-id > -2") == '"x"\n0\n-1\n'
     succeed("unpack", "t.zf", "-o", "all.csv")
     assert printed() == Path("all.csv").read_text()

@@ -9,6 +9,7 @@
 #include <arrow/io/interfaces.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "csv/quoting.hpp"
 #include "text.hpp"
@@ -130,10 +131,17 @@ bool may_stand_bare(const std::string& name) {
          !name.starts_with("\uFEFF") && !looks_like_value(name);
 }
 
-bool has_bare_value(const arrow::RecordBatch& batch, const std::vector<Style>& styles) {
-  for (int i = 0; i < batch.num_columns(); ++i) {
-    if (styles[i] != Style::text && batch.column(i)->ComputeLogicalNullCount() < batch.num_rows())
-      return true;
+BatchPtr first_rows(const BatchSource& source) {
+  BatchPtr batch = source.next();
+  while (batch && batch->num_rows() == 0) batch = source.next();
+  return batch;
+}
+
+// With no rows the types decide, so that an empty result has the header of a full one.
+bool has_bare_value(const BatchPtr& rows, const std::vector<Style>& styles) {
+  for (int i = 0; std::cmp_less(i, styles.size()); ++i) {
+    if (styles[i] == Style::text) continue;
+    if (!rows || rows->column(i)->ComputeLogicalNullCount() < rows->num_rows()) return true;
   }
   return false;
 }
@@ -190,8 +198,8 @@ void write(const BatchSource& source, const std::shared_ptr<arrow::io::OutputStr
   std::vector<Style> styles;
   for (const auto& field : source.schema->fields()) styles.push_back(choose_style(*field));
   Misreadings misreadings;
-  BatchPtr batch = source.next();
-  const bool needs_bare = !batch || !has_bare_value(*batch, styles);
+  BatchPtr batch = first_rows(source);
+  const bool needs_bare = !has_bare_value(batch, styles);
   check(output->Write(format_header(*source.schema, styles, needs_bare, misreadings)));
   std::vector<std::string> lines;
   while (batch) {
