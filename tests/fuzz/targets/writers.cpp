@@ -34,7 +34,8 @@ bool run_compress(Input input, Device device) {
 Inputs compress_seeds() {
   Inputs seeds;
   for (const Block& recipe : sample_recipes()) {
-    for (u8 width = 0; width < widths.size(); ++width) seeds.push_back(concatenated({{width, 0}, recipe}));
+    for (std::size_t width = 0; width < widths.size(); ++width)
+      seeds.push_back(concatenated({{static_cast<u8>(width), 0}, recipe}));
   }
   return seeds;
 }
