@@ -71,9 +71,10 @@ Inputs Subject::first_inputs() const {
 
 std::vector<Subject> all_subjects() {
   std::vector<Target> targets = codec_targets();
-  targets.insert(targets.end(), {stream_target(), container_target(), encodings_target(), plan_target(),
-                                 expression_target(), frame_target(), array_target(), parquet_footer_target(),
-                                 parquet_pages_target(), arrow_schema_target(), chunked_target()});
+  targets.insert(targets.end(),
+                 {stream_target(), container_target(), encodings_target(), plan_target(), expression_target(),
+                  frame_target(), array_target(), parquet_footer_target(), parquet_pages_target(),
+                  parquet_values_target(), arrow_schema_target(), chunked_target()});
   std::ranges::copy(writer_targets(), std::back_inserter(targets));
 #ifdef ZIPFLOW_HAS_CSV
   targets.push_back(csv_target());

@@ -30,6 +30,7 @@ Target frame_target();
 Target array_target();
 Target parquet_footer_target();
 Target parquet_pages_target();
+Target parquet_values_target();
 Target arrow_schema_target();
 Target chunked_target();
 Target csv_target();

@@ -260,13 +260,13 @@ class Writer {
       details.int32(2, "encoding", encoding)
           .int32(3, "level encoding", options_.has_packed_levels ? 4 : rle)
           .int32(4, "", rle);
-      return add_page(0, details, "", levels + body);
+      return add_page(0, details, "", options_.rewrite(levels + body));
     }
     details.int32(2, "", std::ssize(cells) - std::ssize(values))
         .int32(3, "", std::ssize(cells))
         .int32(4, "encoding", encoding);
     add_page(3, details.int32(5, "level bytes", std::ssize(levels)).int32(6, "repetition bytes", 0), levels,
-             body);
+             options_.rewrite(body));
   }
 
   Struct statistics_of(std::span<const Cell> cells) const {

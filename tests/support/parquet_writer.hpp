@@ -39,6 +39,8 @@ struct Options {
   std::string arrow_schema;  // in base64
   // Gets each integer of the footer and the page headers, and gives what is written.
   std::function<i64(std::string_view field, i64 value)> lie;
+  // Gets what each data page would compress, and gives what it compresses instead.
+  std::function<std::string(const std::string& body)> rewrite = std::identity();
 };
 
 // Columns of int64 have statistics.

@@ -1,5 +1,6 @@
 // Parquet. The seeds of "parquet_footer" are mostly metadata, and those of "parquet_pages" mostly values.
-// Few have checksums, which the format leaves optional.
+// Few have checksums, which the format leaves optional. Most changes to a whole file move its pages, which
+// the reader soon sees, so "parquet_values" builds a true file around the bytes of one page.
 #include "fuzz/target.hpp"
 #include "support/parquet_writer.hpp"
 
@@ -63,6 +64,45 @@ Inputs pages_seeds() {
   return seeds;
 }
 
+// The settings pick a column, its encoding and its rows.
+Packed file_of_one_page(Settings& settings, const decltype(parquet::Options::rewrite)& rewrite) {
+  constexpr u64 fewest_rows = 8;
+  static const std::vector<Column> columns = column_of_each_type(fewest_rows + 3 * 255);
+  Column column = columns[settings.take(1) % columns.size()];
+  column.encodings = {column.encodings[settings.take(1) % column.encodings.size()]};
+  column.cells.resize(fewest_rows + 3 * settings.take(1));
+  const u64 levels = settings.take(1) % 3;
+  return parquet::write({column},
+                        {.is_v2 = levels == 1, .has_packed_levels = levels == 2, .rewrite = rewrite});
+}
+
+bool run_values(Input input, Device device) {
+  Settings settings(input);
+  const auto rest_of_input = [&](const std::string&) {
+    const Block body = settings.rest();
+    return std::string(body.begin(), body.end());
+  };
+  return read_table(file_of_one_page(settings, rest_of_input), device);
+}
+
+Inputs values_seeds() {
+  const std::vector<Column> columns = column_of_each_type(8);
+  Inputs seeds;
+  for (std::size_t column = 0; column < columns.size(); ++column) {
+    for (std::size_t encoding = 0; encoding < columns[column].encodings.size(); ++encoding) {
+      const u8 rows = column % 2 == encoding % 2 ? 10 : 100;
+      const Block choice{static_cast<u8>(column), static_cast<u8>(encoding), rows,
+                         static_cast<u8>(seeds.size())};
+      Settings settings(choice);
+      file_of_one_page(settings, [&](const std::string& body) {
+        seeds.push_back(concatenated({choice, to_block(body)}));
+        return body;
+      });
+    }
+  }
+  return seeds;
+}
+
 std::string in_base64(Input bytes) {
   constexpr std::string_view digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
   std::string text;
@@ -86,6 +126,7 @@ Inputs arrow_schema_seeds() { return {Block()}; }
 
 Target parquet_footer_target() { return {"parquet_footer", footer_seeds, run_parquet, false}; }
 Target parquet_pages_target() { return {"parquet_pages", pages_seeds, run_parquet}; }
+Target parquet_values_target() { return {"parquet_values", values_seeds, run_values}; }
 Target arrow_schema_target() { return {"arrow_schema", arrow_schema_seeds, run_arrow_schema, false}; }
 
 }  // namespace zipflow::testing::fuzz
