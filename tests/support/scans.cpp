@@ -49,8 +49,8 @@ Data checked_result(const std::function<Batch(Device)>& scan_on, Device device) 
 Texts lines_of(const Data& table) {
   Texts lines(table.length);
   for (const Data& column : table.children) {
-    for (u64 row = 0; row < table.length; ++row)
-      lines[row] += (&column == table.children.data() ? "" : "|") + cell_text(column, row);
+    const char* separator = &column == table.children.data() ? "" : "|";
+    for (u64 row = 0; row < table.length; ++row) lines[row].append(separator).append(cell_text(column, row));
   }
   return lines;
 }
