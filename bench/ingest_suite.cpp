@@ -15,6 +15,7 @@ bool is_ingest_case(const std::string& name) {
 }
 
 void run_ingest_suite(const Settings& settings) {
+  if (!settings.wants("zipflow") && !settings.wants("cpu")) return;
   const auto script = this_program().parent_path().parent_path() / "bench" / "ingest.py";
   if (!exists(script)) throw std::runtime_error("ingest needs " + script.string());
   std::fflush(stdout);

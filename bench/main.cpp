@@ -25,7 +25,11 @@ void run_each_suite(const Settings& settings) {
     const Names variables = suites == "tuning" ? Names{"CUDA_CACHE_DISABLE=1"} : Names();
     const Phase phase(suites);
     try {
-      run_program(command, variables);
+      // It starts processes of its own, and on its own would refuse the subjects of other suites.
+      if (suites == "tpch")
+        run_tpch_suite(settings);
+      else
+        run_program(command, variables);
     } catch (const std::runtime_error&) {
       failed.push_back(suites);
     }

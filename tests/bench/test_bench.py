@@ -138,7 +138,8 @@ def test_live_accepts_its_cases_and_subjects(tmp_path: Path, cases: str) -> None
 def test_all_goes_on_past_the_suites_that_fail(tmp_path: Path) -> None:
     output = tmp_path / "records.jsonl"
     output.write_text("an earlier run\n")
-    flags = ["--scale", 0.01, "--subjects", "zipflow", "--threads", 1, "--runs", 5, "--input", __file__]
+    subjects = "zipflow,unfused"  # which tpch lacks
+    flags = ["--scale", 0.01, "--subjects", subjects, "--threads", 1, "--runs", 5, "--input", __file__]
     result = bench("all", *flags, "--data", tmp_path, "--json", output)
     assert result.returncode == 1
     assert result.stderr.endswith(
