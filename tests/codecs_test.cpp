@@ -99,7 +99,7 @@ TEST_P(EveryCodec, TakesLengthsAroundABlock) {
     // Mostly one run, which the emulator is quick over.
     Block raw = wordy_bytes(by_backend(size, 300, size), size);
     raw.insert(raw.begin() + 150, size - raw.size(), 'x');
-    if (raws.empty() || GetParam() != Backend::emulator) raws.emplace_back();
+    if (raws.empty() || !is_small()) raws.emplace_back();
     raws.back() = raw;
   }
   for_each_codec([&](Codec codec) { expect_round_trip(codec, raws); });

@@ -24,7 +24,7 @@ TEST_P(CompressArrays, KeepEveryLayoutWholeAndSliced) {
   EXPECT_TRUE(survives_as_array(device(), Device::cpu(), table));
   EXPECT_TRUE(survives_as_array(Device::cpu(), device(), slice(table, 11, rows - 20)));
   EXPECT_TRUE(survives_as_array(device(), device(), slice(table, rows, 0)));
-  if (GetParam() == Backend::emulator) return;
+  if (is_small()) return;
   for (const Data& column : table.children)
     EXPECT_TRUE(survives_as_array(device(), device(), slice(column, 5, rows / 2))) << column.name;
 }

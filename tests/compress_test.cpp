@@ -45,10 +45,10 @@ TEST_P(CompressBuffers, KeepEveryPatternAtEveryWidth) {
   u32 turn = 0;
   for (const NumberPattern& pattern : number_patterns()) {
     for (const u32 width : {1, 2, 4, 8}) {
-      if (GetParam() == Backend::emulator && ++turn % 5 != 0) continue;
+      if (is_small() && ++turn % 5 != 0) continue;
       const Block raw = pattern_bytes(pattern.name, values * width, width);
       ASSERT_TRUE(survives_compression(device(), raw, width)) << pattern.name << " " << width;
-      if (GetParam() == Backend::emulator) continue;
+      if (is_small()) continue;
       ASSERT_TRUE(survives_compression(device(), raw)) << pattern.name << " " << width << ", guessed";
       ASSERT_EQ(decompressed_on(device(), compressed_on(Device::cpu(), raw, width)), raw) << pattern.name;
     }

@@ -157,7 +157,7 @@ TEST_P(FrameKernels, EveryPlanIsExactForAnyValues) {
   for (const u8 width : {1, 2, 4, 8}) {
     FrameBench bench(drawn_elements(count, width, awkward_element));
     for (const frames::Choice& choice : every_plan_choice(width)) {
-      if (GetParam() == Backend::emulator && width < 4 && choice.recipe.filters % 3 != 0) continue;
+      if (is_small() && width < 4 && choice.recipe.filters % 3 != 0) continue;
       bench.force(choice);
       EXPECT_TRUE(bench.decodes_on_both_sides(bench.encode())) << recipe_text(choice.recipe);
     }

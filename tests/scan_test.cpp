@@ -226,7 +226,7 @@ TEST_P(Scans, RefuseMoreGroupsThanTheLimit) {
   EXPECT_EQ(count_groups(3276, mebibyte / 2), 3276U);
   EXPECT_TRUE(fails_with(ErrorCode::out_of_memory, "more groups than the 3276",
                          [&] { count_groups(3277, mebibyte / 2); }));
-  if (GetParam() == Backend::emulator) return;
+  if (is_small()) return;
   EXPECT_EQ(count_groups(max_scan_groups, 0), max_scan_groups);
   EXPECT_TRUE(fails_with(ErrorCode::unsupported, "more than 65536 groups",
                          [&] { count_groups(max_scan_groups + 1, 0); }));

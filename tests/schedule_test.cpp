@@ -13,7 +13,7 @@ TEST_P(Schedules, EveryScheduleGivesTheSameBytes) {
   const Packed packed = pack_sample(nested_encodings(tile_size + 1100));
   const Data expected = load_on_cpu(open_packed(packed));
   // Each schedule costs the emulator a compile of every kernel.
-  const std::vector<Tuning> tunings = many_schedules(GetParam() == Backend::emulator && test_scale() == 1);
+  const std::vector<Tuning> tunings = many_schedules(is_small() && test_scale() == 1);
   // Beside a real GPU there are cores enough to compile them all at once.
   const std::launch policy = GetParam() == Backend::gpu ? std::launch::async : std::launch::deferred;
   std::vector<std::future<Data>> loads;

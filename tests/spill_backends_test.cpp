@@ -39,6 +39,17 @@ class SpillOnACard : public SpillBackends {
  protected:
   static constexpr u64 budget = 2048 * mebibyte;
 
+  void SetUp() override {
+    if (is_small()) GTEST_SKIP() << "it takes gigabytes";
+    SpillBackends::SetUp();
+  }
+
+  static bool has_used_every_tier(const SpillManager& manager) {
+    const SpillCounters now = manager.counters();
+    return std::ranges::all_of(std::array{now.compressed, now.pinned, now.pageable, now.disk},
+                               &TierCounters::arrivals);
+  }
+
   static SpillManager open() {
     return SpillManager({.device = device(),
                          .device_budget = budget,
@@ -46,12 +57,12 @@ class SpillOnACard : public SpillBackends {
                          .pageable_budget = budget / 2});
   }
 
-  // For a second, times the scale.
+  // For a second, times the scale, or longer on a card so slow that a tier is still unused.
   static void stress(const SpillManager& manager, const std::function<void()>& when_ready) {
     using Clock = std::chrono::steady_clock;
-    const auto is_done = [](u64) {
+    const auto is_done = [&](u64 steps) {
       thread_local const Clock::time_point end = Clock::now() + std::chrono::seconds(test_scale());
-      return Clock::now() > end;
+      return Clock::now() > end && (steps > 1000 || has_used_every_tier(manager));
     };
     const auto make_bytes = [](u64 size, u64 seed) {
       return narrow_words(size, std::array{5, 19, 40, 64}[seed % 4], seed);
@@ -59,14 +70,13 @@ class SpillOnACard : public SpillBackends {
     const u64 checked =
         SpillStress{16, 72 * mebibyte, 3 * budget, is_done, make_bytes, when_ready}.run(manager, backend());
     RecordProperty("checked", std::to_string(checked));
-    const SpillCounters now = manager.counters();
-    for (const TierCounters& tier : {now.compressed, now.pinned, now.pageable, now.disk})
-      EXPECT_GT(tier.arrivals, 0);
+    EXPECT_TRUE(has_used_every_tier(manager));
   }
 };
 
 TEST_P(SpillBackends, AFullPoolFreesMostOfABufferAndGetsItBack) {
-  const u64 size = by_backend(6 * mebibyte, mebibyte / 2, 800'000'000) - 3;
+  const u64 few_slabs = GetParam() == Backend::gpu ? 24 * mebibyte : mebibyte / 2;
+  const u64 size = by_backend(6 * mebibyte, few_slabs, 800'000'000) - 3;
   const SpillManager manager(
       {.device = device(), .device_budget = size, .pinned_budget = size, .pageable_budget = size});
   EXPECT_TRUE(manager.device() == device());
@@ -95,7 +105,7 @@ TEST_P(SpillBackends, AFrameThatOverflowsInPlaceLosesNothing) {
   const u64 segments = by_backend(12, 5, 760);
   const u64 size = segments * mebibyte;
   detail::SpillMachine machine = detail::SpillMachine::open(device());
-  if (GetParam() != Backend::gpu) machine.largest_reserve = 2 * mebibyte;
+  if (size < 64 * mebibyte) machine.largest_reserve = 2 * mebibyte;
   const SpillManager manager = detail::Manager::open({.device_budget = size}, machine);
   const BufferUser user{backend()};
   const RawBytes noise = narrow_words(mebibyte, 64, 2);
@@ -110,7 +120,7 @@ TEST_P(SpillBackends, AFrameThatOverflowsInPlaceLosesNothing) {
     EXPECT_EQ(handle.tier(), Tier::compressed) << first;
     EXPECT_LT(manager.counters().device.bytes, size / 2) << first;
     EXPECT_TRUE(user.finds(handle, bytes)) << first;
-    if (GetParam() == Backend::emulator) break;
+    if (is_small()) break;
   }
 }
 

@@ -516,6 +516,7 @@ TEST_P(Transfers, FreeEverythingAndKeepTheSourceWhenCutShort) {
 }
 
 TEST_P(Transfers, GiveEachBufferAPaddedBlockThatOutlivesTheBatch) {
+  const live::ForcedSettings untuned({});  // or pieces might land in a block from the allocator too
   const auto allocator = std::make_shared<RationedAllocator>(device());
   allocator->left = 3;
   ArrowArrayStream stream =

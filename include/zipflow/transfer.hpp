@@ -24,7 +24,7 @@ struct TransferOptions {
   unsigned width = 0;
   // That encode or decode. 0 uses every core.
   unsigned threads = 0;
-  // For the buffers of a result, on the side where it arrives.
+  // For the buffers of a result, on the side where it arrives, and for any scratch on a GPU there.
   // If null: the driver's stream-ordered pool on a GPU, the heap on the CPU.
   std::shared_ptr<Allocator> allocator;
   // A request makes the call throw `cancelled`.

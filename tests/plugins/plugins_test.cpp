@@ -122,7 +122,7 @@ TEST_P(Plugins, EachGivesBackWhatItsEncoderTook) {
   for (const UsersCodec& codec : codecs) {
     for (const u64 rows :
          {u64{0}, u64{1}, u64{2}, u64{129}, u64{tile_size}, by_backend(40, 3, 400) * tile_size + 1}) {
-      if (GetParam() == Backend::emulator && rows <= tile_size) continue;  // each may be a kernel to compile
+      if (is_small() && rows <= tile_size) continue;  // each may be a kernel to compile
       EXPECT_TRUE(round_trips(sample_of(codec, rows, rows))) << codec.name << ", " << rows << " rows";
     }
   }
@@ -179,7 +179,7 @@ TEST_P(PluginKernels, AnyScheduleGivesTheSameBytes) {
              "second_differences(ramps(scale_offset(recurrence(bitpack)), run_lengths(bitpack, bitpack)))");
   const Packed packed = pack_sample(sample);
   std::vector<Tuning> tunings = many_schedules(true);
-  if (GetParam() == Backend::emulator && test_scale() == 1) tunings = {tunings[1], tunings.back()};
+  if (is_small() && test_scale() == 1) tunings = {tunings[1], tunings.back()};
   tunings.push_back({.fuse = false});
   for (const Tuning& tuning : tunings) EXPECT_TRUE(has_rows(load_tuned(packed, tuning), {sample.table}));
 }

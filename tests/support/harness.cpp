@@ -2,6 +2,8 @@
 
 #include <fstream>
 
+#include "device/cuda.hpp"
+
 namespace zipflow::testing {
 
 Packed pack_batches(std::vector<Data> batches, const PackOptions& options) {
@@ -50,12 +52,23 @@ void BackendTest::SetUp() {
     ASSERT_EQ(error->code(), ErrorCode::no_device) << error->what();
     GTEST_SKIP() << error->what();
   }
+  if (GetParam() != Backend::gpu) return;
+  // What tests tune on their few bytes must not reach the user's cache, nor what is there the tests.
+  static const auto& real_card =
+      *new auto(std::make_shared<detail::Card>(detail::open_cuda_gpu(0), detail::default_cache_folder(), ""));
+  detail::Card::substitute(0, real_card);
 }
 
 Device BackendTest::device() { return GetParam() == Backend::cpu ? Device::cpu() : Device::cuda(); }
 
-u64 BackendTest::by_backend(u64 on_cpu, u64 on_emulator, u64 on_gpu) {
-  return std::array{on_cpu, on_emulator, on_gpu}[static_cast<int>(GetParam())];
+bool BackendTest::is_small() {
+  return GetParam() == Backend::emulator ||
+         (GetParam() == Backend::gpu && std::getenv("ZIPFLOW_TEST_SMALL") != nullptr);
+}
+
+u64 BackendTest::by_backend(u64 on_cpu, u64 if_small, u64 on_gpu) {
+  if (GetParam() == Backend::cpu) return on_cpu;
+  return is_small() ? if_small : on_gpu;
 }
 
 Data BackendTest::load(const Table& table, LoadOptions options) {

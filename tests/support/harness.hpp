@@ -35,7 +35,9 @@ class BackendTest : public ::testing::TestWithParam<Backend> {
   void SetUp() override;
 
   static Device device();
-  static u64 by_backend(u64 on_cpu, u64 on_emulator, u64 on_gpu);
+  // In the emulator; and on a real GPU with ZIPFLOW_TEST_SMALL, since a sanitizer is as slow.
+  static bool is_small();
+  static u64 by_backend(u64 on_cpu, u64 if_small, u64 on_gpu);
   // A load on a GPU must give the CPU's very bytes.
   static Data load(const Table& table, LoadOptions options = {});
   static Verdict round_trips(const Sample& sample);
