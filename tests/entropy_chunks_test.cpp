@@ -143,6 +143,28 @@ TEST_P(EntropyChunks, NameTheirFaults) {
   }
 }
 
+// A GPU deals the segments of few chunks out to several blocks.
+TEST_P(EntropyChunks, NameTheFirstFaultAmongTheirSegments) {
+  const Block input = one_after_another(incompressible_bytes(2 * whole_segment), lopsided_bytes(900, 3));
+  const u64 stored_segment = zf::segments::Segment{whole_segment}.size();
+  for (const Codec codec : own_codecs) {
+    const Block chunk = chunks_of(Device::cpu(), codec, {input})[0];
+    const auto flipped = [](Block bytes, u64 byte) {
+      bytes[byte] ^= 1;
+      return bytes;
+    };
+    const Block last_damaged = flipped(chunk, first_model_byte + 2 * stored_segment);
+    const Block second_wrong = flipped(last_damaged, first_model_byte + stored_segment);
+    const std::vector<Coded> decoded = decoded_on(device(), codec,
+                                                  {{chunk, input.size()},
+                                                   {one_after_another(last_damaged, {0}), input.size()},
+                                                   {second_wrong, input.size()}});
+    EXPECT_TRUE(!decoded[0].error && decoded[0].bytes == input);
+    EXPECT_EQ(decoded[1].cause, "the stream is damaged");
+    EXPECT_EQ(decoded[2].cause, "a checksum does not match");
+  }
+}
+
 TEST_P(EntropyChunks, RefuseAByteThatHasAllTheSlots) {
   Block chunk = chunks_of(Device::cpu(), Codec::rans, {Block(1000, 0)})[0];
   Weights frequencies(256);

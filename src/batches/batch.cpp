@@ -6,12 +6,6 @@
 namespace zipflow::detail::batches {
 namespace {
 
-bool has_large_chunk(const Task& task, std::span<const ByteChunk> chunks) {
-  return std::ranges::any_of(chunks, [&](const ByteChunk& chunk) {
-    return std::max(chunk.input.size(), chunk.output.size()) > task.most_gpu_bytes;
-  });
-}
-
 // The GPU tries those whose inputs it can take. The CPU gets the rest, and those that wanted more room.
 std::vector<ChunkResult> code_with_large_chunks(const Task& task, const Side& gpu, const MemoryMap& map,
                                                 std::span<const ByteChunk> chunks) {
@@ -51,15 +45,17 @@ std::shared_ptr<PendingChunks> code_batch(const Task& task, std::span<const Byte
   const MemoryMap map(chunks);
   const Side side(choose_device(task, map, [&] { return demand_of(task, chunks, map); }), map, task.options);
   const bool is_all_on_gpu = side.card() && !map.has(Residence::pageable) && !map.has(Residence::shared);
-  if (is_all_on_gpu && !has_large_chunk(task, chunks)) return side.code(task, chunks);
+  if (is_all_on_gpu && map.sizes().longest() <= task.most_gpu_bytes)
+    return side.code(task, {chunks, map.sizes()});
 
   std::vector<ByteChunk> trimmed(chunks.size());
   std::ranges::transform(chunks, trimmed.begin(), [&](ByteChunk chunk) { return task.trimmed(chunk); });
   chunks = trimmed;
-  const bool has_large = side.card() && has_large_chunk(task, chunks);
+  const SizedChunks sized(chunks);
+  const bool has_large = side.card() && sized.sizes.longest() > task.most_gpu_bytes;
   const bool has_staged = std::ranges::any_of(
       chunks, [&](const ByteChunk& chunk) { return side.stages(chunk.input) || side.stages(chunk.output); });
-  if (!has_large && !has_staged) return side.code(task, chunks);
+  if (!has_large && !has_staged) return side.code(task, sized);
   auto done = std::make_shared<PendingChunks>();
   done->results =
       has_large ? code_with_large_chunks(task, side, map, chunks) : side.code_staged(task, chunks);

@@ -34,7 +34,7 @@ CodingSpeeds speeds_of(const Task& task) {
       return either({0.15e9, 40e9}, {0.65e9, 100e9});
     case Codec::rans:
     case Codec::huffman:
-      return either({0.2e9, 500e9}, {0.45e9, 600e9});
+      return either({0.2e9, 500e9}, {0.45e9, 850e9});
     default:
       return either({0.3e9, 50e9}, {0.8e9, 280e9});
   }
@@ -51,7 +51,9 @@ double cpu_seconds(const Task& task, const Demand& demand) {
 }
 
 double gpu_seconds(const Task& task, const Demand& demand) {
-  const double busy_bytes = std::max<double>(demand.raw_bytes, demand.longest * chunks_at_full_speed);
+  const u64 portion = task.coder().portion_bytes;
+  const u64 serial_bytes = portion == 0 ? demand.longest : std::min(demand.longest, portion);
+  const double busy_bytes = std::max<double>(demand.raw_bytes, serial_bytes * chunks_at_full_speed);
   return launch_seconds + busy_bytes / speeds_of(task).card +
          seconds_to_move(demand.hauls[Residence::shared], pinned_bytes_per_second) +
          seconds_to_move(demand.hauls[Residence::pageable], pageable_bytes_per_second);

@@ -39,14 +39,18 @@ class ScratchSizes {
   u64 bytes_ = 0;
 };
 
-std::vector<Wave> cut_waves(const DeviceCoder& coder, std::span<const ByteChunk> chunks,
-                            const JobOrder& order, u64 limit) {
-  if (coder.scratch_bytes == nullptr && order.size() <= most_wave_chunks) return {{0, order.size()}};
+std::vector<Wave> cut_waves(const DeviceCoder& coder, const SizedChunks& chunks, const JobOrder& order,
+                            u64 limit) {
+  const u64 longest = chunks.sizes.longest_input;
+  const u64 most = scratch_for(coder, longest) * order.size();
+  const bool is_even = most == 0 || longest * order.size() == chunks.sizes.total_input;
+  if (is_even && most <= limit && order.size() <= most_wave_chunks) return {{0, order.size(), most}};
+
   std::vector<Wave> waves;
   Wave wave;
   ScratchSizes scratch_of(coder);
   for (u64 job = 0; job < order.size(); ++job) {
-    const u64 own = scratch_of(chunks[order.chunk_of(job)]);
+    const u64 own = scratch_of(chunks.all[order.chunk_of(job)]);
     if (own > limit)
       fail(ErrorCode::out_of_memory, "one chunk needs {} bytes of scratch, and the limit leaves {}", own,
            limit);
@@ -64,29 +68,37 @@ void list_jobs(const DeviceCoder& coder, std::span<const ByteChunk> chunks, cons
   ScratchSizes scratch_of(coder);
   for (u64 job = wave.first; job < wave.first + wave.count; ++job) {
     const ByteChunk& chunk = chunks[order.chunk_of(job)];
-    jobs[job] = {reinterpret_cast<const u8*>(chunk.input.data()),
-                 reinterpret_cast<u8*>(chunk.output.data()),
-                 std::exchange(scratch, scratch + scratch_of(chunk)),
-                 static_cast<u32>(chunk.input.size()),
-                 static_cast<u32>(std::min<u64>(chunk.output.size(), zf::most_chunk_bytes)),
-                 {Cause::damaged}};
+    jobs[job] = {reinterpret_cast<const u8*>(chunk.input.data()), reinterpret_cast<u8*>(chunk.output.data()),
+                 std::exchange(scratch, scratch + scratch_of(chunk)), static_cast<u32>(chunk.input.size()),
+                 static_cast<u32>(std::min<u64>(chunk.output.size(), zf::most_chunk_bytes))};
   }
+}
+
+// Few chunks would leave most of a card idle. But every block finds its own way through its chunk, so one
+// chunk gets no more than can run at once.
+u32 blocks_for_each(const DeviceCoder& coder, const SizedChunks& chunks, const CardLimits& limits) {
+  constexpr u64 blocks_in_a_processor = 8;
+  constexpr u64 turns_for_balance = 4;
+  if (coder.portion_bytes == 0) return 1;
+  const u64 at_once = limits.processors * blocks_in_a_processor;
+  const u64 portions = divide_up(chunks.sizes.longest_output, coder.portion_bytes);
+  return std::max<u64>(std::min({turns_for_balance * at_once / chunks.all.size(), at_once, portions}), 1);
+}
+
+// Of the blocks that shared a chunk.
+Outcome first_failure(std::span<const Outcome> outcomes) {
+  return std::ranges::min(outcomes, {},
+                          [](Outcome one) { return std::pair(one.cause == Cause::none, one.size); });
 }
 
 }  // namespace
 
 // Powers of two are close enough.
-JobOrder::JobOrder(std::span<const ByteChunk> chunks) : size_(chunks.size()) {
-  u64 total = 0;
-  u64 longest = 0;
-  for (const ByteChunk& chunk : chunks) {
-    total += chunk.input.size();
-    longest = std::max<u64>(longest, chunk.input.size());
-  }
-  if (longest * size_ <= 2 * total) return;
+JobOrder::JobOrder(const SizedChunks& chunks) : size_(chunks.all.size()) {
+  if (chunks.sizes.longest_input * size_ <= 2 * chunks.sizes.total_input) return;
 
   constexpr std::size_t ranks = 65;
-  const auto rank = [&](std::size_t k) { return std::countl_zero(u64{chunks[k].input.size()}); };
+  const auto rank = [&](std::size_t k) { return std::countl_zero(u64{chunks.all[k].input.size()}); };
   std::array<std::size_t, ranks> next{};
   for (std::size_t k = 0; k < size_; ++k) ++next[rank(k)];
   std::exclusive_scan(next.begin(), next.end(), next.begin(), std::size_t{0});
@@ -121,8 +133,9 @@ std::span<const ChunkResult> PendingChunks::wait() {
   card->gpu().finish_event(done.get());
   std::call_once(gathered, [&] {
     results.resize(order.size());
+    const std::size_t blocks = outcomes.size() / order.size();
     for (std::size_t job = 0; job < order.size(); ++job)
-      results[order.chunk_of(job)] = result_of(load_at<ChunkJob>(jobs.get(), job).outcome);
+      results[order.chunk_of(job)] = result_of(first_failure(outcomes.subspan(job * blocks, blocks)));
   });
   return results;
 }
@@ -153,14 +166,17 @@ std::shared_ptr<PendingChunks> code_on_cpu(const ByteCodec& codec, Coding coding
   return pending;
 }
 
-std::shared_ptr<PendingChunks> code_on_gpu(const DeviceCoder& coder, std::span<const ByteChunk> chunks,
+std::shared_ptr<PendingChunks> code_on_gpu(const DeviceCoder& coder, const SizedChunks& chunks,
                                            const std::shared_ptr<Card>& card, const CodecOptions& options) {
   auto pending = std::make_shared<PendingChunks>();
-  if (chunks.empty()) return pending;
+  const u64 count = chunks.all.size();
+  if (count == 0) return pending;
   pending->card = card;
   const JobOrder& order = pending->order = JobOrder(chunks);
-  pending->jobs = card->borrow_pinned(chunks.size() * sizeof(ChunkJob));
+  const u32 blocks = blocks_for_each(coder, chunks, card->limits());
+  pending->jobs = card->borrow_pinned(count * (sizeof(ChunkJob) + blocks * sizeof(Outcome)));
   auto* const jobs = reinterpret_cast<ChunkJob*>(pending->jobs.get());
+  pending->outcomes = {reinterpret_cast<Outcome*>(jobs + count), count * blocks};
 
   const std::vector<Wave> waves =
       cut_waves(coder, chunks, order, options.scratch_limit == 0 ? ~u64{0} : options.scratch_limit);
@@ -174,9 +190,9 @@ std::shared_ptr<PendingChunks> code_on_gpu(const DeviceCoder& coder, std::span<c
                                    .on_device(scratch_bytes);
   try {
     for (const Wave& wave : waves) {
-      list_jobs(coder, chunks, order, wave, scratch.get(), jobs);
-      const zf::WaveParameters parameters{&jobs[wave.first]};
-      card->gpu().launch(kernel, {static_cast<u32>(wave.count), 1, coder.threads},
+      list_jobs(coder, chunks.all, order, wave, scratch.get(), jobs);
+      const zf::WaveParameters parameters{&jobs[wave.first], &pending->outcomes[wave.first * blocks]};
+      card->gpu().launch(kernel, {static_cast<u32>(wave.count), blocks, coder.threads},
                          std::as_bytes(std::span(&parameters, 1)), options.stream);
     }
     pending->done = record_event(card->gpu(), options.stream);

@@ -3,6 +3,7 @@
 
 #include <mutex>
 
+#include "batches/sizes.hpp"
 #include "codecs/byte_codec.hpp"
 #include "device/card.hpp"
 
@@ -14,7 +15,7 @@ enum class Coding { encode, decode };
 class JobOrder {
  public:
   JobOrder() = default;
-  explicit JobOrder(std::span<const ByteChunk> chunks);
+  explicit JobOrder(const SizedChunks& chunks);
 
   std::size_t size() const { return size_; }
   std::size_t chunk_of(std::size_t job) const { return chunks_.empty() ? job : chunks_[job]; }
@@ -37,7 +38,8 @@ struct PendingChunks {
   std::vector<ChunkResult> results;
   // Only on a GPU.
   std::shared_ptr<Card> card;
-  Memory jobs;
+  Memory jobs;                  // and after them their outcomes
+  std::span<Outcome> outcomes;  // as many for each job
   JobOrder order;
   OwnedEvent done;
   std::once_flag gathered;
@@ -53,7 +55,7 @@ unsigned threads_for(u64 bytes, u64 chunks, unsigned requested);
 std::shared_ptr<PendingChunks> code_on_cpu(const ByteCodec& codec, Coding coding,
                                            std::span<const ByteChunk> chunks, const CodecOptions& options);
 // No input is above `most_chunk_bytes`, and no more than that of an output is used.
-std::shared_ptr<PendingChunks> code_on_gpu(const DeviceCoder& coder, std::span<const ByteChunk> chunks,
+std::shared_ptr<PendingChunks> code_on_gpu(const DeviceCoder& coder, const SizedChunks& chunks,
                                            const std::shared_ptr<Card>& card, const CodecOptions& options);
 
 }  // namespace zipflow::detail

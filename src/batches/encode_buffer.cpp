@@ -102,7 +102,7 @@ class BufferEncoder {
     std::vector<ByteChunk> chunks(count);
     for (u64 k = 0; k < count; ++k)
       chunks[k] = {part(input, k, 1), {slots_ + k * cut_.slot_bytes, cut_.slot_bytes}};
-    const std::shared_ptr<PendingChunks> pending = side_.code(task_, chunks, held_bytes_);
+    const std::shared_ptr<PendingChunks> pending = side_.code(task_, SizedChunks(chunks), held_bytes_);
     const std::span<const ChunkResult> results = pending->wait();
 
     std::vector<Placement> placements;

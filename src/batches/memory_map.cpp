@@ -12,6 +12,7 @@ Residence residence_at(u64 address) { return Card::locate(reinterpret_cast<const
 
 MemoryMap::MemoryMap(std::span<const ByteChunk> chunks) : has_one_chunk_(chunks.size() == 1) {
   if (lie_in_two_blocks(chunks)) return;
+  sizes_ = BatchSizes::of(chunks);
   const std::vector<Buffer> buffers = sorted_buffers(chunks);
   require_apart(buffers);
   if (buffers.empty()) return;
@@ -34,11 +35,14 @@ bool MemoryMap::lie_in_two_blocks(std::span<const ByteChunk> chunks) {
   if (chunks.size() < 2 || Card::is_all_pageable()) return false;
   std::array<Buffer, 2> hulls{Buffer{~u64{0}}, Buffer{address_of(chunks[0].output), 0, 0, true}};
   auto& [inputs, outputs] = hulls;
-  for (const auto& [input, output] : chunks) {
+  BatchSizes sizes;
+  for (const ByteChunk& chunk : chunks) {
+    const auto [input, output] = chunk;
     if (input.empty() || output.empty() || address_of(output) < outputs.end) return false;
     inputs.begin = std::min(inputs.begin, address_of(input));
     inputs.end = std::max(inputs.end, address_of(input) + input.size());
     outputs.end = address_of(output) + output.size();
+    sizes.add(chunk);
   }
   std::ranges::sort(hulls, {}, &Buffer::begin);
   if (hulls[0].end > hulls[1].begin) return false;
@@ -49,6 +53,7 @@ bool MemoryMap::lie_in_two_blocks(std::span<const ByteChunk> chunks) {
       return false;
   }
   locate_all(hulls);
+  sizes_ = sizes;
   return true;
 }
 

@@ -1,8 +1,8 @@
 // Where the chunks of a batch lie. The driver is asked about each block of memory, not about each chunk.
 #pragma once
 
+#include "batches/sizes.hpp"
 #include "device/card.hpp"
-#include "zipflow/codecs.hpp"
 
 namespace zipflow::detail::batches {
 
@@ -19,6 +19,7 @@ class MemoryMap {
   // buffer, or if two GPUs hold some.
   explicit MemoryMap(std::span<const ByteChunk> chunks);
 
+  const BatchSizes& sizes() const { return sizes_; }
   // Of an address in one of the buffers.
   const Region& region_of(const void* address) const;
   bool has(Residence::Kind kind) const { return first_of_kind_[kind].has_value(); }
@@ -43,6 +44,7 @@ class MemoryMap {
   std::string name_of(const Buffer& buffer) const;
 
   bool has_one_chunk_;
+  BatchSizes sizes_;
   std::vector<Region> regions_;
   std::array<std::optional<Buffer>, Residence::device + 1> first_of_kind_;
   std::optional<Device> gpu_;

@@ -77,9 +77,8 @@ void Side::finish() const {
   if (link_) link_->gpu().finish_stream(options_.stream);
 }
 
-std::shared_ptr<PendingChunks> Side::code(const Task& task, std::span<const ByteChunk> chunks,
-                                          u64 held_bytes) const {
-  if (!is_gpu_) return code_on_cpu(task.codec, task.coding, chunks, options_);
+std::shared_ptr<PendingChunks> Side::code(const Task& task, const SizedChunks& chunks, u64 held_bytes) const {
+  if (!is_gpu_) return code_on_cpu(task.codec, task.coding, chunks.all, options_);
   CodecOptions options = options_;
   if (options.scratch_limit != 0) options.scratch_limit -= held_bytes;
   return code_on_gpu(task.coder(), chunks, link_, options);
@@ -126,7 +125,7 @@ void Side::code_slice(const Task& task, std::span<const ByteChunk> chunks, u64 b
     copier.flush();
     if (!is_gpu_) finish();
 
-    const std::shared_ptr<PendingChunks> pending = code(task, staged, bytes);
+    const std::shared_ptr<PendingChunks> pending = code(task, SizedChunks(staged), bytes);
     const std::span<const ChunkResult> own = pending->wait();
     for (std::size_t k = 0; k < chunks.size(); ++k) {
       std::byte* output = chunks[k].output.data();

@@ -52,8 +52,7 @@ class Side {
   }
 
   // Of chunks that it can address, while `held_bytes` of the scratch are in other use.
-  std::shared_ptr<PendingChunks> code(const Task& task, std::span<const ByteChunk> chunks,
-                                      u64 held_bytes = 0) const;
+  std::shared_ptr<PendingChunks> code(const Task& task, const SizedChunks& chunks, u64 held_bytes = 0) const;
   // Of any chunks of the map. It waits for them.
   std::vector<ChunkResult> code_staged(const Task& task, std::span<const ByteChunk> chunks) const;
 

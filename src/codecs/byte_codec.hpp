@@ -25,6 +25,8 @@ struct DeviceCoder {
   u32 resident_blocks = 0;
   // A bound on its `Shared`, for a decoder that the compiler makes a step of.
   u32 shared_bytes = 0;
+  // If not 0, blocks can share a chunk by taking so much of its output at a time.
+  u32 portion_bytes = 0;
 
   std::string source() const;
 };

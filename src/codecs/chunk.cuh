@@ -6,6 +6,9 @@
 // Every thread of the block calls `run` alike, and the first one's outcome counts. `scratch` is aligned to 16
 // bytes and holds junk, as `shared` does. Whatever the source holds, `run` touches no byte outside those
 // four, and ends in a time that follows the sizes of the source and the sink.
+//
+// A coder with `portion_bytes` may get several blocks for a chunk, which differ in their row. One that fails
+// gives the place as its size, and the first place counts.
 #pragma once
 
 #include "codecs/outcome.cuh"
@@ -27,10 +30,10 @@ struct Sink {
 template <class Coder>
 ZF_INLINE void code_chunk(const WaveParameters& wave) {
   ZF_SHARED typename Coder::Shared shared;
-  ChunkJob& job = wave.jobs[block_column()];
+  const ChunkJob job = wave.jobs[block_column()];
   const Outcome outcome =
       Coder::run(shared, job.scratch, {job.input, job.input_size}, {job.output, job.capacity});
-  if (thread_index() == 0) job.outcome = outcome;
+  if (thread_index() == 0) wave.outcomes[block_column() * block_rows() + block_row()] = outcome;
 }
 
 }  // namespace zf

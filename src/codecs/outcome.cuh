@@ -25,17 +25,17 @@ struct Outcome {
 constexpr u32 most_chunk_bytes = 0x7fffffff;
 
 // A chunk as a kernel finds it, in pinned memory.
-struct ChunkJob {
+struct alignas(unit_bytes) ChunkJob {
   const u8* input;
   u8* output;
   u8* scratch;
   u32 input_size;
   u32 capacity;
-  Outcome outcome;
 };
 
 struct WaveParameters {
-  ChunkJob* jobs;
+  const ChunkJob* jobs;
+  Outcome* outcomes;  // for each job, one for each of its blocks
 };
 
 }  // namespace zf

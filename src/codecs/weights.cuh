@@ -52,7 +52,6 @@ class Weights {
   }
 
  private:
-  static constexpr u32 sector_bytes = 32;
   static constexpr u32 header_bits = 16;
   static constexpr u32 most_weight_bits = 16;
 

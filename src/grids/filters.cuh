@@ -32,12 +32,12 @@ struct Fletcher32Check {
 };
 
 struct Crc32cCheck {
-  using Shared = Crc32c::Shared;
+  struct Shared {};
 
-  ZF_INLINE static Outcome run(Shared& shared, u8*, Source source, Sink) {
+  ZF_INLINE static Outcome run(Shared&, u8*, Source source, Sink) {
     const u32 size = source.size - checksum_bytes;
     const u32 stored = checksums::little_endian_at<u32>(source.bytes + size);
-    return {Crc32c::of(shared, source.bytes, size) == stored ? Cause::none : Cause::wrong_checksum};
+    return {Crc32c::of({}, source.bytes, size) == stored ? Cause::none : Cause::wrong_checksum};
   }
 };
 

@@ -224,8 +224,8 @@ class Waves {
                           wave.chunks.size() * plan_.layout.chunk_bytes());
     for (std::size_t step = 0; step < lane.batches.size(); ++step) {
       StepBatch& batch = lane.batches[step];
-      batch.pending =
-          code_on_gpu(plan_.filters.steps()[step].on_gpu, batch.buffers, card_, {.stream = stream});
+      batch.pending = code_on_gpu(plan_.filters.steps()[step].on_gpu, SizedChunks(batch.buffers), card_,
+                                  {.stream = stream});
     }
     queue_placing(*card_, {reinterpret_cast<const Placement*>(lane.memory.get()), wave.chunks.size()},
                   plan_.layout, stream);

@@ -30,7 +30,7 @@ class Launch {
                          std::as_writable_bytes(std::span(chunk->decoded, chunk->size))});
     }
     if (sent != nullptr) card->gpu().wait(stream_.get(), sent);
-    pending_ = code_on_gpu(strict_decoder(codec), buffers, card, {.stream = stream_.get()});
+    pending_ = code_on_gpu(strict_decoder(codec), SizedChunks(buffers), card, {.stream = stream_.get()});
   }
 
   void finish(std::vector<Chunk*>& too_large) {

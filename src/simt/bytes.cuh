@@ -10,6 +10,11 @@ ZF_INLINE u32 misalignment(const T* address, u32 alignment) {
   return static_cast<u32>(reinterpret_cast<u64>(address)) % alignment;
 }
 
+// A cursor into shared memory that counts bytes saves a step one instruction.
+ZF_INLINE u32& word_at(u32* words, u32 byte) {
+  return *reinterpret_cast<u32*>(reinterpret_cast<u8*>(words) + byte);
+}
+
 // The bytes of word `word` of a unit that lie before byte `limit`.
 ZF_INLINE u32 bytes_before(u32 limit, u32 word) {
   return low_mask(8 * (greater(limit, 4 * word) - 4 * word));

@@ -20,6 +20,8 @@ struct alignas(unit_bytes) Unit {
 
 // What one `prefetch_far` brings.
 constexpr u32 far_line_bytes = 64;
+// What a load brings into the nearest cache.
+constexpr u32 sector_bytes = 32;
 
 constexpr u32 units_for_bits(u32 bits) { return (bits + 8 * unit_bytes - 1) / (8 * unit_bytes); }
 

@@ -5,6 +5,7 @@ struct EmulatorPlace {
   unsigned thread;
   unsigned column;
   unsigned row;
+  unsigned rows;
 };
 
 #pragma GCC visibility push(default)

@@ -10,21 +10,15 @@ namespace zf {
 
 template <u32 Polynomial>
 class Crc {
-  // A table then has an entry in each bank, so lanes never conflict.
-  static constexpr u32 digit_bits = 5;
-  static constexpr u32 digits = (32 + digit_bits - 1) / digit_bits;
-
  public:
-  struct Shared {
-    u32 past_row[digits][warp_size];
-  };
+  struct Shared {};
 
   // Every lane gets the result. It begins and ends with a warp barrier.
-  ZF_INLINE static u32 of(Shared& shared, const u8* bytes, u32 size) {
+  ZF_INLINE static u32 of(Shared, const u8* bytes, u32 size) {
     warp_barrier();
     const checksums::AlignedParts parts(bytes, size);
     u32 state = after_bytes(~0U, bytes, 0, parts.head_bytes);
-    if (parts.unit_count != 0) state = after_units(shared, state, parts.units, parts.unit_count);
+    if (parts.unit_count != 0) state = after_units(state, parts.units, parts.unit_count);
     state = after_bytes(state, bytes, parts.tail_start, size);
     warp_barrier();
     return ~state;
@@ -56,13 +50,31 @@ class Crc {
     return product(state, factor);
   }
 
-  ZF_INLINE static u32 past_row(const Shared& shared, u32 state) {
-    u32 sum = 0;
-    ZF_UNROLL
-    for (u32 digit = 0; digit < digits; ++digit)
-      sum ^= shared.past_row[digit][(state >> digit_bits * digit) % warp_size];
-    return sum;
-  }
+  // The same for all 32 bits of a state in each lane, from a table for each digit. A lane holds one entry of
+  // each, and a shuffle needs neither a mask nor an address to look it up.
+  template <u32 Bytes>
+  class Past {
+   public:
+    ZF_INLINE Past() {
+      // Or the tables would be made ahead of a caller's loop, and take its registers.
+      const u32 lane = pinned(lane_index()) % warp_size;
+      ZF_UNROLL
+      for (u32 digit = 0; digit < digits; ++digit) own_[digit] = past<Bytes>(lane << digit_bits * digit);
+    }
+
+    ZF_INLINE u32 operator()(u32 state) const {
+      u32 sum = 0;
+      ZF_UNROLL
+      for (u32 digit = 0; digit < digits; ++digit) sum ^= shuffle(own_[digit], state >> digit_bits * digit);
+      return sum;
+    }
+
+   private:
+    static constexpr u32 digit_bits = 5;
+    static constexpr u32 digits = (32 + digit_bits - 1) / digit_bits;
+
+    u32 own_[digits];
+  };
 
   ZF_INLINE static u32 after_bytes(u32 state, const u8* bytes, u32 begin, u32 end) {
     ZF_NO_UNROLL
@@ -79,15 +91,10 @@ class Crc {
     if constexpr (Lanes == warp_size)
       return state;
     else
-      return joined<2 * Lanes>(state ^ past<Lanes * unit_bytes>(shuffle_up(state, Lanes)));
+      return joined<2 * Lanes>(state ^ Past<Lanes * unit_bytes>()(shuffle_up(state, Lanes)));
   }
 
-  ZF_INLINE static u32 after_units(Shared& shared, u32 state, const Unit* units, u32 count) {
-    ZF_UNROLL
-    for (u32 digit = 0; digit < digits; ++digit)
-      shared.past_row[digit][lane_index()] = past<checksums::row_bytes>(lane_index() << digit_bits * digit);
-    warp_barrier();
-
+  ZF_INLINE static u32 after_units(u32 state, const Unit* units, u32 count) {
     // The first row is the short one, since zeros before the first unit change nothing.
     const u32 rows = (count + warp_size - 1) / warp_size;
     const u32 missing = rows * warp_size - count;
@@ -97,17 +104,19 @@ class Crc {
     // The compiler would move an early load back to where it is used, but leaves a prefetch alone.
     constexpr u32 ahead = 4 * warp_size;
     u32 next = warp_size + lane_index() - missing;
+    const Past<checksums::row_bytes> past_row;
     ZF_NO_UNROLL
     for (u32 row = 1; row < rows; ++row, next += warp_size) {
       const Unit unit = load_stored(units + next);
       prefetch(units + lesser(next + ahead, count - 1));
       ZF_UNROLL
-      for (u32 k = 0; k < 4; ++k) sums.words[k] = past_row(shared, sums.words[k]) ^ unit.words[k];
+      for (u32 k = 0; k < 4; ++k) sums.words[k] = past_row(sums.words[k]) ^ unit.words[k];
     }
 
+    const Past<4> past_word;
     u32 own = 0;
     ZF_UNROLL
-    for (const u32 sum : sums.words) own = past<4>(own ^ sum);
+    for (const u32 sum : sums.words) own = past_word(own ^ sum);
     return shuffle(joined(own), warp_size - 1);
   }
 };

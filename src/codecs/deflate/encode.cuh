@@ -21,27 +21,21 @@ struct MatchRules : lz::UsualRules {
 
 template <Wrapper Kind>
 struct Encoder {
-  struct Blocks {
+  struct Shared {
     lz::Matcher<MatchRules>::Shared matcher;
     BlockWriter::Shared block;
     BitWriter::Shared writer;
-  };
-
-  union Shared {
-    Blocks blocks;
-    Crc32::Shared crc;
-    Adler32::Shared adler;
   };
 
   ZF_INLINE static Outcome run(Shared& shared, u8* scratch, Source source, Sink sink) {
     constexpr u32 header = header_bytes(Kind);
     constexpr u32 trailer = trailer_bytes(Kind);
     if (sink.capacity <= header + trailer) return {Cause::too_small};
-    const Outcome blocks = write_blocks(shared.blocks, reinterpret_cast<u32*>(scratch), source,
+    const Outcome blocks = write_blocks(shared, reinterpret_cast<u32*>(scratch), source,
                                         {sink.bytes + header, sink.capacity - header - trailer});
     if constexpr (Kind != Wrapper::none) {
       if (blocks.cause != Cause::none) return blocks;
-      const u32 checksum = checksum_of(shared, source);
+      const u32 checksum = checksum_of(source);
       const u32 lane = lane_index();
       if (lane < header) store(sink.bytes + lane, header_byte(Kind, lane));
       if (lane < trailer)
@@ -54,7 +48,7 @@ struct Encoder {
   static constexpr u32 trial_bytes = segment_bytes / 8;
 
   // In small numbers and the like, short matches cost more than their literals. A segment's start tells.
-  ZF_INLINE static void parse(Blocks& shared, Source so_far, u32 begin, Sequences& sequences) {
+  ZF_INLINE static void parse(Shared& shared, Source so_far, u32 begin, Sequences& sequences) {
     lz::Matcher<MatchRules> matcher(shared.matcher, {so_far.bytes, so_far.size}, begin);
     bool is_on_trial = so_far.size - begin >= 2 * trial_bytes;
     matcher.run([&](lz::Match own, u32 /*count*/) {
@@ -69,7 +63,7 @@ struct Encoder {
     });
   }
 
-  ZF_INLINE static Outcome write_blocks(Blocks& shared, u32* records, Source source, Sink sink) {
+  ZF_INLINE static Outcome write_blocks(Shared& shared, u32* records, Source source, Sink sink) {
     BitWriter writer(shared.writer, sink.bytes);
     u32 begin = 0;
     do {
@@ -87,11 +81,11 @@ struct Encoder {
     return {Cause::none, writer.whole_bytes()};
   }
 
-  ZF_INLINE static u32 checksum_of(Shared& shared, Source source) {
+  ZF_INLINE static u32 checksum_of(Source source) {
     if constexpr (Kind == Wrapper::zlib) {
-      return Adler32::of(shared.adler, source.bytes, source.size);
+      return Adler32::of({}, source.bytes, source.size);
     } else {
-      return Crc32::of(shared.crc, source.bytes, source.size);
+      return Crc32::of({}, source.bytes, source.size);
     }
   }
 };

@@ -1,6 +1,7 @@
 // What the encoder and the decoder of byte streams (see spec.md) share.
 #pragma once
 
+#include "simt/bytes.cuh"
 #include "simt/scan.cuh"
 
 namespace zf::rans {
@@ -28,11 +29,6 @@ ZF_INLINE Octet load_octet(const u8* address) {
 
 ZF_INLINE void store_octet(u8* address, Octet octet) {
   store(reinterpret_cast<u64*>(address), octet.words[0] | u64{octet.words[1]} << 32);
-}
-
-// A cursor into shared memory that counts bytes saves a step one instruction.
-ZF_INLINE u32& word_at(u32* words, u32 byte) {
-  return *reinterpret_cast<u32*>(reinterpret_cast<u8*>(words) + byte);
 }
 
 struct ByteShare {

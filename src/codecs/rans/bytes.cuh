@@ -88,16 +88,13 @@ struct ByteWindow {
 
   // Each takes an offset in the stream, in bytes.
   ZF_INLINE u32 word(u32 byte) { return word_at(words, byte % sizeof words); }
-  ZF_INLINE Unit& own_unit(u32 half) {
-    return reinterpret_cast<Unit*>(&word_at(words, half % sizeof words))[lane_index()];
-  }
+  ZF_INLINE u32* half(u32 byte) { return &word_at(words, byte % sizeof words); }
 };
 
 // How a decoder reads a stream of aligned words. It loads only units that hold part of the stream.
 class AlignedStream {
  public:
   using Start = const u32*;
-  using Coming = Unit;
 
   ZF_INLINE explicit AlignedStream(Start start)
       : units_(reinterpret_cast<const Unit*>(start - lead_bytes(start) / 4)) {}
@@ -109,9 +106,13 @@ class AlignedStream {
     return load(own) | u64{load(own + 1)} << 32;
   }
 
-  // The unit that holds the word before `end` stands in for any beyond it.
-  ZF_INLINE Coming fetch(u32 unit, u32 end) const { return load(units_ + lesser(unit, (end - 1) / 4)); }
-  ZF_INLINE static Unit unit_of(Coming coming) { return coming; }
+  // This lane's share of the half of a window that starts at a byte. Words from `end` on may hold anything.
+  ZF_INLINE Unit fetch(u32 byte, u32 end) const {
+    return load(units_ + lesser(byte / unit_bytes + lane_index(), (end - 1) / 4));
+  }
+  ZF_INLINE static void deliver(Unit fetched, u32 /*byte*/, u32 /*end*/, u32* half) {
+    reinterpret_cast<Unit*>(half)[lane_index()] = fetched;
+  }
 
  private:
   const Unit* units_;  // from the one in which the stream begins
@@ -201,7 +202,7 @@ class ByteDecoderOf {
     return {low.bits, high.bits};
   }
 
-  ZF_INLINE void fetch() { coming_ = stream_.fetch(filled_ / unit_bytes + lane_index(), end_); }
+  ZF_INLINE void fetch() { coming_ = stream_.fetch(filled_, end_); }
 
   // For the refills of a round. As a loop this stays a branch: predicated, it would cost every round its
   // turns at shared memory.
@@ -209,7 +210,7 @@ class ByteDecoderOf {
     ZF_NO_UNROLL
     while (taken_ + ByteWindow::half_bytes > filled_) {
       warp_barrier();
-      window_.own_unit(filled_) = stream_.unit_of(coming_);
+      stream_.deliver(coming_, filled_, end_, window_.half(filled_));
       filled_ += ByteWindow::half_bytes;
       fetch();
       warp_barrier();
@@ -219,10 +220,10 @@ class ByteDecoderOf {
   const ByteTable& table_;
   ByteWindow& window_;
   Stream stream_;
-  u32 filled_ = 0;                  // bytes that have entered the window
-  u32 taken_;                       // bytes
-  u32 end_;                         // words
-  typename Stream::Coming coming_;  // loaded long before the window needs it
+  u32 filled_ = 0;  // bytes that have entered the window
+  u32 taken_;       // bytes
+  u32 end_;         // words
+  Unit coming_;     // loaded long before the window needs it
   u32 lanes_below_ = lanes_below();
   // The state: its lowest bits, and all above its two slots.
   u32 slots_;

@@ -10,7 +10,6 @@ namespace zf::rans {
 class UnalignedStream {
  public:
   using Start = segments::Words;
-  using Coming = segments::Words::Coming;
 
   ZF_INLINE explicit UnalignedStream(Start start) : words_(start) {}
 
@@ -19,10 +18,25 @@ class UnalignedStream {
     return start[2 * lane_index()] | u64{start[2 * lane_index() + 1]} << 32;
   }
 
-  ZF_INLINE Coming fetch(u32 unit, u32 end) const { return words_.fetch(4 * unit, end); }
-  ZF_INLINE Unit unit_of(const Coming& coming) const { return words_.unit_of(coming); }
+  ZF_INLINE Unit fetch(u32 byte, u32 end) const {
+    Unit fetched;
+    ZF_UNROLL
+    for (u32 k = 0; k < 4; ++k) fetched.words[k] = words_.begin(own_word(byte, k, end));
+    return fetched;
+  }
+
+  ZF_INLINE void deliver(const Unit& fetched, u32 byte, u32 end, u32* half) const {
+    ZF_UNROLL
+    for (u32 k = 0; k < 4; ++k)
+      half[k * warp_size + lane_index()] = words_.finish(own_word(byte, k, end), fetched.words[k]);
+  }
 
  private:
+  // Adjacent lanes take adjacent words, so that a load touches few lines.
+  ZF_INLINE static u32 own_word(u32 byte, u32 k, u32 end) {
+    return lesser(byte / 4 + k * warp_size + lane_index(), end - 1);
+  }
+
   segments::Words words_;
 };
 

@@ -8,11 +8,6 @@ namespace zf::segments {
 // Words of a source that has four more bytes on either side, as every model and stream has.
 class Words {
  public:
-  // Four words whose loads nobody has waited for.
-  struct Coming {
-    u32 aligned[5];
-  };
-
   ZF_INLINE explicit Words(const u8* first)
       : aligned_(reinterpret_cast<const u32*>(first - misalignment(first, 4))),
         shift_(8 * misalignment(first, 4)) {}
@@ -27,20 +22,10 @@ class Words {
     return funnel_right(load(aligned_ + word), load(aligned_ + word + 1), shift_);
   }
 
-  // Those from `end` on hold anything.
-  ZF_INLINE Coming fetch(u32 first, u32 end) const {
-    Coming coming;
-    ZF_UNROLL
-    for (u32 k = 0; k < 5; ++k) coming.aligned[k] = load(aligned_ + lesser(first + k, end));
-    return coming;
-  }
-
-  ZF_INLINE Unit unit_of(const Coming& coming) const {
-    Unit unit;
-    ZF_UNROLL
-    for (u32 k = 0; k < 4; ++k)
-      unit.words[k] = funnel_right(coming.aligned[k], coming.aligned[k + 1], shift_);
-    return unit;
+  // The same in two steps, of which the first waits for nothing.
+  ZF_INLINE u32 begin(u32 word) const { return load(aligned_ + word); }
+  ZF_INLINE u32 finish(u32 word, u32 begun) const {
+    return funnel_right(begun, shift_ == 0 ? 0 : load(aligned_ + word + 1), shift_);
   }
 
   ZF_INLINE void prefetch_word(u32 word) const { prefetch(aligned_ + word); }

@@ -1,5 +1,5 @@
-// Decodes a chunk of segments (see spec.md). The block builds a segment's table, and each warp then decodes a
-// part and checks it. A codec's `Streams` has
+// Decodes a chunk of segments (see spec.md). Its blocks take the segments in turn. A block builds a segment's
+// table, and each warp then decodes a part and checks it. A codec's `Streams` has
 //
 //   static constexpr char letter;
 //   struct Table, Scratch, Workspace;   in shared memory: for a segment, for building that, and for a warp
@@ -17,43 +17,43 @@ namespace zf::segments {
 
 template <class Streams>
 class Decoder {
-  union Workspace {
-    typename Streams::Workspace stream;
-    Crc32c::Shared checksum;
-  };
-
  public:
   struct Shared {
     typename Streams::Table table;
     Model model;
     union {
       typename Streams::Scratch scratch;
-      Workspace workspaces[segment_parts];
+      typename Streams::Workspace workspaces[segment_parts];
     };
   };
 
   ZF_INLINE static Outcome run(Shared& shared, u8*, Source source, Sink sink) {
     using checksums::little_endian_at;
     if (source.size < chunk_header_bytes) return {Cause::cut_short};
+    // The model, and most of a small chunk, arrive with the header.
+    prefetch(source.bytes + lesser(thread_index() * sector_bytes, source.size - 1));
     if (little_endian_at<u32>(source.bytes) != signature(Streams::letter)) return {Cause::damaged};
     const u64 size = little_endian_at<u64>(source.bytes + 4);
 
     // With too little room it still walks the headers, which give away a size that lies.
     u32 position = chunk_header_bytes;
+    u32 own_segment = block_row();
     ZF_NO_UNROLL
     for (u64 done = 0; done < size; done += segment_bytes) {
       const u8* start = source.bytes + position;
-      if (source.size - position < 4 * segment_header_words) return {Cause::cut_short};
+      if (source.size - position < 4 * segment_header_words) return {Cause::cut_short, done};
       const Segment segment{static_cast<u32>(lesser<u64>(size - done, segment_bytes)),
                             little_endian_at<u32>(start), little_endian_at<u64>(start + 4)};
       Cause cause = segment.fault(source.size - position);
-      if (cause == Cause::none && size <= sink.capacity)
+      if (cause == Cause::none && size <= sink.capacity && done / segment_bytes == own_segment) {
         cause = decode_segment(shared, segment, start, sink.bytes + done);
-      if (cause != Cause::none) return {cause};
+        own_segment += block_rows();
+      }
+      if (cause != Cause::none) return {cause, done};
       position += segment.size();
     }
-    if (position != source.size) return {Cause::extra_bytes};
-    return size > sink.capacity ? Outcome{Cause::too_small} : Outcome{Cause::none, size};
+    if (position != source.size) return {Cause::extra_bytes, size};
+    return {size > sink.capacity ? Cause::too_small : Cause::none, size};
   }
 
  private:
@@ -74,16 +74,16 @@ class Decoder {
   }
 
   ZF_INLINE static Cause decode_part(Shared& shared, Segment segment, u32 part, const u8* start, u8* out) {
-    Workspace& workspace = shared.workspaces[part];
     const u8* from = start + 4 * segment.place_of(part);
     u8* to = out + part * part_bytes;
     const u32 count = segment.bytes_of(part);
     const u32 expected = checksums::little_endian_at<u32>(start + 4 * segment.place_of_checksum(part));
     if (const u32 words = segment.stream_words(part); words == 0)
       copy_in_warp(to, from, count);
-    else if (ballot(!Streams::decode(shared.table, workspace.stream, Words(from), words, to, count)) != 0)
+    else if (ballot(!Streams::decode(shared.table, shared.workspaces[part], Words(from), words, to, count)) !=
+             0)
       return Cause::damaged;
-    return Crc32c::of(workspace.checksum, to, count) == expected ? Cause::none : Cause::wrong_checksum;
+    return Crc32c::of({}, to, count) == expected ? Cause::none : Cause::wrong_checksum;
   }
 };
 

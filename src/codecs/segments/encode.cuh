@@ -20,11 +20,6 @@ namespace zf::segments {
 
 template <class Streams>
 class Encoder {
-  union Workspace {
-    typename Streams::Workspace stream;
-    Crc32c::Shared checksum;
-  };
-
  public:
   struct Shared {
     typename Streams::Table table;
@@ -34,7 +29,7 @@ class Encoder {
     u32 stream_words[segment_parts];
     union {
       typename Streams::Scratch scratch;
-      Workspace workspaces[segment_parts];
+      typename Streams::Workspace workspaces[segment_parts];
     };
   };
 
@@ -74,12 +69,11 @@ class Encoder {
     Segment segment{source.size};
     const u32 index = warp_index();
     Part part{index, {source.bytes + lesser(index * part_bytes, source.size), segment.bytes_of(index)}};
-    Workspace& workspace = shared.workspaces[index];
 
     for (u32 symbol = thread_index(); symbol < alphabet; symbol += block_threads) shared.counts[symbol] = 0;
     barrier();
     count_bytes(shared.counts, part.raw);
-    part.checksum = Crc32c::of(workspace.checksum, part.raw.bytes, part.raw.size);
+    part.checksum = Crc32c::of({}, part.raw.bytes, part.raw.size);
     barrier();
     Streams::build(shared.table, shared.scratch, shared.model, shared.counts, source.size);
     barrier();
@@ -88,7 +82,7 @@ class Encoder {
     Range words{};
     if (part.raw.size != 0) {
       u32* room = in_global_memory(scratch + index * room_words);
-      words = Streams::encode(shared.table, workspace.stream, part.raw.bytes, part.raw.size, room,
+      words = Streams::encode(shared.table, shared.workspaces[index], part.raw.bytes, part.raw.size, room,
                               segment.stored_words(index));
       part.stream = room + words.begin;
     }

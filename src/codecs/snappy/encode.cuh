@@ -81,10 +81,7 @@ class RawEncoder {
 
 class FramedEncoder {
  public:
-  union Shared {
-    RawEncoder::Shared raw;
-    Crc32c::Shared checksum;
-  };
+  using Shared = RawEncoder::Shared;
 
   ZF_INLINE static Outcome run(Shared& shared, u8* /*scratch*/, Source source, Sink sink) {
     lz::Output output(sink);
@@ -100,10 +97,9 @@ class FramedEncoder {
   ZF_INLINE static void append_piece(Shared& shared, Source piece, lz::Output& output) {
     const u32 header = output.reserve(chunk_header_bytes);
     warp_barrier();
-    output.append_number(masked_checksum(Crc32c::of(shared.checksum, piece.bytes, piece.size)),
-                         checksum_bytes);
+    output.append_number(masked_checksum(Crc32c::of({}, piece.bytes, piece.size)), checksum_bytes);
     const u32 body = output.size();
-    RawEncoder::append(shared.raw, piece, output);
+    RawEncoder::append(shared, piece, output);
     const bool stored = output.size() - body >= piece.size;
     if (stored) {
       output.rewind(body);

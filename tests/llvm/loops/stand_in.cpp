@@ -51,8 +51,9 @@ class StandIn final : public Gpu {
     if (function == this)
       return batches::gather({load_at<const batches::Placement*>(parameters.data()), grid.columns}, nullptr,
                              {});
-    for (zf::ChunkJob& job : std::span(load_at<zf::ChunkJob*>(parameters.data()), grid.columns))
-      job.outcome =
+    auto [jobs, outcomes] = load_at<zf::WaveParameters>(parameters.data());
+    for (const zf::ChunkJob& job : std::span(jobs, grid.columns))
+      *outcomes++ =
           static_cast<ByteCodec*>(function)->decode({job.input, job.input_size}, {job.output, job.capacity});
   }
 
