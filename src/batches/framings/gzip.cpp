@@ -30,6 +30,15 @@ Placement place_member(std::span<const u8>, std::span<const u8> coded) {
   return placement;
 }
 
+// A piece may end in zeros as any stream may, though no member may follow them. They would spoil the size
+// that it seems to state, unless that is 0.
+bool may_be_padded(StreamWindow& stream, u64 start, u64 end) {
+  constexpr u64 shortest_blocks = 2;
+  const u64 blocks = start + fixed_header_bytes + 2 + stream.number(start + fixed_header_bytes, 2);
+  return end > blocks + shortest_blocks + member_trailer_bytes &&
+         stream.number(end - member_trailer_bytes - 1, 1) == 0;
+}
+
 std::optional<u64> add_member(StreamWindow& stream, Outline& outline) {
   const u64 size = stated_member_size(stream, outline.end);
   if (size < fixed_header_bytes + member_trailer_bytes) return {};
@@ -37,6 +46,7 @@ std::optional<u64> add_member(StreamWindow& stream, Outline& outline) {
   const u64 decoded_size = stream.number(end - 4, 4);
   // Those letters may mean something else to another writer.
   if (end != stream.size() && stream.number(end, 3) != member_magic) return {};
+  if (decoded_size == 0 && may_be_padded(stream, outline.end, end)) return {};
   outline.pieces.push_back({&byte_codec(Codec::gzip), outline.end, size, decoded_size});
   return end;
 }
