@@ -155,13 +155,17 @@ TEST_P(EntropyChunks, NameTheFirstFaultAmongTheirSegments) {
     };
     const Block last_damaged = flipped(chunk, first_model_byte + 2 * stored_segment);
     const Block second_wrong = flipped(last_damaged, first_model_byte + stored_segment);
-    const std::vector<Coded> decoded = decoded_on(device(), codec,
-                                                  {{chunk, input.size()},
-                                                   {one_after_another(last_damaged, {0}), input.size()},
-                                                   {second_wrong, input.size()}});
-    EXPECT_TRUE(!decoded[0].error && decoded[0].bytes == input);
-    EXPECT_EQ(decoded[1].cause, "the stream is damaged");
-    EXPECT_EQ(decoded[2].cause, "a checksum does not match");
+    std::vector<ChunkCase> cases{{chunk, input.size()},
+                                 {one_after_another(last_damaged, {0}), input.size()},
+                                 {second_wrong, input.size()}};
+    // Among so many, each chunk gets two blocks for its three segments.
+    for (const u64 count : {3, 1500}) {
+      cases.resize(count);
+      const std::vector<Coded> decoded = decoded_on(device(), codec, cases);
+      EXPECT_TRUE(!decoded[0].error && decoded[0].bytes == input) << count;
+      EXPECT_EQ(decoded[1].cause, "the stream is damaged") << count;
+      EXPECT_EQ(decoded[2].cause, "a checksum does not match") << count;
+    }
   }
 }
 

@@ -77,11 +77,11 @@ class Decoder {
     const u8* from = start + 4 * segment.place_of(part);
     u8* to = out + part * part_bytes;
     const u32 count = segment.bytes_of(part);
+    auto& workspace = shared.workspaces[part];
     const u32 expected = checksums::little_endian_at<u32>(start + 4 * segment.place_of_checksum(part));
     if (const u32 words = segment.stream_words(part); words == 0)
       copy_in_warp(to, from, count);
-    else if (ballot(!Streams::decode(shared.table, shared.workspaces[part], Words(from), words, to, count)) !=
-             0)
+    else if (ballot(!Streams::decode(shared.table, workspace, Words(from), words, to, count)) != 0)
       return Cause::damaged;
     return Crc32c::of({}, to, count) == expected ? Cause::none : Cause::wrong_checksum;
   }

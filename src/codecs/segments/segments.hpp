@@ -31,7 +31,7 @@ Outcome decode(const Streams& streams, std::span<const u8> input, std::span<u8> 
 template <const Streams& Own>
 ByteCodec codec_of(Codec id, std::string_view name, DeviceCoder encoder, DeviceCoder decoder) {
   encoder.threads = decoder.threads = block_threads;
-  decoder.resident_blocks = 12;  // the most at which no register spills
+  decoder.resident_blocks = 12;  // which leaves enough registers, and is what sm_86 can hold
   decoder.portion_bytes = zf::segments::segment_bytes;
   encoder.scratch_bytes = encoder_scratch_bytes;
   return {
