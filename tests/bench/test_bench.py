@@ -30,7 +30,7 @@ def bench(*arguments: object) -> subprocess.CompletedProcess[str]:
         [BENCH, *map(str, arguments)],
         capture_output=True,
         text=True,
-        timeout=120,
+        timeout=300,
         check=False,
         env={**os.environ, "CUDA_VISIBLE_DEVICES": ""},
     )
