@@ -46,8 +46,8 @@ ZF_KERNEL void kernel(ZF_PARAMETERS(Jobs) jobs) {
   Job& job = jobs.all[block_column()];
   if (job.longest == 0) {
     const u64 checksums[] = {
-        Crc32::of({}, job.bytes, job.size), Crc32c::of({}, job.bytes, job.size),
-        Adler32::of({}, job.bytes, job.size), Xxh32::of(shared.xxh32, job.bytes, job.size),
+        Crc32::of(job.bytes, job.size), Crc32c::of(job.bytes, job.size),
+        Adler32::of(job.bytes, job.size), Xxh32::of(shared.xxh32, job.bytes, job.size),
         Xxh64::of(shared.xxh64, job.bytes, job.size)};
     for (u32 k = 0; k < 5 && lane_index() == block_column() % warp_size; ++k) job.checksums[k] = checksums[k];
     return;

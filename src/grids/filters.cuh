@@ -37,7 +37,7 @@ struct Crc32cCheck {
   ZF_INLINE static Outcome run(Shared&, u8*, Source source, Sink) {
     const u32 size = source.size - checksum_bytes;
     const u32 stored = checksums::little_endian_at<u32>(source.bytes + size);
-    return {Crc32c::of({}, source.bytes, size) == stored ? Cause::none : Cause::wrong_checksum};
+    return {Crc32c::of(source.bytes, size) == stored ? Cause::none : Cause::wrong_checksum};
   }
 };
 

@@ -8,10 +8,8 @@ namespace zf {
 
 class Adler32 {
  public:
-  struct Shared {};
-
   // Every lane gets the result. The size is below 2^31. It begins with a warp barrier.
-  ZF_INLINE static u32 of(Shared, const u8* bytes, u32 size) {
+  ZF_INLINE static u32 of(const u8* bytes, u32 size) {
     warp_barrier();
     const checksums::AlignedParts parts(bytes, size);
     Totals own;

@@ -11,10 +11,8 @@ namespace zf {
 template <u32 Polynomial>
 class Crc {
  public:
-  struct Shared {};
-
   // Every lane gets the result. It begins and ends with a warp barrier.
-  ZF_INLINE static u32 of(Shared, const u8* bytes, u32 size) {
+  ZF_INLINE static u32 of(const u8* bytes, u32 size) {
     warp_barrier();
     const checksums::AlignedParts parts(bytes, size);
     u32 state = after_bytes(~0U, bytes, 0, parts.head_bytes);

@@ -63,9 +63,9 @@ class WarpInflater {
     return Cause::none;
   }
 
-  ZF_INLINE u32 crc_of_input(u32 begin, u32 end) { return Crc32::of({}, source_.bytes + begin, end - begin); }
-  ZF_INLINE u32 crc_of_output(u32 begin) { return Crc32::of({}, output_ + begin, output_size() - begin); }
-  ZF_INLINE u32 adler_of_output() { return Adler32::of({}, output_, output_size()); }
+  ZF_INLINE u32 crc_of_input(u32 begin, u32 end) { return Crc32::of(source_.bytes + begin, end - begin); }
+  ZF_INLINE u32 crc_of_output(u32 begin) { return Crc32::of(output_ + begin, output_size() - begin); }
+  ZF_INLINE u32 adler_of_output() { return Adler32::of(output_, output_size()); }
 
  private:
   ZF_INLINE Cause copy_block(BitWindow& window, u32 position) {

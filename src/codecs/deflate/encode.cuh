@@ -83,9 +83,9 @@ struct Encoder {
 
   ZF_INLINE static u32 checksum_of(Source source) {
     if constexpr (Kind == Wrapper::zlib) {
-      return Adler32::of({}, source.bytes, source.size);
+      return Adler32::of(source.bytes, source.size);
     } else {
-      return Crc32::of({}, source.bytes, source.size);
+      return Crc32::of(source.bytes, source.size);
     }
   }
 };

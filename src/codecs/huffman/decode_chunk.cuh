@@ -51,9 +51,9 @@ class PartDecoder {
       const u32 symbols = lesser(count - done, stream_bytes);
       const Stream stream = stage_stream(workspace.words, streams, size, lesser(symbols, warp_size));
       if (stream.words == 0) return false;
-      LaneReader reader(table, workspace.words, stream.own_bits.begin);
+      LaneReader reader(table, workspace.words, stream.lane_bits.begin);
       reader.decode(out + done, symbols);
-      sound &= reader.position() == stream.own_bits.end;
+      sound &= reader.position() == stream.lane_bits.end;
       streams = streams.from(stream.words);
       size -= stream.words;
     }
@@ -63,7 +63,7 @@ class PartDecoder {
  private:
   struct Stream {
     u32 words = 0;
-    Range own_bits;
+    Range lane_bits;
   };
 
   // Keeps the two words that hold its next 32 bits, which are enough for two codes.
@@ -127,12 +127,8 @@ class PartDecoder {
     warp_barrier();
     words[lane] = lane < left ? streams[lane] : 0;
     warp_barrier();
-    const u32 width = highest(words[0], header_bits) & low_mask(width_bits);
-    const u32 stated =
-        highest(words[0], least_bits) + highest(window_at(words, header_bits + lane * width), width);
-    const u32 bits = lane < lanes ? stated : 0;
-    const u32 end = header_bits + lanes * width + warp_inclusive_sum(bits);
-    const u32 size = (shuffle(end, warp_size - 1) + 31) / 32;
+    const Range bits = own_bits(words, lanes);
+    const u32 size = (shuffle(bits.end, warp_size - 1) + 31) / 32;
     if (size > lesser(left, most_stream_words)) return {};
 
     // The next stream arrives while this one decodes.
@@ -140,7 +136,7 @@ class PartDecoder {
     ZF_UNROLL_BY(4)
     for (u32 word = warp_size + lane; word < size; word += warp_size) words[word] = streams[word];
     warp_barrier();
-    return {size, {end - bits, end}};
+    return {size, bits};
   }
 };
 

@@ -33,6 +33,17 @@ ZF_INLINE u32 window_at(const u32* words, u32 position) {
 
 ZF_INLINE u32 highest(u32 window, u32 bits) { return funnel_left(window, 0, bits); }
 
+// Where this lane's codes lie, by the header of a stream of `lanes` lanes. Later lanes have none, at its end.
+ZF_INLINE Range own_bits(const u32* words, u32 lanes) {
+  const u32 lane = lane_index();
+  const u32 width = highest(words[0], header_bits) & low_mask(width_bits);
+  const u32 stated =
+      highest(words[0], least_bits) + highest(window_at(words, header_bits + lane * width), width);
+  const u32 bits = lane < lanes ? stated : 0;
+  const u32 end = header_bits + lanes * width + warp_inclusive_sum(bits);
+  return {end - bits, end};
+}
+
 // A code waits only for the load of the length before it. The ranks come last, since a warp issues in order.
 template <u32 Count>
 ZF_INLINE void decode_batch(const Table& table, const u32* words, u32& position, u16* ranks, u32 stride) {
@@ -62,14 +73,11 @@ ZF_INLINE void decode_batch(const Table& table, const u32* words, u32& position,
 ZF_INLINE bool decode_ranks(const Table& table, const u32* words, u32 size, u32 lanes, u32 count,
                             u16* ranks) {
   const u32 lane = lane_index();
-  const u32 header = highest(words[0], header_bits);
-  const u32 width = header & low_mask(width_bits);
-  const u32 bits = (header >> width_bits) + highest(window_at(words, header_bits + lane * width), width);
-  const u32 end = header_bits + lanes * width + warp_inclusive_sum(bits);
+  const auto [begin, end] = own_bits(words, lanes);
   if (lane >= lanes) return true;
   if (end > 32 * size) return false;
 
-  u32 position = end - bits;
+  u32 position = begin;
   u32 i = lane;
   ZF_NO_UNROLL
   for (; i + (batch - 1) * lanes < count; i += batch * lanes)

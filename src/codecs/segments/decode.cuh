@@ -83,7 +83,7 @@ class Decoder {
       copy_in_warp(to, from, count);
     else if (ballot(!Streams::decode(shared.table, workspace, Words(from), words, to, count)) != 0)
       return Cause::damaged;
-    return Crc32c::of({}, to, count) == expected ? Cause::none : Cause::wrong_checksum;
+    return Crc32c::of(to, count) == expected ? Cause::none : Cause::wrong_checksum;
   }
 };
 

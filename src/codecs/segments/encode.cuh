@@ -73,7 +73,7 @@ class Encoder {
     for (u32 symbol = thread_index(); symbol < alphabet; symbol += block_threads) shared.counts[symbol] = 0;
     barrier();
     count_bytes(shared.counts, part.raw);
-    part.checksum = Crc32c::of({}, part.raw.bytes, part.raw.size);
+    part.checksum = Crc32c::of(part.raw.bytes, part.raw.size);
     barrier();
     Streams::build(shared.table, shared.scratch, shared.model, shared.counts, source.size);
     barrier();

@@ -53,8 +53,14 @@ struct RawDecoder {
   }
 };
 
+struct FrameChecksum {
+  struct Shared {};
+
+  ZF_INLINE static u32 of(Shared, const u8* bytes, u32 size) { return Crc32c::of(bytes, size); }
+};
+
 struct FramedDecoder {
-  using Target = lz::WarpTarget<BriefElements, Crc32c>;
+  using Target = lz::WarpTarget<BriefElements, FrameChecksum>;
   using Shared = Target::Shared;
 
   ZF_INLINE static Outcome run(Shared& shared, u8* /*scratch*/, Source source, Sink sink) {

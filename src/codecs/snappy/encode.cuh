@@ -97,7 +97,7 @@ class FramedEncoder {
   ZF_INLINE static void append_piece(Shared& shared, Source piece, lz::Output& output) {
     const u32 header = output.reserve(chunk_header_bytes);
     warp_barrier();
-    output.append_number(masked_checksum(Crc32c::of({}, piece.bytes, piece.size)), checksum_bytes);
+    output.append_number(masked_checksum(Crc32c::of(piece.bytes, piece.size)), checksum_bytes);
     const u32 body = output.size();
     RawEncoder::append(shared, piece, output);
     const bool stored = output.size() - body >= piece.size;
