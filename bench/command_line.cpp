@@ -34,7 +34,8 @@ constexpr const char* suites_help = R"(Suites:
   all        every suite, in processes of their own, so that one that fails loses no other
 
 Cases of codecs are CODEC/DIRECTION/DATA[/SHAPE], or a start of that, such as lz4 or zstd/decode:
-  CODEC      lz4, snappy, deflate, zstd, rans, huffman; table-rans/decode is the encoding of tables
+  CODEC      lz4, snappy, snappy-framed, deflate, gzip, zstd, rans, huffman;
+             table-rans/decode is the encoding of tables
   DIRECTION  encode, decode
   DATA       text, source, skewed
   SHAPE      4KiB, 1MiB, ragged; chunks of 64 KiB without it. A case with DATA stands only for itself.

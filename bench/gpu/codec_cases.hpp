@@ -12,17 +12,20 @@ namespace zipflow::bench {
 struct BenchedCodec {
   std::string_view name;
   zipflow::Codec id;
-  bool is_standard = true;                 // so that nvCOMP has the same format
+  std::string_view peer;                   // nvCOMP's codec
+  bool peer_reads_it = true;               // or else each decodes its own streams
   std::size_t most_peer_bytes = SIZE_MAX;  // of a chunk that nvCOMP may encode
 };
 
-inline constexpr std::array<BenchedCodec, 6> benched_codecs{
-    {{"lz4", zipflow::Codec::lz4_block},
-     {"snappy", zipflow::Codec::snappy_raw},
-     {"deflate", zipflow::Codec::deflate, true, 65536},
-     {"zstd", zipflow::Codec::zstd},
-     {"rans", zipflow::Codec::rans, false},
-     {"huffman", zipflow::Codec::huffman, false}}};
+inline constexpr std::array<BenchedCodec, 8> benched_codecs{
+    {{"lz4", zipflow::Codec::lz4_block, "lz4"},
+     {"snappy", zipflow::Codec::snappy_raw, "snappy"},
+     {"snappy-framed", zipflow::Codec::snappy_framed, "snappy", false},
+     {"deflate", zipflow::Codec::deflate, "deflate", true, 65536},
+     {"gzip", zipflow::Codec::gzip, "gzip"},
+     {"zstd", zipflow::Codec::zstd, "zstd"},
+     {"rans", zipflow::Codec::rans, "ans", false},
+     {"huffman", zipflow::Codec::huffman, "ans", false}}};
 
 struct BatchShape {
   std::string_view suffix;

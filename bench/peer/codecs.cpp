@@ -17,7 +17,8 @@ static_assert(chunk_alignment >=
               std::max({nvcompANSRequiredDecompressionAlignment, nvcompBitcompRequiredDecompressionAlignment,
                         nvcompCascadedRequiredDecompressionAlignment, nvcompLZ4RequiredDecompressionAlignment,
                         nvcompDeflateRequiredDecompressionAlignment, nvcompZstdRequiredDecompressionAlignment,
-                        nvcompGdeflateRequiredDecompressionAlignment}));
+                        nvcompGdeflateRequiredDecompressionAlignment,
+                        nvcompGzipRequiredDecompressionAlignment}));
 
 using Codecs = std::vector<Codec>;
 using ChunkSizes = std::initializer_list<std::size_t>;
@@ -70,6 +71,7 @@ using Bitcomp = NVCOMP_FAMILY(Bitcomp);
 using Cascaded = NVCOMP_FAMILY(Cascaded);
 using Deflate = NVCOMP_FAMILY(Deflate);
 using Gdeflate = NVCOMP_FAMILY(Gdeflate);
+using Gzip = NVCOMP_FAMILY(Gzip);
 using Lz4 = NVCOMP_FAMILY(LZ4);
 using Snappy = NVCOMP_FAMILY(Snappy);
 using Zstd = NVCOMP_FAMILY(Zstd);
@@ -227,7 +229,7 @@ std::vector<Codec> ans_codecs() {
   return codecs;
 }
 
-std::vector<Codec> standard_codecs(const std::string& name, std::size_t chunk_bytes) {
+std::vector<Codec> chunk_encoders(std::string_view name, std::size_t chunk_bytes) {
   const ChunkSizes sizes{chunk_bytes / kib};
   Codecs codecs;
   if (name == "lz4") {
@@ -238,20 +240,35 @@ std::vector<Codec> standard_codecs(const std::string& name, std::size_t chunk_by
                nvcompBatchedLZ4DecompressDefaultOpts);
     }
   } else if (name == "snappy") {
-    Snappy::add(codecs, name, sizes, nvcompBatchedSnappyCompressDefaultOpts,
+    Snappy::add(codecs, "snappy", sizes, nvcompBatchedSnappyCompressDefaultOpts,
                 nvcompBatchedSnappyDecompressDefaultOpts);
   } else if (name == "deflate") {
     for (const int level : {1, 0, 2}) {
       Deflate::add(codecs, fmt::format("deflate level{}", level), sizes,
                    nvcompBatchedDeflateCompressOpts_t{level}, nvcompBatchedDeflateDecompressDefaultOpts);
     }
+  } else if (name == "gzip") {
+    for (const int level : {1, 0, 2}) {
+      Gzip::add(codecs, fmt::format("gzip level{}", level), sizes, nvcompBatchedGzipCompressOpts_t{level},
+                nvcompBatchedGzipDecompressDefaultOpts);
+    }
   } else if (name == "zstd") {
-    Zstd::add(codecs, name, sizes, nvcompBatchedZstdCompressDefaultOpts,
+    Zstd::add(codecs, "zstd", sizes, nvcompBatchedZstdCompressDefaultOpts,
               nvcompBatchedZstdDecompressDefaultOpts);
   } else {
     Ans::add(codecs, "ans", sizes, nvcompBatchedANSCompressDefaultOpts,
              nvcompBatchedANSDecompressDefaultOpts);
     add_ans(codecs, {4, 8, 16}, sizes);
+  }
+  return codecs;
+}
+
+std::vector<Codec> chunk_decoders(std::string_view name, std::size_t chunk_bytes) {
+  Codecs codecs{chunk_encoders(name, chunk_bytes).front()};
+  if (name == "gzip") {
+    auto unpacking = nvcompBatchedGzipDecompressDefaultOpts;
+    unpacking.algorithm = NVCOMP_GZIP_DECOMPRESS_ALGORITHM_LOOKAHEAD;
+    Gzip::add(codecs, "gzip lookahead", {chunk_bytes / kib}, nvcompBatchedGzipCompressDefaultOpts, unpacking);
   }
   return codecs;
 }

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <functional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace zipflow::bench {
@@ -53,9 +54,10 @@ std::vector<Codec> round_trip_codecs(unsigned width);
 std::vector<Codec> ans_codecs();
 std::vector<Codec> release_5_ans_codecs(const std::string& path);
 
-// Those that write the standard stream "lz4", "snappy", "deflate" or "zstd", with the default first; or ANS,
-// for any other name.
-std::vector<Codec> standard_codecs(const std::string& name, std::size_t chunk_bytes);
+// The ways to write "lz4", "snappy", "deflate", "gzip", "zstd" or "ans", with the default first.
+std::vector<Codec> chunk_encoders(std::string_view name, std::size_t chunk_bytes);
+// The ways to read what another library wrote in one of the standard formats.
+std::vector<Codec> chunk_decoders(std::string_view name, std::size_t chunk_bytes);
 
 void must(nvcompStatus_t status);
 

@@ -52,7 +52,7 @@ def run_script(tmp_path):
             env=os.environ | environment | {"PYTHONPATH": path},
             capture_output=True,
             text=True,
-            timeout=120,
+            timeout=900,  # tuning takes minutes under a sanitizer
         )
         assert (done.returncode, done.stderr) == (0, "")
         return done.stdout.strip()
