@@ -55,9 +55,8 @@ TEST_P(CompressArrays, KeepOneHugeString) {
 }
 
 TEST_P(CompressArrays, KeepAHugeColumnOfText) {
-  if (by_backend(test_scale() > 1, false, true) == 0) GTEST_SKIP() << "it takes 7 GiB, and too long";
-  constexpr u64 total = 2050 * mebibyte;
-  const Block compressed = [] {
+  const u64 total = 2050 * (is_huge() ? mebibyte : 16);
+  const Block compressed = [&] {
     Data text = slice({"", "U", 3, {{}, block_of({0, 5, total, total + 2}, 8), {}}}, 1, 2);
     text.buffers[2].assign(total + 2, 'a');
     text.buffers[2].back() = 'z';

@@ -263,9 +263,9 @@ TEST(CompressOnTheCpu, WritesTheSameBytesAtAnyThreadCount) {
 }
 
 TEST_P(CompressBuffers, KeepAHugeBuffer) {
-  if (by_backend(test_scale() > 1, false, true) == 0) GTEST_SKIP() << "it takes 9 GiB, and too long";
-  const u64 size = 4096 * mebibyte + 12345;
-  const Block piece = shrinkable_bytes(64 * mebibyte, 8);
+  const u64 unit = is_huge() ? mebibyte : 16;
+  const u64 size = 4096 * unit + 12345;
+  const Block piece = shrinkable_bytes(64 * unit, 8);
   const PlacedBytes input(device(), size);
   const auto for_each_piece = [&](const PlacedBytes& bytes, const auto& action) {
     for (u64 start = 0; start < size; start += piece.size()) {

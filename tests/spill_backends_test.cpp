@@ -37,12 +37,9 @@ class Ballast {
 
 class SpillOnACard : public SpillBackends {
  protected:
-  static constexpr u64 budget = 2048 * mebibyte;
-
-  void SetUp() override {
-    if (is_small()) GTEST_SKIP() << "it takes gigabytes";
-    SpillBackends::SetUp();
-  }
+  // Either leaves two slabs for each thread's lease.
+  const u64 budget = is_small() ? 64 * mebibyte : 2048 * mebibyte;
+  const u64 largest_buffer = is_small() ? mebibyte : 72 * mebibyte;
 
   static bool has_used_every_tier(const SpillManager& manager) {
     const SpillCounters now = manager.counters();
@@ -50,7 +47,7 @@ class SpillOnACard : public SpillBackends {
                                &TierCounters::arrivals);
   }
 
-  static SpillManager open() {
+  SpillManager open() const {
     return SpillManager({.device = device(),
                          .device_budget = budget,
                          .pinned_budget = budget / 4,
@@ -58,7 +55,7 @@ class SpillOnACard : public SpillBackends {
   }
 
   // For a second, times the scale, or longer on a card so slow that a tier is still unused.
-  static void stress(const SpillManager& manager, const std::function<void()>& when_ready) {
+  void stress(const SpillManager& manager, const std::function<void()>& when_ready) const {
     using Clock = std::chrono::steady_clock;
     const auto is_done = [&](u64 steps) {
       thread_local const Clock::time_point end = Clock::now() + std::chrono::seconds(test_scale());
@@ -68,7 +65,7 @@ class SpillOnACard : public SpillBackends {
       return narrow_words(size, std::array{5, 19, 40, 64}[seed % 4], seed);
     };
     const u64 checked =
-        SpillStress{16, 72 * mebibyte, 3 * budget, is_done, make_bytes, when_ready}.run(manager, backend());
+        SpillStress{16, largest_buffer, 3 * budget, is_done, make_bytes, when_ready}.run(manager, backend());
     RecordProperty("checked", std::to_string(checked));
     EXPECT_TRUE(has_used_every_tier(manager));
   }
@@ -125,12 +122,13 @@ TEST_P(SpillBackends, AFrameThatOverflowsInPlaceLosesNothing) {
 }
 
 TEST_P(SpillOnACard, ABufferOfOverFourGibibytesComesBack) {
-  constexpr u64 size = 4096 * mebibyte + 5;
+  const u64 unit = is_huge() ? mebibyte : 8 * kibibyte;
+  const u64 size = 4096 * unit + 5;
   const SpillManager manager({.device = device(), .device_budget = size});
   const BufferUser user{backend()};
   RawBytes bytes = narrow_words(size, 20, 1);
-  const RawBytes noise = narrow_words(1100 * mebibyte, 64, 2);
-  std::ranges::copy(noise, bytes.begin() + 1000 * mebibyte);
+  const RawBytes noise = narrow_words(1100 * unit, 64, 2);
+  std::ranges::copy(noise, bytes.begin() + 1000 * unit);
   const SpillHandle handle = user.put(manager, bytes, {.width = 8});
   for (const Tier tier : {Tier::compressed, Tier::pinned}) {
     handle.spill(tier);

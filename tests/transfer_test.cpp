@@ -286,17 +286,16 @@ TEST_P(Transfers, WidenListsWhoseOffsetsWouldOverflow) {
   }));
 }
 
-TEST_P(Transfers, WidenAHugeColumnOfText) {
-  if (by_backend(test_scale() > 1, false, true) == 0) GTEST_SKIP() << "it takes 4 GiB, and too long";
-  constexpr u64 rows = 16 * kibibyte;
+TEST_P(Transfers, WidenOnlyAHugeColumnOfText) {
+  const u64 rows = is_huge() ? 16 * kibibyte : 2;
   constexpr u64 row_bytes = kibibyte;
   constexpr u64 batches = 129;
   const Data text =
       strings("", "u", texts_of(rows, [](u64 row, u64) { return noise_bytes(row_bytes, row); }));
   const Data joined = read_batch(cuts_joined_on(device(), text, std::vector(batches, Cut{0, rows})));
-  EXPECT_EQ(joined.format, "U");
-  EXPECT_TRUE(joined.buffers[1] ==
-              block_of(values_of(batches * rows + 1, [](u64 row, u64) { return row * row_bytes; }), 8));
+  EXPECT_EQ(joined.format, is_huge() ? "U" : "u");
+  const Values offsets = values_of(batches * rows + 1, [](u64 row, u64) { return row * row_bytes; });
+  EXPECT_TRUE(joined.buffers[1] == block_of(offsets, is_huge() ? 8 : 4));
   ASSERT_EQ(joined.buffers[2].size(), batches * rows * row_bytes);
   for (u64 batch = 0; batch < batches; ++batch)
     ASSERT_EQ(

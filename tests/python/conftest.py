@@ -33,6 +33,12 @@ def torch(gpu):
     return pytest.importorskip("torch")
 
 
+@pytest.fixture(scope="session")
+def is_small():
+    """Whether to spare a sanitizer the large sizes."""
+    return "ZIPFLOW_TEST_SMALL" in os.environ
+
+
 @pytest.fixture(params=["cpu", "gpu"])
 def device(request):
     return "cpu" if request.param == "cpu" else request.getfixturevalue("gpu")

@@ -103,10 +103,10 @@ def test_it_takes_another_allocator_and_only_a_manager(card, allocator):
 
 
 @pytest.mark.parametrize("pooled", [True, False])
-def test_real_cupy_gets_the_manager_s_memory(cupy, pooled):
+def test_real_cupy_gets_the_manager_s_memory(cupy, pooled, is_small):
     from zipflow.cupy import allocator
 
-    count = 256 * MEBIBYTE
+    count = (16 if is_small else 256) * MEBIBYTE
     manager = zipflow.SpillManager("cuda")
     handle = manager.copy(cupy.arange(count, dtype="int64"))
     cupy.get_default_memory_pool().free_all_blocks()

@@ -265,14 +265,15 @@ def test_a_folder_with_partitions(trips, tmp_path, device):
         assert found.stored_bytes < 0.4 * opened.load(["id"], "cpu").stored_bytes
 
 
-def test_over_2_gib_of_text(path, device):
-    rows, size = 2100, 1 << 20
+def test_only_over_2_gib_of_text_is_widened(path, device, is_small):
+    rows = 2100
+    size, kind, way = (1 << 10, pa.string(), "direct") if is_small else (1 << 20, pa.large_string(), "live")
     codes = pa.DictionaryArray.from_arrays(np.arange(rows) % 2, ["a" * size, "b" * size])
     pq.write_table(pa.table({"text": codes}), path, row_group_size=700, store_schema=False)
     text = pa.array(zipflow.open(path).load(device=device).to_cpu()["text"])
-    assert (text.type, len(text), text[-1].as_py() == "b" * size) == (pa.large_string(), rows, True)
+    assert (text.type, len(text), text[-1].as_py() == "b" * size) == (kind, rows, True)
     pq.write_table(pa.table({"text": codes}), path, store_schema=False)
-    assert zipflow.open(path).column_paths == {"text": "live"}
+    assert zipflow.open(path).column_paths == {"text": way}
 
 
 def test_more_files_than_are_kept_open(trips, tmp_path):

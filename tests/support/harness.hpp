@@ -38,6 +38,8 @@ class BackendTest : public ::testing::TestWithParam<Backend> {
   // In the emulator; and on a real GPU with ZIPFLOW_TEST_SMALL, since a sanitizer is as slow.
   static bool is_small();
   static u64 by_backend(u64 on_cpu, u64 if_small, u64 on_gpu);
+  // Whether a test may take the gigabytes that pass the limit of 32-bit sizes.
+  static bool is_huge() { return by_backend(test_scale() > 1, false, true) != 0; }
   // A load on a GPU must give the CPU's very bytes.
   static Data load(const Table& table, LoadOptions options = {});
   static Verdict round_trips(const Sample& sample);
