@@ -86,7 +86,7 @@ class ChunkRace {
         codec_(codec),
         sizes_(chunk_sizes(shape, resident.size())),
         raw_(lay_out(resident, sizes_)),
-        most_bytes_(shape.most_bytes) {}
+        peers_(chunk_codecs(codec.peer, shape.most_bytes)) {}
 
   Result encode_with_zipflow() const {
     const Arena::Scope scope(gpu_.arena());
@@ -108,7 +108,7 @@ class ChunkRace {
   }
 
   Result encode_with_nvcomp() const {
-    return fastest(chunk_encoders(codec_.peer, most_bytes_), [&](const Codec& peer) {
+    return fastest(peers_, [&](const Codec& peer) {
       const Encoder encoder(gpu_, peer, raw_);
       const Timing timing = repeat(settings_.runs, [&] {
         gpu_.poison({encoder.output()});
@@ -123,14 +123,10 @@ class ChunkRace {
     });
   }
 
+  // Its options for a standard format differ only in the encoder.
   Result decode_with_nvcomp() const {
-    if (codec_.peer_reads_it) {
-      const Arena::Scope scope(gpu_.arena());
-      const Chunks stored = encode_on_cpu();
-      return fastest(chunk_decoders(codec_.peer, most_bytes_),
-                     [&](const Codec& peer) { return time_peer_decode(peer, stored, settings_.runs); });
-    }
-    return fastest(chunk_encoders(codec_.peer, most_bytes_), [&](const Codec& peer) {
+    return fastest(std::span(peers_).first(codec_.peer_reads_it ? 1 : peers_.size()), [&](const Codec& peer) {
+      if (codec_.peer_reads_it) return time_peer_decode(peer, encode_on_cpu(), settings_.runs);
       const Encoder encoder(gpu_, peer, raw_);
       encoder.launch(gpu_.stream());
       return time_peer_decode(peer, encoder.results(gpu_), settings_.runs);
@@ -245,7 +241,7 @@ class ChunkRace {
   const BenchedCodec& codec_;
   std::vector<std::size_t> sizes_;
   Chunks raw_;
-  std::size_t most_bytes_;
+  std::vector<Codec> peers_;
 };
 
 void run_chunk_cases(const Settings& settings, const Gpu& gpu, const std::string& name,

@@ -229,7 +229,7 @@ std::vector<Codec> ans_codecs() {
   return codecs;
 }
 
-std::vector<Codec> chunk_encoders(std::string_view name, std::size_t chunk_bytes) {
+std::vector<Codec> chunk_codecs(std::string_view name, std::size_t chunk_bytes) {
   const ChunkSizes sizes{chunk_bytes / kib};
   Codecs codecs;
   if (name == "lz4") {
@@ -248,6 +248,7 @@ std::vector<Codec> chunk_encoders(std::string_view name, std::size_t chunk_bytes
                    nvcompBatchedDeflateCompressOpts_t{level}, nvcompBatchedDeflateDecompressDefaultOpts);
     }
   } else if (name == "gzip") {
+    // Its decoder that looks ahead is for a few long streams, and far slower on these batches.
     for (const int level : {1, 0, 2}) {
       Gzip::add(codecs, fmt::format("gzip level{}", level), sizes, nvcompBatchedGzipCompressOpts_t{level},
                 nvcompBatchedGzipDecompressDefaultOpts);
@@ -259,16 +260,6 @@ std::vector<Codec> chunk_encoders(std::string_view name, std::size_t chunk_bytes
     Ans::add(codecs, "ans", sizes, nvcompBatchedANSCompressDefaultOpts,
              nvcompBatchedANSDecompressDefaultOpts);
     add_ans(codecs, {4, 8, 16}, sizes);
-  }
-  return codecs;
-}
-
-std::vector<Codec> chunk_decoders(std::string_view name, std::size_t chunk_bytes) {
-  Codecs codecs{chunk_encoders(name, chunk_bytes).front()};
-  if (name == "gzip") {
-    auto unpacking = nvcompBatchedGzipDecompressDefaultOpts;
-    unpacking.algorithm = NVCOMP_GZIP_DECOMPRESS_ALGORITHM_LOOKAHEAD;
-    Gzip::add(codecs, "gzip lookahead", {chunk_bytes / kib}, nvcompBatchedGzipCompressDefaultOpts, unpacking);
   }
   return codecs;
 }

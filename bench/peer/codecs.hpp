@@ -55,9 +55,7 @@ std::vector<Codec> ans_codecs();
 std::vector<Codec> release_5_ans_codecs(const std::string& path);
 
 // The ways to write "lz4", "snappy", "deflate", "gzip", "zstd" or "ans", with the default first.
-std::vector<Codec> chunk_encoders(std::string_view name, std::size_t chunk_bytes);
-// The ways to read what another library wrote in one of the standard formats.
-std::vector<Codec> chunk_decoders(std::string_view name, std::size_t chunk_bytes);
+std::vector<Codec> chunk_codecs(std::string_view name, std::size_t chunk_bytes);
 
 void must(nvcompStatus_t status);
 
