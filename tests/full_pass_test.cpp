@@ -22,7 +22,7 @@ TEST_P(FullPassOnACard, RejectsNoCandidateAndChangesNoValue) {
   use_a_new_card();
   Sample sample;
   sample.options.row_group_rows = by_backend(0, 2, 128) * tile_size;
-  const Values values = values_of(12 * sample.options.row_group_rows,
+  const Values values = values_of(16 * sample.options.row_group_rows,
                                   [](u64 row, u64 noise) { return 256 * row + noise % 200; });
   sample.add(numbers("rising", "l", values), "delta(bitpack)");
   const Table table = open_packed(pack_sample(sample));

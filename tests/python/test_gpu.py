@@ -230,7 +230,9 @@ def test_transfers_fill_a_frameworks_arrays(library):
     assert library.to_numpy(library.take(zipflow.to_device(np.zeros((0, 3))))).shape == (0, 3)
 
 
-def test_tuning_reports_and_changes_no_value(trips, gpu, run_script, packed, tmp_path):
+def test_tuning_reports_and_changes_no_value(trips, gpu, run_script, packed, tmp_path, is_small):
+    if is_small:
+        pytest.skip("it loads hundreds of gigabytes; FullPassOnACard is its small form")
     script = """
         import pyarrow, zipflow
         table = zipflow.open("trips.zf")

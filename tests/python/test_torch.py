@@ -313,12 +313,12 @@ assert start.grad.eq(8).all()
 
 @needs_gpu
 @pytest.mark.parametrize("tier", ["device", "compressed", "pinned"])
-def test_slow_work_on_several_streams(manager, tier):
+def test_slow_work_on_several_streams(manager, tier, is_small):
     if manager.device == "cpu":
         pytest.skip("the CPU has no streams")
 
     def gradients(saving):
-        start = torch.randn(1 << 24, dtype=torch.bfloat16, requires_grad=True)
+        start = torch.randn(1 << (18 if is_small else 24), dtype=torch.bfloat16, requires_grad=True)
         hidden = start
         with saving:
             for stream in [torch.cuda.Stream(), torch.cuda.Stream()] * 8:
