@@ -1,7 +1,6 @@
 // The tuner on a real GPU, where a candidate that is rejected is a kernel with a fault.
 #include "runtime/tuner/full_pass.hpp"
 
-#include "device/cuda.hpp"
 #include "support/harness.hpp"
 
 namespace zipflow::testing {
@@ -11,7 +10,7 @@ class FullPassOnACard : public BackendTest {
  protected:
   // No other test sees what this card learns.
   static void use_a_new_card() {
-    const auto card = std::make_shared<Card>(open_cuda_gpu(0), default_cache_folder(), "");
+    const auto card = open_real_card();
     if (is_small()) card->piece_sizes = {4 * kibibyte, 16 * kibibyte};
     Card::substitute(0, card);
   }

@@ -106,7 +106,8 @@ def test_gpu_suites_say_what_is_missing(tmp_path: Path, suite: str) -> None:
 
 
 def test_codec_cases_are_checked_before_the_gpu_is() -> None:
-    known = "lz4,zstd/decode,gzip/encode/text,snappy-framed/decode/skewed/ragged,table-rans/decode/source"
+    known = "lz4,zstd/decode,deflate/encode/text,snappy/decode/skewed/ragged,table-rans/decode/source"
+    known += ",gzip/encode/text,snappy-framed/decode/skewed/ragged"
     assert_one_line(bench("codecs", "--cases", known), 1, "GPU")
     assert_one_line(bench("codecs", "--cases", "lz4/dec"), 2, "lz4/dec")
 

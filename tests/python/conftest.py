@@ -48,7 +48,7 @@ def device(request):
 def run_script(tmp_path):
     """Runs code in a new interpreter, which must end well and in silence, and returns what it printed."""
 
-    def run(code, *flags, **environment):
+    def run(code, *flags, timeout=120, **environment):
         # With -S it sees no other package.
         others = environment.pop("PYTHONPATH", "" if "-S" in flags else os.environ.get("PYTHONPATH", ""))
         path = os.pathsep.join(filter(None, [str(Path(zipflow.__file__).parents[1]), others]))
@@ -58,7 +58,7 @@ def run_script(tmp_path):
             env=os.environ | environment | {"PYTHONPATH": path},
             capture_output=True,
             text=True,
-            timeout=900,  # tuning takes minutes under a sanitizer
+            timeout=timeout,
         )
         assert (done.returncode, done.stderr) == (0, "")
         return done.stdout.strip()

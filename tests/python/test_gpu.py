@@ -241,7 +241,8 @@ def test_tuning_reports_and_changes_no_value(trips, gpu, run_script, packed, tmp
         print(report.device, report.link_bytes_per_second > 0, {type(s).__name__ for s in report.settings})
         print(pyarrow.table(packed.load().to_cpu()).equals(pyarrow.table(table)))
     """
-    output = run_script(script, ZIPFLOW_CACHE_DIR=str(tmp_path / "cache"))
+    # It takes minutes under a sanitizer.
+    output = run_script(script, timeout=900, ZIPFLOW_CACHE_DIR=str(tmp_path / "cache"))
     assert output.splitlines() == ["cuda:0 True {'TunedSetting'}", "True"]
 
 

@@ -225,11 +225,10 @@ def test_out_on_the_host(file, options):
 
 
 def test_out_on_a_gpu_in_many_waves(file, cupy, is_small):
-    values = (
-        np.random.default_rng(1).integers(0, 999, (4, 300, 600) if is_small else (40, 700, 900)).astype("f4")
-    )
+    shape, tight_limit = ((4, 300, 600), 1 << 20) if is_small else ((40, 700, 900), 4 << 20)
+    values = np.random.default_rng(1).integers(0, 999, shape).astype("f4")
     dataset = file.create_dataset("a", data=values, chunks=(1, 128, 256), shuffle=True, compression=1)
-    for decoder, limit in itertools.product(["auto", "gpu", "cpu"], [None, 1 << 20 if is_small else 4 << 20]):
+    for decoder, limit in itertools.product(["auto", "gpu", "cpu"], [None, tight_limit]):
         with cupy.cuda.Stream(non_blocking=True) as stream:
             out = cupy.full(values.shape, -1, "f4")
             zipflow.read_array(dataset, out=out, decoder=decoder, memory_limit=limit, stream=stream)

@@ -46,6 +46,10 @@ u64 test_scale() {
   return scale == nullptr ? 1 : std::stoull(scale);
 }
 
+std::shared_ptr<Card> open_real_card() {
+  return std::make_shared<Card>(open_cuda_gpu(0), default_cache_folder(), "");
+}
+
 void BackendTest::SetUp() {
   if (GetParam() == Backend::emulator) card_.emplace();
   if (const std::optional<Error> error = error_of([] { device().resolve(); })) {
@@ -53,9 +57,7 @@ void BackendTest::SetUp() {
     GTEST_SKIP() << error->what();
   }
   if (GetParam() != Backend::gpu) return;
-  // What tests tune on their few bytes must not reach the user's cache, nor what is there the tests.
-  static const auto& real_card =
-      *new auto(std::make_shared<detail::Card>(detail::open_cuda_gpu(0), detail::default_cache_folder(), ""));
+  static const auto& real_card = *new auto(open_real_card());
   detail::Card::substitute(0, real_card);
 }
 

@@ -27,6 +27,9 @@ Verdict fails_with(ErrorCode code, std::string_view words, const std::function<v
 // ZIPFLOW_TEST_SCALE, or 1. It multiplies the number of random cases, for longer runs.
 u64 test_scale();
 
+// What it tunes on a test's few bytes does not reach the user's cache, nor what is there the test.
+std::shared_ptr<Card> open_real_card();
+
 enum class Backend { cpu, emulator, gpu };
 
 // A test that is written once and runs on each back end. It skips itself where there is no real GPU.
