@@ -10,7 +10,6 @@ namespace {
 
 using zf::ChunkJob;
 
-constexpr u64 scratch_alignment = 256;
 constexpr u64 most_wave_chunks = u64{1} << 30;
 constexpr u64 least_thread_bytes = 256 * kibibyte;
 // A thread takes small chunks in runs of about this size, since it takes the pool's lock for each run.
@@ -25,30 +24,29 @@ struct Wave {
 // It remembers the last answer, since most batches are cut to one size.
 class ScratchSizes {
  public:
-  explicit ScratchSizes(const DeviceCoder& coder) : coder_(coder) {}
+  explicit ScratchSizes(const Crew& crew) : crew_(crew) {}
 
   u64 operator()(const ByteChunk& chunk) {
-    if (coder_.scratch_bytes != nullptr && std::exchange(size_, chunk.input.size()) != chunk.input.size())
-      bytes_ = scratch_for(coder_, size_);
+    if (crew_.has_scratch() && std::exchange(size_, chunk.input.size()) != chunk.input.size())
+      bytes_ = crew_.scratch_bytes(size_);
     return bytes_;
   }
 
  private:
-  const DeviceCoder& coder_;
+  const Crew& crew_;
   u64 size_ = ~u64{0};
   u64 bytes_ = 0;
 };
 
-std::vector<Wave> cut_waves(const DeviceCoder& coder, const SizedChunks& chunks, const JobOrder& order,
-                            u64 limit) {
+std::vector<Wave> cut_waves(const Crew& crew, const SizedChunks& chunks, const JobOrder& order, u64 limit) {
   const u64 longest = chunks.sizes.longest_input;
-  const u64 most = scratch_for(coder, longest) * order.size();
+  const u64 most = crew.scratch_bytes(longest) * order.size();
   const bool is_even = most == 0 || longest * order.size() == chunks.sizes.total_input;
   if (is_even && most <= limit && order.size() <= most_wave_chunks) return {{0, order.size(), most}};
 
   std::vector<Wave> waves;
   Wave wave;
-  ScratchSizes scratch_of(coder);
+  ScratchSizes scratch_of(crew);
   for (u64 job = 0; job < order.size(); ++job) {
     const u64 own = scratch_of(chunks.all[order.chunk_of(job)]);
     if (own > limit)
@@ -63,26 +61,15 @@ std::vector<Wave> cut_waves(const DeviceCoder& coder, const SizedChunks& chunks,
   return waves;
 }
 
-void list_jobs(const DeviceCoder& coder, std::span<const ByteChunk> chunks, const JobOrder& order, Wave wave,
+void list_jobs(const Crew& crew, std::span<const ByteChunk> chunks, const JobOrder& order, Wave wave,
                u8* scratch, ChunkJob* jobs) {
-  ScratchSizes scratch_of(coder);
+  ScratchSizes scratch_of(crew);
   for (u64 job = wave.first; job < wave.first + wave.count; ++job) {
     const ByteChunk& chunk = chunks[order.chunk_of(job)];
     jobs[job] = {reinterpret_cast<const u8*>(chunk.input.data()), reinterpret_cast<u8*>(chunk.output.data()),
                  std::exchange(scratch, scratch + scratch_of(chunk)), static_cast<u32>(chunk.input.size()),
                  static_cast<u32>(std::min<u64>(chunk.output.size(), zf::most_chunk_bytes))};
   }
-}
-
-// Few chunks would leave most of a card idle. But every block finds its own way through its chunk, so one
-// chunk gets no more than can run at once.
-u32 blocks_for_each(const DeviceCoder& coder, const SizedChunks& chunks, const CardLimits& limits) {
-  constexpr u64 blocks_in_a_processor = 8;
-  constexpr u64 turns_for_balance = 4;
-  if (coder.portion_bytes == 0) return 1;
-  const u64 at_once = limits.processors * blocks_in_a_processor;
-  const u64 portions = divide_up(chunks.sizes.longest_output, coder.portion_bytes);
-  return std::max<u64>(std::min({turns_for_balance * at_once / chunks.all.size(), at_once, portions}), 1);
 }
 
 // Of the blocks that shared a chunk.
@@ -104,10 +91,6 @@ JobOrder::JobOrder(const SizedChunks& chunks) : size_(chunks.all.size()) {
   std::exclusive_scan(next.begin(), next.end(), next.begin(), std::size_t{0});
   chunks_.resize(size_);
   for (std::size_t k = 0; k < size_; ++k) chunks_[next[rank(k)]++] = k;
-}
-
-u64 scratch_for(const DeviceCoder& coder, u64 input_size) {
-  return coder.scratch_bytes == nullptr ? 0 : align_up(coder.scratch_bytes(input_size), scratch_alignment);
 }
 
 u64 raw_bytes_of(Coding coding, const ByteChunk& chunk) {
@@ -173,13 +156,14 @@ std::shared_ptr<PendingChunks> code_on_gpu(const DeviceCoder& coder, const Sized
   if (count == 0) return pending;
   pending->card = card;
   const JobOrder& order = pending->order = JobOrder(chunks);
-  const u32 blocks = blocks_for_each(coder, chunks, card->limits());
+  const u64 limit = options.scratch_limit == 0 ? ~u64{0} : options.scratch_limit;
+  const Crew crew(coder, chunks, card->limits(), limit);
+  const u32 blocks = crew.blocks();
   pending->jobs = card->borrow_pinned(count * (sizeof(ChunkJob) + blocks * sizeof(Outcome)));
   auto* const jobs = reinterpret_cast<ChunkJob*>(pending->jobs.get());
   pending->outcomes = {reinterpret_cast<Outcome*>(jobs + count), count * blocks};
 
-  const std::vector<Wave> waves =
-      cut_waves(coder, chunks, order, options.scratch_limit == 0 ? ~u64{0} : options.scratch_limit);
+  const std::vector<Wave> waves = cut_waves(crew, chunks, order, limit);
   u64 scratch_bytes = 0;
   for (const Wave& wave : waves) scratch_bytes = std::max(scratch_bytes, wave.scratch_bytes);
   const std::string source = coder.source();
@@ -187,11 +171,14 @@ std::shared_ptr<PendingChunks> code_on_gpu(const DeviceCoder& coder, const Sized
   const Memory scratch = scratch_bytes == 0
                              ? nullptr
                              : output_memory(card, {.stream = options.stream, .allocator = options.allocator})
-                                   .on_device(scratch_bytes);
+                                   .on_device(scratch_bytes + crew.boards_bytes());
   try {
+    auto* const boards = reinterpret_cast<zf::u64*>(scratch.get() + scratch_bytes);
+    if (crew.boards_bytes() != 0) card->gpu().clear(boards, crew.boards_bytes(), options.stream);
     for (const Wave& wave : waves) {
-      list_jobs(coder, chunks.all, order, wave, scratch.get(), jobs);
-      const zf::WaveParameters parameters{&jobs[wave.first], &pending->outcomes[wave.first * blocks]};
+      list_jobs(crew, chunks.all, order, wave, scratch.get(), jobs);
+      const zf::WaveParameters parameters{&jobs[wave.first], &pending->outcomes[wave.first * blocks], boards,
+                                          crew.board_words(), crew.block_scratch_bytes()};
       card->gpu().launch(kernel, {static_cast<u32>(wave.count), blocks, coder.threads},
                          std::as_bytes(std::span(&parameters, 1)), options.stream);
     }

@@ -3,8 +3,7 @@
 
 #include <mutex>
 
-#include "batches/sizes.hpp"
-#include "codecs/byte_codec.hpp"
+#include "batches/crew.hpp"
 #include "device/card.hpp"
 
 namespace zipflow::detail {
@@ -45,9 +44,7 @@ struct PendingChunks {
   std::once_flag gathered;
 };
 
-// What a chunk of this size takes of the scratch.
-u64 scratch_for(const DeviceCoder& coder, u64 input_size);
-// What its time follows. A capacity may be far more than the chunk will fill.
+// What a chunk's time follows. A capacity may be far more than the chunk will fill.
 u64 raw_bytes_of(Coding coding, const ByteChunk& chunk);
 // Starting a thread takes as long as coding a small chunk, so small batches get fewer than `requested`.
 unsigned threads_for(u64 bytes, u64 chunks, unsigned requested);

@@ -19,11 +19,12 @@ namespace zipflow::detail {
 ZIPFLOW_BYTE_CODECS(ZIPFLOW_DECLARE_CODEC)
 
 std::string DeviceCoder::source() const {
-  return CallingKernel{.header = header,
-                       .function = fmt::format("code_chunk<zf::{}>", name),
-                       .parameters = "WaveParameters",
-                       .threads = threads,
-                       .resident_blocks = resident_blocks}
+  return CallingKernel{
+      .header = header,
+      .function = fmt::format("{}_chunk<zf::{}>", relay_scratch_bytes == 0 ? "code" : "relay", name),
+      .parameters = "WaveParameters",
+      .threads = threads,
+      .resident_blocks = resident_blocks}
       .source();
 }
 

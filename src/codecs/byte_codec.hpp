@@ -25,8 +25,10 @@ struct DeviceCoder {
   u32 resident_blocks = 0;
   // A bound on its `Shared`, for a decoder that the compiler makes a step of.
   u32 shared_bytes = 0;
-  // If not 0, blocks can share a chunk by taking so much of its output at a time.
+  // If not 0, blocks can share a chunk by taking so many of its raw bytes at a time.
   u32 portion_bytes = 0;
+  // If not 0, it is an encoder of relay.cuh. Each block that shares a chunk takes this much scratch.
+  u32 relay_scratch_bytes = 0;
 
   std::string source() const;
 };

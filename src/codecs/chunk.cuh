@@ -7,8 +7,8 @@
 // bytes and holds junk, as `shared` does. Whatever the source holds, `run` touches no byte outside those
 // four, and ends in a time that follows the sizes of the source and the sink.
 //
-// A coder with `portion_bytes` may get several blocks for a chunk, which differ in their row. One that fails
-// gives the place as its size, and the first place counts.
+// A decoder with `portion_bytes` may get several blocks for a chunk, which differ in their row. One that
+// fails gives the place as its size, and the first place counts. Encoders share a chunk by relay.cuh.
 #pragma once
 
 #include "codecs/outcome.cuh"
@@ -27,13 +27,16 @@ struct Sink {
   u32 capacity;
 };
 
+ZF_INLINE void report_outcome(const WaveParameters& wave, Outcome outcome) {
+  if (thread_index() == 0) wave.outcomes[block_column() * block_rows() + block_row()] = outcome;
+}
+
 template <class Coder>
 ZF_INLINE void code_chunk(const WaveParameters& wave) {
   ZF_SHARED typename Coder::Shared shared;
   const ChunkJob job = wave.jobs[block_column()];
-  const Outcome outcome =
-      Coder::run(shared, job.scratch, {job.input, job.input_size}, {job.output, job.capacity});
-  if (thread_index() == 0) wave.outcomes[block_column() * block_rows() + block_row()] = outcome;
+  report_outcome(wave,
+                 Coder::run(shared, job.scratch, {job.input, job.input_size}, {job.output, job.capacity}));
 }
 
 }  // namespace zf

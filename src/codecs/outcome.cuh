@@ -36,6 +36,19 @@ struct alignas(unit_bytes) ChunkJob {
 struct WaveParameters {
   const ChunkJob* jobs;
   Outcome* outcomes;  // for each job, one for each of its blocks
+  // For encoders that share chunks by relay.cuh.
+  u64* boards = nullptr;
+  u32 board_words = 0;
+  u32 block_scratch_bytes = 0;
 };
+
+constexpr u32 relay_portion_bytes = 65536;
+
+// An empty chunk has one.
+constexpr u32 relay_portions(u32 input_size) {
+  return (greater(input_size, 1U) - 1) / relay_portion_bytes + 1;
+}
+// How many of a chunk's `blocks` take part.
+constexpr u32 relay_blocks(u32 input_size, u32 blocks) { return lesser(relay_portions(input_size), blocks); }
 
 }  // namespace zf

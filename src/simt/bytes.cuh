@@ -10,6 +10,12 @@ ZF_INLINE u32 misalignment(const T* address, u32 alignment) {
   return static_cast<u32>(reinterpret_cast<u64>(address)) % alignment;
 }
 
+// Past the first cache, for what another block may have written.
+template <class T>
+ZF_INLINE T load_fresh(const T* address) {
+  return *static_cast<const volatile T*>(address);
+}
+
 // A cursor into shared memory that counts bytes saves a step one instruction.
 ZF_INLINE u32& word_at(u32* words, u32 byte) {
   return *reinterpret_cast<u32*>(reinterpret_cast<u8*>(words) + byte);

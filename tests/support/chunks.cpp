@@ -29,7 +29,12 @@ std::vector<Coded> decoded_on(Device device, Codec codec, const std::vector<Chun
 
 std::vector<Coded> encoded_on(Device device, Codec codec, const std::vector<ChunkCase>& cases,
                               std::optional<int> level) {
-  return coded_on({.device = device, .level = level}, codec, cases, encode_chunks);
+  return encoded_with({.device = device, .level = level}, codec, cases);
+}
+
+std::vector<Coded> encoded_with(const CodecOptions& options, Codec codec,
+                                const std::vector<ChunkCase>& cases) {
+  return coded_on(options, codec, cases, encode_chunks);
 }
 
 Block wordy_bytes(u64 size, u64 seed) {

@@ -20,6 +20,8 @@ struct ChunkCase {
 std::vector<Coded> decoded_on(Device device, Codec codec, const std::vector<ChunkCase>& cases);
 std::vector<Coded> encoded_on(Device device, Codec codec, const std::vector<ChunkCase>& cases,
                               std::optional<int> level = {});
+std::vector<Coded> encoded_with(const CodecOptions& options, Codec codec,
+                                const std::vector<ChunkCase>& cases);
 
 // Words that repeat, and bytes that nothing shrinks.
 Block wordy_bytes(u64 size, u64 seed);

@@ -5,10 +5,10 @@
 
 namespace zipflow::testing {
 
-// Takes its blocks from the fake GPU, or from the heap if it has none.
+// Takes its blocks from a GPU, or from the heap if it has none.
 class CountingAllocator final : public Allocator {
  public:
-  explicit CountingAllocator(FakeGpu* gpu = nullptr) : gpu_(gpu) {}
+  explicit CountingAllocator(detail::Gpu* gpu = nullptr) : gpu_(gpu) {}
 
   void* allocate(std::size_t bytes, Stream stream) override {
     if (++calls == refused_call) return nullptr;
@@ -30,7 +30,7 @@ class CountingAllocator final : public Allocator {
   std::set<Stream> streams;
 
  private:
-  FakeGpu* gpu_;
+  detail::Gpu* gpu_;
 };
 
 }  // namespace zipflow::testing

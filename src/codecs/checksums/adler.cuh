@@ -23,6 +23,17 @@ class Adler32 {
     return high << 16 | low;
   }
 
+  // The checksum of a whole is the join of a term for each part, which has `after` bytes behind it. Only the
+  // last keeps the 1 that the first sum starts from.
+  ZF_INLINE static u32 term(u32 checksum, u32 after) {
+    if (after == 0) return checksum;
+    const u32 low = ((checksum & 0xffff) + modulus - 1) % modulus;
+    return ((checksum >> 16) + after % modulus * low) % modulus << 16 | low;
+  }
+  ZF_INLINE static u32 join(u32 a, u32 b) {
+    return ((a >> 16) + (b >> 16)) % modulus << 16 | ((a & 0xffff) + (b & 0xffff)) % modulus;
+  }
+
  private:
   static constexpr u32 modulus = 65521;
 

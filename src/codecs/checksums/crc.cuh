@@ -22,6 +22,17 @@ class Crc {
     return ~state;
   }
 
+  // The checksum of a whole is the join of a term for each part, which has `after` bytes behind it.
+  ZF_INLINE static u32 term(u32 checksum, u32 after) {
+    constexpr u32 one_byte = power_of_x(8);
+    ZF_NO_UNROLL
+    for (u32 factor = one_byte; after != 0; after /= 2, factor = product(factor, factor)) {
+      if (after % 2 != 0) checksum = product(checksum, factor);
+    }
+    return checksum;
+  }
+  ZF_INLINE static u32 join(u32 a, u32 b) { return a ^ b; }
+
  private:
   static constexpr u32 times_x(u32 value) { return value >> 1 ^ ((value & 1) != 0 ? Polynomial : 0); }
 

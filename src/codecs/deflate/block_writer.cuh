@@ -9,6 +9,9 @@
 
 namespace zf::deflate {
 
+// Where a block leaves the stream. To reach a whole byte, an empty stored block may follow it.
+enum class Ending { bit, byte, stream };
+
 class BlockWriter {
  public:
   struct Shared {
@@ -23,8 +26,9 @@ class BlockWriter {
     };
   };
 
-  ZF_INLINE BlockWriter(Shared& shared, BitWriter& writer, const Sequences& sequences, Source segment)
-      : shared_(shared), writer_(writer), sequences_(sequences), segment_(segment) {}
+  ZF_INLINE BlockWriter(Shared& shared, BitWriter& writer, const Sequences& sequences, Source segment,
+                        Ending ending)
+      : shared_(shared), writer_(writer), sequences_(sequences), segment_(segment), ending_(ending) {}
 
   // Picks the block's type. Returns how many bits it will take.
   ZF_INLINE u32 plan() {
@@ -37,26 +41,26 @@ class BlockWriter {
       dynamic += shared_.counts[symbol] * shared_.lengths[symbol];
       fixed += shared_.counts[symbol] * fixed_length(symbol);
     }
-    dynamic = warp_sum(dynamic) + extra_bits + header_bits;
-    fixed = warp_sum(fixed) + extra_bits;
-    const u32 stored = stored_padding() + 32 + 8 * segment_.size;
+    dynamic = with_ending(warp_sum(dynamic) + extra_bits + header_bits);
+    fixed = with_ending(warp_sum(fixed) + extra_bits);
+    const u32 stored = stored_sizes(writer_.odd_bits(), segment_.size).width + 8 * segment_.size;
     const u32 least = lesser(stored, lesser(fixed, dynamic));
     type_ = least == fixed ? BlockType::fixed : BlockType::dynamic;
     if (least == stored) type_ = BlockType::stored;
     return block_header_bits + least;
   }
 
-  ZF_INLINE void write(bool last) {
-    Field header{static_cast<u32>(type_) << 1 | (last ? 1 : 0), block_header_bits};
-    if (type_ == BlockType::stored)
-      header = header.then({0, stored_padding()}).then({segment_.size | ~segment_.size << 16, 32});
+  ZF_INLINE void write() {
+    Field header{static_cast<u32>(type_) << 1 | (ending_ == Ending::stream ? 1 : 0), block_header_bits};
+    if (type_ == BlockType::stored) header = header.then(stored_sizes(writer_.odd_bits(), segment_.size));
     if (type_ == BlockType::dynamic) header = header.then({sizes_.field(), CodeSizes::bits});
     writer_.put_once(header);
     if (type_ == BlockType::stored) return writer_.copy(segment_.bytes, segment_.size);
     assign_words();
     if (type_ == BlockType::dynamic) write_lengths();
     sequences_.for_each_item([&](const Item& item) { writer_.put_each(field_of(item)); });
-    writer_.put_once(field_of(Symbol{end_of_block, {}}));
+    const Field end = field_of(Symbol{end_of_block, {}});
+    writer_.put_once(end.then(filler(writer_.odd_bits() + end.width)));
   }
 
  private:
@@ -76,7 +80,20 @@ class BlockWriter {
     return {both_symbols, length_symbols, longest_length_code};
   }
 
-  ZF_INLINE u32 stored_padding() const { return (0 - writer_.odd_bits() - block_header_bits) % 8; }
+  // What follows the header of a stored block that starts at `bit`.
+  ZF_INLINE static Field stored_sizes(u32 bit, u32 size) {
+    return Field{0, (0 - bit - block_header_bits) % 8}.then({size | ~size << 16, 32});
+  }
+
+  // What follows a block that ends at `bit`.
+  ZF_INLINE Field filler(u32 bit) const {
+    if (ending_ != Ending::byte || bit % 8 == 0) return {};
+    return Field{static_cast<u32>(BlockType::stored) << 1, block_header_bits}.then(stored_sizes(bit, 0));
+  }
+
+  ZF_INLINE u32 with_ending(u32 bits) const {
+    return bits + filler(writer_.odd_bits() + block_header_bits + bits).width;
+  }
 
   // Finds the lengths of a dynamic block's three codes. Returns how many bits describe them. A loop keeps the
   // kernel to one copy of the search.
@@ -187,6 +204,7 @@ class BlockWriter {
   BitWriter& writer_;
   const Sequences& sequences_;
   Source segment_;
+  Ending ending_;
   BlockType type_ = BlockType::stored;
   CodeSizes sizes_{};
 };

@@ -192,15 +192,18 @@ u64 segment_scratch(u64 input_size) {
 
 template <Wrapper Kind>
 ByteCodec wrapped_codec(Codec id, std::string_view name, std::string_view encoder, std::string_view decoder) {
-  return {
-      .id = id,
-      .name = name,
-      .levels = deflate_levels,
-      .bound = wrapped_bound<Kind>,
-      .encode = encode_wrapped<Kind>,
-      .decode = decode_wrapped<Kind>,
-      .encoder = {.header = "codecs/deflate/encode.cuh", .name = encoder, .scratch_bytes = segment_scratch},
-      .decoder = {.header = "codecs/deflate/decode.cuh", .name = decoder, .shared_bytes = 11 * kibibyte}};
+  return {.id = id,
+          .name = name,
+          .levels = deflate_levels,
+          .bound = wrapped_bound<Kind>,
+          .encode = encode_wrapped<Kind>,
+          .decode = decode_wrapped<Kind>,
+          .encoder = {.header = "codecs/deflate/encode.cuh",
+                      .name = encoder,
+                      .scratch_bytes = segment_scratch,
+                      .portion_bytes = zf::relay_portion_bytes,
+                      .relay_scratch_bytes = format::segment_bytes + format::most_portion_bytes},
+          .decoder = {.header = "codecs/deflate/decode.cuh", .name = decoder, .shared_bytes = 11 * kibibyte}};
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 // The numbers of RFC 1951, and the sizes that our encoders keep to. The host includes this file too.
 #pragma once
 
-#include "simt/types.cuh"
+#include "codecs/outcome.cuh"
 
 namespace zf::deflate {
 
@@ -91,5 +91,8 @@ constexpr u32 segment_bytes = 32768;
 constexpr u64 stored_size(u64 input_size, u32 block_bytes) {
   return input_size + stored_header_bytes * (input_size == 0 ? 1 : (input_size - 1) / block_bytes + 1);
 }
+
+// What a portion of the GPU's relay may come to. It lies in scratch behind the records of a segment.
+constexpr u32 most_portion_bytes = stored_size(relay_portion_bytes, segment_bytes);
 
 }  // namespace zf::deflate

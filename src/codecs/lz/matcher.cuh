@@ -48,6 +48,16 @@ class Matcher {
     if (begin == 0) searcher.clear();
   }
 
+  // Leaves a table as if a matcher had covered just the last `history` of these bytes, which are more.
+  ZF_INLINE static void recall(Shared& searcher, const Text& text, u32 history) {
+    searcher.clear();
+    const u32 end = text.size() + 1 - Text::tail_bytes;
+    Candidate unused[window_rows];
+    ZF_NO_UNROLL
+    for (u32 window = text.size() - history; window < end; window += window_rows * warp_size)
+      searcher.search(text, window, end, unused);
+  }
+
   // Calls emit(own, count) for batches of 1 to 32 matches, in order. Lanes from `count` on have both sizes 0.
   // The very last match has only literals, perhaps none.
   template <class Emit>

@@ -1,7 +1,7 @@
 // A chunk is words, but lies at any address. These move its pieces and touch nothing outside it.
 #pragma once
 
-#include "codecs/checksums/reading.cuh"
+#include "simt/bytes.cuh"
 
 namespace zf::segments {
 
@@ -38,19 +38,6 @@ class Words {
 ZF_INLINE void store_word(u8* bytes, u32 word, u32 value) {
   ZF_UNROLL
   for (u32 k = 0; k < 4; ++k) store(bytes + 4 * word + k, static_cast<u8>(value >> 8 * k));
-}
-
-// A whole warp calls this. The block may have stored the source.
-ZF_INLINE void copy_in_warp(u8* to, const u8* from, u32 size) {
-  constexpr u32 ahead = 4 * checksums::row_bytes;
-  const checksums::AlignedParts parts(to, size);
-  if (const u32 byte = parts.odd_byte(); byte < size) store(to + byte, load_stored(from + byte));
-  ZF_NO_UNROLL
-  for (u32 offset = parts.head_bytes + lane_index() * unit_bytes; offset < parts.tail_start;
-       offset += checksums::row_bytes) {
-    if (offset + ahead < size) prefetch(from + offset + ahead);
-    store(reinterpret_cast<Unit*>(to + offset), checksums::unit_at(from, size, offset));
-  }
 }
 
 }  // namespace zf::segments

@@ -11,6 +11,7 @@
 
 #include "codecs/checksums/crc.cuh"
 #include "codecs/chunk.cuh"
+#include "codecs/copy.cuh"
 #include "codecs/segments/model.cuh"
 
 namespace zf::segments {

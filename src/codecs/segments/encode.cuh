@@ -1,6 +1,6 @@
-// Encodes a chunk of segments (see spec.md). Each warp counts the bytes of a part, the block makes a model of
-// them all, and each warp codes its part into scratch. Only then is it known where the parts go. A codec's
-// `Streams` has
+// Encodes a chunk of segments (see spec.md), which are the portions of a relay. Each warp counts the bytes of
+// a part, the block makes a model of them all, and each warp codes its part into scratch. Only then is it
+// known where the parts go. A codec's `Streams` has
 //
 //   static constexpr char letter;
 //   struct Table, Scratch, Workspace;   in shared memory: for a segment, for building that, and for a warp
@@ -12,7 +12,8 @@
 #pragma once
 
 #include "codecs/checksums/crc.cuh"
-#include "codecs/chunk.cuh"
+#include "codecs/copy.cuh"
+#include "codecs/relay.cuh"
 #include "codecs/segments/model.cuh"
 #include "simt/block.cuh"
 
@@ -21,6 +22,8 @@ namespace zf::segments {
 template <class Streams>
 class Encoder {
  public:
+  using Checksum = NoChecksum;
+
   struct Shared {
     typename Streams::Table table;
     u32 counts[alphabet];
@@ -33,24 +36,34 @@ class Encoder {
     };
   };
 
-  ZF_INLINE static Outcome run(Shared& shared, u8* scratch, Source source, Sink sink) {
+  ZF_INLINE static Outcome run(Shared& shared, u8* scratch, Source source, Sink sink,
+                               Relay<Checksum>& relay) {
     if (sink.capacity < chunk_header_bytes) return {Cause::too_small};
-    store_header(sink.bytes, signature(Streams::letter), source.size);
-    u32 position = chunk_header_bytes;
+    if (block_row() == 0) store_header(sink.bytes, signature(Streams::letter), source.size);
+    if (source.size == 0) return {Cause::none, chunk_header_bytes};
     ZF_NO_UNROLL
-    for (u32 done = 0; done < source.size; done += segment_bytes) {
-      const u32 size = encode_segment(shared, reinterpret_cast<u32*>(scratch),
-                                      {source.bytes + done, lesser(source.size - done, segment_bytes)},
-                                      {sink.bytes + position, sink.capacity - position});
-      if (size == 0) return {Cause::too_small};
-      position += size;
+    for (u32 begin = relay.take(); begin < source.size; begin = relay.take()) {
+      const Source raw{source.bytes + begin, lesser(source.size - begin, segment_bytes)};
+      Part part(raw);
+      const Segment segment = encode_segment(shared, reinterpret_cast<u32*>(scratch), raw.size, part);
+      const u32 start = chunk_header_bytes + relay.pass({segment.size(), 0});
+      if (start + segment.size() > sink.capacity) return {Cause::too_small};
+      write_segment(shared, segment, part, sink.bytes + start);
+      if (begin + raw.size == source.size) return {Cause::none, start + segment.size()};
     }
-    return {Cause::none, position};
+    return left_to_others;
   }
 
  private:
+  static_assert(segment_bytes == relay_portion_bytes);
+
   // A warp's.
   struct Part {
+    ZF_INLINE explicit Part(Source segment)
+        : index(warp_index()),
+          raw{segment.bytes + lesser(index * part_bytes, segment.size),
+              Segment{segment.size}.bytes_of(index)} {}
+
     u32 index;
     Source raw;
     u32 checksum = 0;
@@ -64,18 +77,16 @@ class Encoder {
       store_word(out, word, word == 0 ? first : static_cast<u32>(rest >> 32 * (word - 1)));
   }
 
-  // Returns its size, or 0 if it does not fit.
-  ZF_INLINE static u32 encode_segment(Shared& shared, u32* scratch, Source source, Sink sink) {
-    Segment segment{source.size};
-    const u32 index = warp_index();
-    Part part{index, {source.bytes + lesser(index * part_bytes, source.size), segment.bytes_of(index)}};
-
+  // Leaves the model in shared memory, and each coded part in scratch.
+  ZF_INLINE static Segment encode_segment(Shared& shared, u32* scratch, u32 size, Part& part) {
+    Segment segment{size};
+    const u32 index = part.index;
     for (u32 symbol = thread_index(); symbol < alphabet; symbol += block_threads) shared.counts[symbol] = 0;
     barrier();
     count_bytes(shared.counts, part.raw);
     part.checksum = Crc32c::of(part.raw.bytes, part.raw.size);
     barrier();
-    Streams::build(shared.table, shared.scratch, shared.model, shared.counts, source.size);
+    Streams::build(shared.table, shared.scratch, shared.model, shared.counts, size);
     barrier();
     segment.model_words = shared.packed.pack(shared.model);
 
@@ -90,14 +101,14 @@ class Encoder {
     barrier();
     ZF_UNROLL
     for (u32 k = 0; k < segment_parts; ++k) segment.stream_sizes |= u64{shared.stream_words[k]} << 16 * k;
+    return segment.or_stored();
+  }
 
-    segment = segment.or_stored();
-    if (segment.size() > sink.capacity) return 0;
-    store_header(sink.bytes, segment.model_words, segment.stream_sizes);
+  ZF_INLINE static void write_segment(const Shared& shared, Segment segment, const Part& part, u8* start) {
+    store_header(start, segment.model_words, segment.stream_sizes);
     for (u32 word = thread_index(); word < segment.model_words; word += block_threads)
-      store_word(sink.bytes, segment_header_words + word, shared.packed.words[word]);
-    if (part.raw.size != 0) write_part(segment, part, sink.bytes);
-    return segment.size();
+      store_word(start, segment_header_words + word, shared.packed.words[word]);
+    if (part.raw.size != 0) write_part(segment, part, start);
   }
 
   ZF_INLINE static void count_bytes(u32* counts, Source raw) {

@@ -34,6 +34,8 @@ ByteCodec codec_of(Codec id, std::string_view name, DeviceCoder encoder, DeviceC
   decoder.resident_blocks = 12;  // which leaves enough registers, and is what sm_86 can hold
   decoder.portion_bytes = zf::segments::segment_bytes;
   encoder.scratch_bytes = encoder_scratch_bytes;
+  encoder.portion_bytes = zf::relay_portion_bytes;
+  encoder.relay_scratch_bytes = encoder_scratch_bytes(zf::relay_portion_bytes);
   return {
       .id = id,
       .name = name,

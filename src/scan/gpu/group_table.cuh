@@ -6,13 +6,9 @@
 
 #include "scan/gpu/formula.cuh"
 #include "scan/gpu/group_layout.cuh"
+#include "simt/bytes.cuh"
 
 namespace zf::scans {
-
-template <class T>
-ZF_INLINE T load_fresh(const T* address) {
-  return *static_cast<const volatile T*>(address);
-}
 
 ZF_INLINE u64 hash_of(u64 seed, i64 value) { return (seed ^ seed >> 29 ^ value) * 0x9e3779b97f4a7c15; }
 ZF_INLINE u64 hash_of(u64 seed, u64 code) { return hash_of(seed, static_cast<i64>(code)); }

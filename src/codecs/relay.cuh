@@ -1,0 +1,151 @@
+// Lets several blocks encode one chunk. Each takes the next *portion* of the input, encodes it into its own
+// scratch, and then learns from a *board* in global memory how many bytes come before it.
+//
+// A block waits only for earlier portions, whose blocks are running and post their sizes before they wait. So
+// any number of blocks finish, however they are scheduled, and write the same bytes.
+//
+// Such an encoder is a coder of chunk.cuh, but for
+//
+//   using Checksum = ...;   with `static u32 join(u32, u32)`, which takes its terms in any order
+//   static Outcome run(Shared& shared, u8* scratch, Source source, Sink sink, Relay<Checksum>& relay);
+#pragma once
+
+#include "codecs/chunk.cuh"
+#include "simt/bytes.cuh"
+
+namespace zf {
+
+// Of a block that met no fault and did not write the stream's end. The least size counts.
+constexpr Outcome left_to_others{Cause::none, ~u64{0}};
+
+// What some portions add to a stream.
+struct Tally {
+  u32 bytes;
+  u32 checksum;
+};
+
+struct NoChecksum {
+  ZF_INLINE static u32 join(u32, u32) { return 0; }
+};
+
+// A board starts as zeros. Its first word counts the portions taken, and then each has a *note*: its own
+// tally, and later the *total* of it and all before it. A note is one word, so it needs no fence.
+template <class Checksum>
+class Board {
+ public:
+  ZF_INLINE explicit Board(u64* words) : words_(words) {}
+
+  // For one thread.
+  ZF_INLINE u32 take() const { return static_cast<u32>(atomic_add(in_global_memory(words_), u64{1})); }
+
+  // For a warp. A portion has at least a byte. Returns the total before it.
+  ZF_INLINE Tally post(u32 portion, Tally own) const {
+    pin(portion, note_of(own));
+    const Tally before = look_back(portion);
+    pin(portion, total_mark + note_of(sum(before, own)));
+    return before;
+  }
+
+  ZF_INLINE static Tally sum(Tally a, Tally b) {
+    return {a.bytes + b.bytes, Checksum::join(a.checksum, b.checksum)};
+  }
+
+ private:
+  // Above any one portion's note, and with room above it for any stream's.
+  static constexpr u64 total_mark = u64{1} << 62;
+
+  ZF_INLINE static u64 note_of(Tally tally) { return u64{tally.bytes} << 32 | tally.checksum; }
+  ZF_INLINE static Tally tally_of(u64 note) {
+    return {static_cast<u32>((note >= total_mark ? note - total_mark : note) >> 32), static_cast<u32>(note)};
+  }
+
+  ZF_INLINE void pin(u32 portion, u64 note) const {
+    if (lane_index() == 0) atomic_raise(in_global_memory(words_ + 1 + portion), note);
+  }
+
+  // A lane reads each of the 32 notes before `end`. Those as far back as the nearest total count.
+  ZF_INLINE Tally look_back(u32 end) const {
+    Tally own{};
+    ZF_NO_UNROLL
+    for (bool has_total = false; !has_total;) {
+      const u64 note = lane_index() < end ? load_fresh(words_ + (end - lane_index())) : total_mark;
+      const u32 totals = ballot(note >= total_mark);
+      const bool counts = (totals & lanes_below()) == 0;
+      if (warp_any(counts && note == 0)) continue;
+      if (counts) own = sum(own, tally_of(note));
+      has_total = totals != 0;
+      end -= warp_size;
+    }
+    ZF_UNROLL
+    for (u32 step = 1; step < warp_size; step *= 2)
+      own = sum(own, {shuffle(own.bytes, lane_index() ^ step), shuffle(own.checksum, lane_index() ^ step)});
+    return own;
+  }
+
+  u64* words_;
+};
+
+// Every thread of a block calls `take` and `pass` in turn. Unless it is alone, it must pass each portion that
+// it takes.
+template <class Checksum>
+class Relay {
+ public:
+  struct Shared {
+    u32 portion;
+    Tally before;
+  };
+
+  // A block that has the chunk to itself has no board.
+  ZF_INLINE Relay(Shared& shared, u64* board) : shared_(shared), board_(board) {}
+
+  ZF_INLINE bool is_alone() const { return board_ == nullptr; }
+  // Up to the end of the last portion that this block passed. If it is alone, the next one starts there.
+  ZF_INLINE Tally total() const { return total_; }
+
+  // Returns where its next portion begins, which is at or past the input's end when none is left.
+  ZF_INLINE u32 take() {
+    if (is_alone()) return taken_++ * relay_portion_bytes;
+    if (thread_index() == 0) shared_.portion = Board<Checksum>(board_).take();
+    barrier();
+    taken_ = shared_.portion + 1;
+    return shared_.portion * relay_portion_bytes;
+  }
+
+  // Returns how many bytes come before the portion.
+  ZF_INLINE u32 pass(Tally own) {
+    if (!is_alone()) {
+      if (warp_index() == 0) {
+        const Tally before = Board<Checksum>(board_).post(taken_ - 1, own);
+        if (lane_index() == 0) shared_.before = before;
+      }
+      barrier();
+      total_ = shared_.before;
+    }
+    total_ = Board<Checksum>::sum(total_, own);
+    return total_.bytes - own.bytes;
+  }
+
+ private:
+  Shared& shared_;
+  u64* board_;
+  u32 taken_ = 0;
+  Tally total_{};
+};
+
+template <class Encoder>
+ZF_INLINE void relay_chunk(const WaveParameters& wave) {
+  using OwnRelay = Relay<typename Encoder::Checksum>;
+  ZF_SHARED typename Encoder::Shared shared;
+  ZF_SHARED typename OwnRelay::Shared relayed;
+  const ChunkJob job = wave.jobs[block_column()];
+  const u32 blocks = relay_blocks(job.input_size, block_rows());
+  Outcome outcome = left_to_others;
+  if (block_row() < blocks) {
+    OwnRelay relay(relayed, blocks == 1 ? nullptr : wave.boards + u64{block_column()} * wave.board_words);
+    outcome = Encoder::run(shared, job.scratch + u64{block_row()} * wave.block_scratch_bytes,
+                           {job.input, job.input_size}, {job.output, job.capacity}, relay);
+  }
+  report_outcome(wave, outcome);
+}
+
+}  // namespace zf
