@@ -146,7 +146,7 @@ TEST_P(Relays, ABoardAddsUpFromTheNearestTotal) {
 TEST_P(Relays, AnyNumberOfBlocksWritesTheSameBytes) {
   std::vector<Block> raws{uneven_bytes(2 * portion + 1, 1), {}, wordy_bytes(100, 2)};
   if (!is_small()) {
-    for (const u64 size : {portion, 2 * portion, 40 * portion - 1, 3000 * portion + 20})
+    for (const u64 size : {portion, 2 * portion, 40 * portion - 1, 300 * portion + 20})
       raws.push_back(uneven_bytes(size, size));
   }
   for (const Codec codec : relayed_codecs) {

@@ -85,63 +85,57 @@ class Board {
   u64* words_;
 };
 
-// Every thread of a block calls `take` and `pass` in turn. Unless it is alone, it must pass each portion that
-// it takes.
+// A block's part in it, in shared memory to spare the encoder's registers. Every thread calls `take` and
+// `pass` in turn. Unless the block is alone, it must pass each portion that it takes.
 template <class Checksum>
 class Relay {
  public:
-  struct Shared {
-    u32 portion;
-    Tally before;
-  };
-
   // A block that has the chunk to itself has no board.
-  ZF_INLINE Relay(Shared& shared, u64* board) : shared_(shared), board_(board) {}
-
-  ZF_INLINE bool is_alone() const { return board_ == nullptr; }
-  // Up to the end of the last portion that this block passed. If it is alone, the next one starts there.
-  ZF_INLINE Tally total() const { return total_; }
+  ZF_INLINE void start(u64* board) {
+    if (thread_index() != 0) return;
+    board_ = board;
+    portion_ = ~0U;
+    total_ = {};
+  }
 
   // Returns where its next portion begins, which is at or past the input's end when none is left.
   ZF_INLINE u32 take() {
-    if (is_alone()) return taken_++ * relay_portion_bytes;
-    if (thread_index() == 0) shared_.portion = Board<Checksum>(board_).take();
+    if (thread_index() == 0) portion_ = is_alone() ? portion_ + 1 : Board<Checksum>(board_).take();
     barrier();
-    taken_ = shared_.portion + 1;
-    return shared_.portion * relay_portion_bytes;
+    return portion_ * relay_portion_bytes;
   }
 
   // Returns how many bytes come before the portion.
   ZF_INLINE u32 pass(Tally own) {
-    if (!is_alone()) {
-      if (warp_index() == 0) {
-        const Tally before = Board<Checksum>(board_).post(taken_ - 1, own);
-        if (lane_index() == 0) shared_.before = before;
-      }
-      barrier();
-      total_ = shared_.before;
+    if (warp_index() == 0) {
+      const Tally before = is_alone() ? total_ : Board<Checksum>(board_).post(portion_, own);
+      warp_barrier();
+      if (lane_index() == 0) total_ = Board<Checksum>::sum(before, own);
     }
-    total_ = Board<Checksum>::sum(total_, own);
+    barrier();
     return total_.bytes - own.bytes;
   }
 
+  // These two are known from the first `take` on.
+  ZF_INLINE bool is_alone() const { return board_ == nullptr; }
+  // Up to the end of the last portion that this block passed. If it is alone, the next one starts there.
+  ZF_INLINE Tally total() const { return total_; }
+
  private:
-  Shared& shared_;
   u64* board_;
-  u32 taken_ = 0;
-  Tally total_{};
+  u32 portion_;
+  Tally total_;
 };
 
 template <class Encoder>
 ZF_INLINE void relay_chunk(const WaveParameters& wave) {
-  using OwnRelay = Relay<typename Encoder::Checksum>;
   ZF_SHARED typename Encoder::Shared shared;
-  ZF_SHARED typename OwnRelay::Shared relayed;
+  ZF_SHARED Relay<typename Encoder::Checksum> relay;
   const ChunkJob job = wave.jobs[block_column()];
   const u32 blocks = relay_blocks(job.input_size, block_rows());
   Outcome outcome = left_to_others;
   if (block_row() < blocks) {
-    OwnRelay relay(relayed, blocks == 1 ? nullptr : wave.boards + u64{block_column()} * wave.board_words);
+    relay.start(blocks == 1 ? nullptr : wave.boards + u64{block_column()} * wave.board_words);
     outcome = Encoder::run(shared, job.scratch + u64{block_row()} * wave.block_scratch_bytes,
                            {job.input, job.input_size}, {job.output, job.capacity}, relay);
   }

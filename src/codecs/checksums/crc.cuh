@@ -13,10 +13,16 @@ class Crc {
  public:
   // Every lane gets the result. It begins and ends with a warp barrier.
   ZF_INLINE static u32 of(const u8* bytes, u32 size) {
+    return of(bytes, size, [](Unit) {});
+  }
+
+  // Some lane also calls visit(unit) for each of the `AlignedParts`, which spares a second reading of them.
+  template <class Visit>
+  ZF_INLINE static u32 of(const u8* bytes, u32 size, const Visit& visit) {
     warp_barrier();
     const checksums::AlignedParts parts(bytes, size);
     u32 state = after_bytes(~0U, bytes, 0, parts.head_bytes);
-    if (parts.unit_count != 0) state = after_units(state, parts.units, parts.unit_count);
+    if (parts.unit_count != 0) state = after_units(state, parts.units, parts.unit_count, visit);
     state = after_bytes(state, bytes, parts.tail_start, size);
     warp_barrier();
     return ~state;
@@ -103,12 +109,16 @@ class Crc {
       return joined<2 * Lanes>(state ^ Past<Lanes * unit_bytes>()(shuffle_up(state, Lanes)));
   }
 
-  ZF_INLINE static u32 after_units(u32 state, const Unit* units, u32 count) {
+  template <class Visit>
+  ZF_INLINE static u32 after_units(u32 state, const Unit* units, u32 count, const Visit& visit) {
     // The first row is the short one, since zeros before the first unit change nothing.
     const u32 rows = (count + warp_size - 1) / warp_size;
     const u32 missing = rows * warp_size - count;
     Unit sums{};
-    if (lane_index() >= missing) sums = load_stored(units + (lane_index() - missing));
+    if (lane_index() >= missing) {
+      sums = load_stored(units + (lane_index() - missing));
+      visit(sums);
+    }
     if (lane_index() == missing) sums.words[0] ^= state;
     // The compiler would move an early load back to where it is used, but leaves a prefetch alone.
     constexpr u32 ahead = 4 * warp_size;
@@ -120,6 +130,7 @@ class Crc {
       prefetch(units + lesser(next + ahead, count - 1));
       ZF_UNROLL
       for (u32 k = 0; k < 4; ++k) sums.words[k] = past_row(sums.words[k]) ^ unit.words[k];
+      visit(unit);
     }
 
     const Past<4> past_word;

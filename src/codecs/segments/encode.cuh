@@ -83,8 +83,7 @@ class Encoder {
     const u32 index = part.index;
     for (u32 symbol = thread_index(); symbol < alphabet; symbol += block_threads) shared.counts[symbol] = 0;
     barrier();
-    count_bytes(shared.counts, part.raw);
-    part.checksum = Crc32c::of(part.raw.bytes, part.raw.size);
+    part.checksum = count_and_sum(shared.counts, part.raw);
     barrier();
     Streams::build(shared.table, shared.scratch, shared.model, shared.counts, size);
     barrier();
@@ -111,23 +110,12 @@ class Encoder {
     if (part.raw.size != 0) write_part(segment, part, start);
   }
 
-  ZF_INLINE static void count_bytes(u32* counts, Source raw) {
-    const checksums::AlignedParts parts(raw.bytes, raw.size);
-    if (const u32 byte = parts.odd_byte(); byte < raw.size) atomic_increment(counts + load(raw.bytes + byte));
-    // A batch is loaded before any of it is counted, so that the waits overlap.
-    constexpr u32 batch = 4;
-    ZF_NO_UNROLL
-    for (u32 done = 0; done < parts.unit_count; done += batch * warp_size) {
-      const u32 first = done + lane_index();
-      Unit units[batch];
-      ZF_UNROLL
-      for (u32 k = 0; k < batch; ++k)
-        units[k] = load(parts.units + lesser(first + k * warp_size, parts.unit_count - 1));
-      ZF_UNROLL
-      for (u32 k = 0; k < batch; ++k) {
-        if (first + k * warp_size < parts.unit_count) count_unit(counts, units[k]);
-      }
-    }
+  // A card's blocks hold more than its cache does, so each reading of the bytes comes from memory.
+  ZF_INLINE static u32 count_and_sum(u32* counts, Source raw) {
+    if (lane_index() * far_line_bytes < raw.size) prefetch(raw.bytes + lane_index() * far_line_bytes);
+    const u32 odd_byte = checksums::AlignedParts(raw.bytes, raw.size).odd_byte();
+    if (odd_byte < raw.size) atomic_increment(counts + load(raw.bytes + odd_byte));
+    return Crc32c::of(raw.bytes, raw.size, [&](Unit unit) { count_unit(counts, unit); });
   }
 
   ZF_INLINE static void count_unit(u32* counts, Unit unit) {
