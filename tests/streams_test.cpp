@@ -162,6 +162,16 @@ TEST_P(Streams, AreReadByEitherSideAndAsOneChunk) {
   EXPECT_TRUE(decodes_to(encoded_stream(Codec::gzip, {}, {.device = device()}), {}, {.device = device()}));
 }
 
+TEST_P(Streams, JoinLongBlocksIntoOneDeflateStream) {
+  const Block block = wordy_bytes(300, 1) + Block(70'000, 'x');
+  const Block raw = block + block + block;
+  for (const Codec codec : {Codec::zlib, Codec::gzip}) {
+    const Block stream = encoded_stream(
+        codec, raw, {.device = device(), .chunk_bytes = 100'000, .single_member = codec == Codec::gzip});
+    EXPECT_TRUE(decodes_to(stream, raw)) << codec_name(codec);
+  }
+}
+
 TEST(StreamCalls, UseAGpuOnlyIfItIsNamedAndSurviveItsFailures) {
   FakeCard card;
   const Block raw = wordy_bytes(1500, 1);
