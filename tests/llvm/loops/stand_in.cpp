@@ -51,9 +51,9 @@ class StandIn final : public Gpu {
     if (function == this)
       return batches::gather({load_at<const batches::Placement*>(parameters.data()), grid.columns}, nullptr,
                              {});
-    auto [jobs, outcomes] = load_at<zf::WaveParameters>(parameters.data());
-    for (const zf::ChunkJob& job : std::span(jobs, grid.columns))
-      *outcomes++ =
+    auto wave = load_at<zf::WaveParameters>(parameters.data());
+    for (const zf::ChunkJob& job : std::span(wave.jobs, grid.columns))
+      *wave.outcomes++ =
           static_cast<ByteCodec*>(function)->decode({job.input, job.input_size}, {job.output, job.capacity});
   }
 
