@@ -8,7 +8,7 @@
 
 #include "codecs/checksums/crc32c.hpp"
 #include "codecs/huffman/huffman.hpp"
-#include "support/compression.hpp"
+#include "support/chunks.hpp"
 
 namespace zipflow::testing {
 namespace {
@@ -80,14 +80,8 @@ class WarpHelpers : public BackendTest {
   void TearDown() override { placed_.clear(); }
 
   std::vector<WarpJob> finished_jobs() {
-    const std::shared_ptr<Card> card = Card::open(0);
-    const Memory memory = card->allocate_pinned(jobs_.size() * sizeof(WarpJob));
-    auto* first = reinterpret_cast<WarpJob*>(memory.get());
-    std::ranges::copy(jobs_, first);
-    card->gpu().launch(card->kernels().get(std::array{warp_helpers_source}, 1)[0],
-                       {static_cast<u32>(jobs_.size()), 1, 32}, std::as_bytes(std::span(&first, 1)), nullptr);
-    card->gpu().finish_stream(nullptr);
-    return {first, first + jobs_.size()};
+    run_warp_jobs<WarpJob>(warp_helpers_source, jobs_);
+    return jobs_;
   }
 
  private:

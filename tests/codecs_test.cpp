@@ -8,13 +8,6 @@
 namespace zipflow::testing::batched {
 namespace {
 
-std::vector<ChunkCase> to_encode(Codec codec, const std::vector<Block>& raws) {
-  std::vector<ChunkCase> cases;
-  cases.reserve(raws.size());
-  for (const Block& raw : raws) cases.push_back({raw, encoded_bound(codec, raw.size())});
-  return cases;
-}
-
 std::vector<ChunkCase> to_decode(const std::vector<Coded>& encoded, const std::vector<Block>& raws) {
   std::vector<ChunkCase> cases;
   cases.reserve(raws.size());

@@ -135,11 +135,8 @@ class DeflateFamily : public BackendTest {
 
   static std::vector<Block> encoded(Codec codec, const std::vector<Block>& raws,
                                     std::optional<int> level = {}) {
-    std::vector<ChunkCase> cases;
-    cases.reserve(raws.size());
-    for (const Block& raw : raws) cases.push_back({raw, encoded_bound(codec, raw.size())});
     std::vector<Block> streams;
-    for (const Coded& result : encoded_on(device(), codec, cases, level)) {
+    for (const Coded& result : encoded_on(device(), codec, to_encode(codec, raws), level)) {
       const Block& raw = raws[streams.size()];
       EXPECT_TRUE(zlib_decoded(codec, result.bytes, raw.size()) == raw) << "case " << streams.size();
       streams.push_back(result.bytes);

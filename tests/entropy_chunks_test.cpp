@@ -44,11 +44,8 @@ Block one_after_another(Block first, const Block& second) {
 }
 
 std::vector<Block> chunks_of(Device device, Codec codec, const std::vector<Block>& inputs) {
-  std::vector<ChunkCase> cases;
-  cases.reserve(inputs.size());
-  for (const Block& input : inputs) cases.push_back({input, encoded_bound(codec, input.size())});
   std::vector<Block> chunks;
-  for (Coded& coded : encoded_on(device, codec, cases)) {
+  for (Coded& coded : encoded_on(device, codec, to_encode(codec, inputs))) {
     EXPECT_EQ(coded.cause, "");
     chunks.push_back(std::move(coded.bytes));
   }

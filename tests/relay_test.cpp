@@ -56,16 +56,7 @@ struct Post {
 
 class Relays : public BackendTest {
  protected:
-  static void run(std::span<Post> posts) {
-    const std::shared_ptr<Card> card = Card::open(0);
-    const Memory memory = card->allocate_pinned(posts.size_bytes());
-    auto* first = reinterpret_cast<Post*>(memory.get());
-    std::ranges::copy(posts, first);
-    card->gpu().launch(card->kernels().get(std::array{posting_source}, 1)[0],
-                       {static_cast<u32>(posts.size()), 1, 32}, std::as_bytes(std::span(&first, 1)), nullptr);
-    card->gpu().finish_stream(nullptr);
-    std::copy_n(first, posts.size(), posts.begin());
-  }
+  static void run(std::span<Post> posts) { run_warp_jobs(posting_source, posts); }
 
   // Portions of runs, which the emulator is quick over, with words and noise across their borders.
   static Block uneven_bytes(u64 size, u64 seed) {
@@ -150,9 +141,7 @@ TEST_P(Relays, AnyNumberOfBlocksWritesTheSameBytes) {
       raws.push_back(uneven_bytes(size, size));
   }
   for (const Codec codec : relayed_codecs) {
-    std::vector<ChunkCase> cases;
-    cases.reserve(raws.size());
-    for (const Block& raw : raws) cases.push_back({raw, encoded_bound(codec, raw.size())});
+    const std::vector<ChunkCase> cases = to_encode(codec, raws);
     const std::vector<Coded> shared = encoded_within(0, codec, cases);
     for (u64 k = 0; k < raws.size(); ++k) EXPECT_TRUE(holds(shared[k], codec, raws[k]));
 
@@ -203,8 +192,7 @@ TEST_P(Relays, PortionsThatBarelyShrinkKeepToTheBound) {
 }
 
 TEST_P(Relays, AHugeChunkOfNoiseFits) {
-  if (!is_huge()) GTEST_SKIP() << "it takes gigabytes";
-  const Block raw = noisy_bytes(zf::most_chunk_bytes - 2 * mebibyte, 6);
+  const Block raw = noisy_bytes(is_huge() ? zf::most_chunk_bytes - 2 * mebibyte : 2 * portion - 1, 6);
   for (const Codec codec : {Codec::zlib, Codec::rans})
     EXPECT_TRUE(holds(encoded_on(device(), codec, {{raw, encoded_bound(codec, raw.size())}})[0], codec, raw));
 }

@@ -23,6 +23,13 @@ std::vector<Coded> coded_on(const CodecOptions& options, Codec codec, const std:
 
 }  // namespace
 
+std::vector<ChunkCase> to_encode(Codec codec, const std::vector<Block>& raws) {
+  std::vector<ChunkCase> cases;
+  cases.reserve(raws.size());
+  for (const Block& raw : raws) cases.push_back({raw, encoded_bound(codec, raw.size())});
+  return cases;
+}
+
 std::vector<Coded> decoded_on(Device device, Codec codec, const std::vector<ChunkCase>& cases) {
   return coded_on({.device = device}, codec, cases, decode_chunks);
 }
