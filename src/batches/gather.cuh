@@ -1,9 +1,9 @@
 // Joins the parts of a stream. A warp writes each.
 #pragma once
 
-#include "batches/copy.cuh"
 #include "batches/placement.cuh"
 #include "codecs/checksums/xxhash.cuh"
+#include "codecs/copy.cuh"
 
 namespace zf::batches {
 
@@ -19,7 +19,7 @@ ZF_INLINE void gather(const GatherParameters& parameters) {
   const u32 lane = lane_index();
 
   if (lane < prefix_size) store(target + lane, placement.prefix[lane]);
-  copy_exactly(target + prefix_size, body, body_size);
+  copy_in_warp(target + prefix_size, body, body_size);
   if (!placement.has_checksum) return;
   const u32 checksum = Xxh32::of(shared, body, body_size);
   if (lane < checksum_bytes)
