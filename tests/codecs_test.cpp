@@ -358,6 +358,7 @@ TEST_F(ChunksOnAFakeCard, AutomaticTakesTheSideThatShouldFinishFirst) {
   EXPECT_FALSE(runs_on_gpu(Device::cpu(), 1, 100));
   EXPECT_FALSE(runs_on_gpu(gpu, 1, 65536));
   EXPECT_TRUE(runs_on_gpu(gpu, 1, 409600)) << "its blocks share a long chunk";
+  EXPECT_FALSE(runs_on_gpu(gpu, 1, 409600, {.scratch_limit = 40000})) << "it has room for one block";
   EXPECT_FALSE(runs_on_gpu(gpu, 100, 4096, {.level = 1}));
   card->memory_cap = card->counters.device_bytes;
   EXPECT_FALSE(runs_on_gpu(Device::cpu(), 100, 4096)) << "the GPU is full";

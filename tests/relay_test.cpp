@@ -197,24 +197,26 @@ TEST_P(Relays, AHugeChunkOfNoiseFits) {
     EXPECT_TRUE(holds(encoded_on(device(), codec, {{raw, encoded_bound(codec, raw.size())}})[0], codec, raw));
 }
 
-TEST(Crews, ShareLongChunksAsFarAsTheCardAndTheLimitAllow) {
-  const DeviceCoder& coder = byte_codec(Codec::gzip).encoder;
-  const auto crew_of = [&](u64 count, u64 size, u64 limit = ~u64{0}) {
-    const std::vector<ByteChunk> chunks(count);
-    return Crew(coder, {chunks, {count * size, size, size}}, {.processors = 2}, limit);
-  };
-  EXPECT_EQ(crew_of(1, portion).blocks(), 1U);
-  EXPECT_EQ(crew_of(1, portion).boards_bytes(), 0U);
-  EXPECT_EQ(crew_of(1, portion + 1).blocks(), 2U);
-  EXPECT_EQ(crew_of(4, 1000 * portion).blocks(), 16U);
-  EXPECT_EQ(crew_of(100, 1000 * portion).blocks(), 1U);
-
-  const Crew three = crew_of(4, 3 * portion);
-  const u64 enough = 4 * three.scratch_bytes(3 * portion) + three.boards_bytes();
-  EXPECT_EQ(crew_of(4, 3 * portion, enough).blocks(), 3U);
-  EXPECT_EQ(crew_of(4, 3 * portion, enough - 1).blocks(), 2U);
-  EXPECT_EQ(crew_of(4, 3 * portion, 1).scratch_bytes(3 * portion), scratch_for(coder, portion));
-  EXPECT_EQ(three.scratch_bytes(100), scratch_for(coder, 100));
+// The limit has scratch for five blocks, of which each long chunk gets two.
+TEST_P(Relays, LongChunksAmongShortOnesComeBack) {
+  const u64 long_size = by_backend(0, 2, 100) * portion + 1;
+  std::vector<Block> raws;
+  for (u64 k = 0; k < by_backend(0, 7, 3000); ++k) raws.push_back(wordy_bytes(k % 300, k));
+  for (const u64 k : {2, 5}) raws[k] = uneven_bytes(long_size + k, k);
+  for (const Codec codec : {Codec::gzip, Codec::rans, Codec::huffman}) {
+    const std::vector<ChunkCase> cases = to_encode(codec, raws);
+    const std::vector<Coded> encoded = encoded_within(0, codec, cases);
+    const std::vector<Coded> in_waves =
+        encoded_within(byte_codec(codec).encoder.relay_scratch_bytes * 11 / 2, codec, cases);
+    std::vector<ChunkCase> streams;
+    for (u64 k = 0; k < raws.size(); ++k) streams.push_back({encoded[k].bytes, raws[k].size()});
+    const std::vector<Coded> decoded = decoded_on(device(), codec, streams);
+    for (u64 k = 0; k < raws.size(); ++k) {
+      EXPECT_TRUE(holds(in_waves[k], codec, raws[k]));
+      EXPECT_TRUE(in_waves[k].bytes == encoded[k].bytes && decoded[k].bytes == raws[k])
+          << codec_name(codec) << k;
+    }
+  }
 }
 
 }  // namespace

@@ -50,10 +50,18 @@ double cpu_seconds(const Task& task, const Demand& demand) {
          seconds_to_move(demand.hauls[Residence::device], pageable_bytes_per_second);
 }
 
+// Of a card, as far as the limit has scratch for its blocks.
+double part_in_use(const Task& task, const Demand& demand) {
+  const u64 limit = task.options.scratch_limit;
+  if (limit == 0 || demand.block_scratch == 0) return 1;
+  return std::clamp<double>(limit / demand.block_scratch, 1, chunks_at_full_speed) / chunks_at_full_speed;
+}
+
 double gpu_seconds(const Task& task, const Demand& demand) {
   const u64 portion = task.coder().portion_bytes;
   const u64 serial_bytes = portion == 0 ? demand.longest : std::min(demand.longest, portion);
-  const double busy_bytes = std::max<double>(demand.raw_bytes, serial_bytes * chunks_at_full_speed);
+  const double busy_bytes =
+      std::max<double>(demand.raw_bytes / part_in_use(task, demand), serial_bytes * chunks_at_full_speed);
   return launch_seconds + busy_bytes / speeds_of(task).card +
          seconds_to_move(demand.hauls[Residence::shared], pinned_bytes_per_second) +
          seconds_to_move(demand.hauls[Residence::pageable], pageable_bytes_per_second);
@@ -100,8 +108,8 @@ Demand demand_of(const Task& task, std::span<const ByteChunk> chunks, const Memo
         most_staged, add(chunk.input, chunk.input.size(), ends[0]) + add(chunk.output, written, ends[1]));
     longest_input = std::max<u64>(longest_input, chunk.input.size());
   }
-  const u64 most_scratch = scratch_for(task.coder(), longest_input);
-  demand.least_gpu_scratch = most_staged == 0 ? most_scratch : 2 * std::max(most_staged, most_scratch);
+  const u64 scratch = demand.block_scratch = scratch_for(task.coder(), longest_input);
+  demand.least_gpu_scratch = most_staged == 0 ? scratch : 2 * std::max(most_staged, scratch);
   return demand;
 }
 

@@ -15,6 +15,7 @@ struct Demand {
   u64 chunks = 0;
   u64 raw_bytes = 0;
   u64 longest = 0;            // of the chunks' raw bytes
+  u64 block_scratch = 0;      // for the longest chunk
   u64 least_gpu_scratch = 0;  // for one chunk at a time, with its copies
   std::array<Haul, Residence::device + 1> hauls;
 };

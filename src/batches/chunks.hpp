@@ -3,26 +3,12 @@
 
 #include <mutex>
 
-#include "batches/crew.hpp"
+#include "batches/roster.hpp"
 #include "device/card.hpp"
 
 namespace zipflow::detail {
 
 enum class Coding { encode, decode };
-
-// Large chunks start first, so that small ones fill the time that those take.
-class JobOrder {
- public:
-  JobOrder() = default;
-  explicit JobOrder(const SizedChunks& chunks);
-
-  std::size_t size() const { return size_; }
-  std::size_t chunk_of(std::size_t job) const { return chunks_.empty() ? job : chunks_[job]; }
-
- private:
-  std::size_t size_ = 0;
-  std::vector<std::size_t> chunks_;  // none if they are of much the same size
-};
 
 // Any number of threads may use one at once.
 struct PendingChunks {
@@ -37,9 +23,8 @@ struct PendingChunks {
   std::vector<ChunkResult> results;
   // Only on a GPU.
   std::shared_ptr<Card> card;
-  Memory jobs;                  // and after them their outcomes
-  std::span<Outcome> outcomes;  // as many for each job
-  JobOrder order;
+  std::optional<Roster> roster;
+  Memory lists;
   OwnedEvent done;
   std::once_flag gathered;
 };

@@ -4,20 +4,15 @@ namespace zipflow::detail {
 namespace {
 
 constexpr u64 scratch_alignment = 256;
+// Each of a decoder's blocks finds its own way through its chunk, so a team is no larger than can run at
+// once.
+constexpr u64 decoders_in_a_processor = 8;
+constexpr u64 decoder_turns = 4;
+// A shared chunk has more than one portion, and its board has a word for each and one more.
+constexpr u64 most_board_bytes_a_portion = 3 * sizeof(u64);
 
-// Every block finds its own way through its chunk, so one chunk gets no more than can run at once.
-u64 decoder_blocks(const DeviceCoder& coder, const SizedChunks& chunks, const CardLimits& limits) {
-  constexpr u64 blocks_in_a_processor = 8;
-  constexpr u64 turns_for_balance = 4;
-  const u64 at_once = limits.processors * blocks_in_a_processor;
-  const u64 portions = divide_up(chunks.sizes.longest_output, coder.portion_bytes);
-  return std::min({turns_for_balance * at_once / chunks.all.size(), at_once, portions});
-}
-
-// A block takes portions until none is left, so more blocks than can run at once would only cost scratch.
-u64 encoder_blocks(const DeviceCoder& coder, const SizedChunks& chunks, const CardLimits& limits) {
-  const u64 at_once = u64{limits.processors} * std::min(limits.blocks, limits.threads / coder.threads);
-  return zf::relay_blocks(chunks.sizes.longest_input, at_once / chunks.all.size());
+u64 relay_scratch_for(const DeviceCoder& coder) {
+  return align_up(coder.relay_scratch_bytes, scratch_alignment);
 }
 
 }  // namespace
@@ -27,24 +22,35 @@ u64 scratch_for(const DeviceCoder& coder, u64 input_size) {
 }
 
 Crew::Crew(const DeviceCoder& coder, const SizedChunks& chunks, const CardLimits& limits, u64 scratch_limit)
-    : coder_(coder), chunks_(chunks.all.size()) {
-  u64 blocks = 1;
-  if (coder.relay_scratch_bytes != 0) {
-    board_words_ = 1 + zf::relay_portions(chunks.sizes.longest_input);
-    const u64 share = scratch_limit / chunks_;
-    const u64 affordable = (share - std::min(share, board_words_ * sizeof(u64))) / block_scratch_bytes();
-    blocks = std::min(encoder_blocks(coder, chunks, limits), affordable);
-  } else if (coder.portion_bytes != 0) {
-    blocks = decoder_blocks(coder, chunks, limits);
+    : coder_(coder), scratch_limit_(scratch_limit) {
+  if (coder.portion_bytes == 0) return;
+  const BatchSizes& sizes = chunks.sizes;
+  if (is_relay()) {
+    const u64 boards = most_board_bytes_a_portion * divide_up(sizes.total_input, coder.portion_bytes);
+    scratch_limit -= std::min(scratch_limit, boards);
+    // A block takes portions until none is left, so more than can run at once would only cost scratch.
+    const u64 at_once = u64{limits.processors} * std::min(limits.blocks, limits.threads / coder.threads);
+    most_blocks_ = std::clamp<u64>(scratch_limit / relay_scratch_for(coder), 1, at_once);
+    block_share_ = std::max<u64>(sizes.total_input / most_blocks_, 1);
+  } else {
+    most_blocks_ = limits.processors * decoders_in_a_processor;
+    const u64 shares = decoder_turns * most_blocks_;
+    block_share_ = std::max<u64>(sizes.total_output / shares, 1);
+    // So many chunks keep the card full by themselves, unless one takes far longer than the rest together.
+    if (chunks.all.size() >= shares && sizes.longest_output <= 2 * sizes.total_output / most_blocks_) return;
   }
-  blocks_ = std::max<u64>(blocks, 1);
+  const u64 least = std::max<u64>(2 * block_share_ - block_share_ / 2, coder.portion_bytes + 1);
+  if (most_blocks_ == 1 || least > (is_relay() ? sizes.longest_input : sizes.longest_output)) return;
+  least_shared_ = least;
+  scratch_limit_ = scratch_limit;
 }
 
-u64 Crew::scratch_bytes(u64 input_size) const {
-  const u64 blocks = coder_.relay_scratch_bytes == 0 ? 1 : zf::relay_blocks(input_size, blocks_);
-  return blocks == 1 ? scratch_for(coder_, input_size) : blocks * block_scratch_bytes();
+// A block for each share, rounded to the nearest.
+Crew::Team Crew::team_to_share(u64 raw_bytes) const {
+  const u64 portions = divide_up(raw_bytes, coder_.portion_bytes);
+  const u32 blocks = std::min({(raw_bytes + block_share_ / 2) / block_share_, portions, most_blocks_});
+  if (!is_relay()) return {blocks};
+  return {blocks, static_cast<u32>(1 + portions), relay_scratch_for(coder_)};
 }
-
-u32 Crew::block_scratch_bytes() const { return align_up(coder_.relay_scratch_bytes, scratch_alignment); }
 
 }  // namespace zipflow::detail

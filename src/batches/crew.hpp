@@ -1,5 +1,5 @@
-// How many of a GPU's blocks each chunk of a batch gets, and the scratch that they take. Few chunks would
-// leave most of a card idle, so they are shared where the coder can do that.
+// How many of a GPU's blocks each chunk of a batch gets, and the scratch that they take. A chunk that is long
+// beside the batch would leave most of a card idle, so blocks share it where the coder can do that.
 #pragma once
 
 #include "batches/sizes.hpp"
@@ -13,23 +13,52 @@ u64 scratch_for(const DeviceCoder& coder, u64 input_size);
 
 class Crew {
  public:
-  // There is at least one chunk. An encoder gets several blocks for each only if all then fit one wave.
+  struct Team {
+    u32 blocks = 1;
+    u32 board_words = 0;  // for relay.cuh
+    u64 block_scratch_bytes = 0;
+
+    u64 scratch_bytes() const { return blocks * block_scratch_bytes; }
+  };
+
+  // It shares only so far that each team's scratch fits the limit beside all the boards.
   Crew(const DeviceCoder& coder, const SizedChunks& chunks, const CardLimits& limits, u64 scratch_limit);
 
-  u32 blocks() const { return blocks_; }
-  bool has_scratch() const { return coder_.scratch_bytes != nullptr; }
-  u64 scratch_bytes(u64 input_size) const;
+  // Whether any chunk has several blocks.
+  bool shares() const { return least_shared_ != none_shared; }
+  // What the boards leave of the limit.
+  u64 scratch_limit() const { return scratch_limit_; }
 
-  // For relay.cuh. The boards of all chunks come on top of their scratch.
-  u32 block_scratch_bytes() const;
-  u32 board_words() const { return board_words_; }
-  u64 boards_bytes() const { return blocks_ == 1 ? 0 : chunks_ * board_words_ * sizeof(u64); }
+  // These run for every chunk while the card waits.
+  Team team_for(const ByteChunk& chunk) {
+    const u64 raw_bytes = is_relay() ? chunk.input.size() : chunk.output.size();
+    return raw_bytes >= least_shared_ ? team_to_share(raw_bytes)
+                                      : Team{.block_scratch_bytes = lone_scratch_bytes(chunk)};
+  }
+  // It remembers the last answer, since most batches are cut to one size.
+  u64 lone_scratch_bytes(const ByteChunk& chunk) {
+    if (coder_.scratch_bytes != nullptr && last_input_size_ != chunk.input.size()) {
+      last_input_size_ = chunk.input.size();
+      last_scratch_bytes_ = scratch_for(coder_, last_input_size_);
+    }
+    return last_scratch_bytes_;
+  }
 
  private:
-  const DeviceCoder& coder_;
-  u64 chunks_;
-  u32 blocks_ = 1;
-  u32 board_words_ = 0;
+  static constexpr u64 none_shared = ~u64{0};
+
+  bool is_relay() const { return coder_.relay_scratch_bytes != 0; }
+  Team team_to_share(u64 raw_bytes) const;
+
+  DeviceCoder coder_;
+  u64 scratch_limit_;
+  u64 most_blocks_ = 1;  // of a team
+  // In raw bytes.
+  u64 block_share_ = 1;
+  u64 least_shared_ = none_shared;
+
+  u64 last_input_size_ = ~u64{0};
+  u64 last_scratch_bytes_ = 0;
 };
 
 }  // namespace zipflow::detail

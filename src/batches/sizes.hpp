@@ -11,6 +11,7 @@ namespace zipflow::detail {
 
 struct BatchSizes {
   u64 total_input = 0;
+  u64 total_output = 0;
   u64 longest_input = 0;
   u64 longest_output = 0;
 
@@ -22,6 +23,7 @@ struct BatchSizes {
 
   void add(const ByteChunk& chunk) {
     total_input += chunk.input.size();
+    total_output += chunk.output.size();
     longest_input = std::max<u64>(longest_input, chunk.input.size());
     longest_output = std::max<u64>(longest_output, chunk.output.size());
   }

@@ -19,9 +19,10 @@ namespace zipflow::detail {
 ZIPFLOW_BYTE_CODECS(ZIPFLOW_DECLARE_CODEC)
 
 std::string DeviceCoder::source() const {
+  const char* const sharing = relay_scratch_bytes == 0 ? "share" : "relay";
   return CallingKernel{
       .header = header,
-      .function = fmt::format("{}_chunk<zf::{}>", relay_scratch_bytes == 0 ? "code" : "relay", name),
+      .function = fmt::format("{}_chunk<zf::{}>", portion_bytes == 0 ? "code" : sharing, name),
       .parameters = "WaveParameters",
       .threads = threads,
       .resident_blocks = resident_blocks}

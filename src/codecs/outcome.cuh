@@ -24,7 +24,7 @@ struct Outcome {
 // Of a chunk's input and of its output on a GPU, so that positions and their sums fit 32 bits.
 constexpr u32 most_chunk_bytes = 0x7fffffff;
 
-// A chunk as a kernel finds it, in pinned memory.
+// A chunk as a block finds it, in pinned memory. The scratch is the block's own.
 struct alignas(unit_bytes) ChunkJob {
   const u8* input;
   u8* output;
@@ -33,22 +33,20 @@ struct alignas(unit_bytes) ChunkJob {
   u32 capacity;
 };
 
+// A block's place among those that share a chunk, which are adjacent.
+struct alignas(unit_bytes) Seat {
+  u64* board = nullptr;  // for an encoder of relay.cuh
+  u32 index = 0;
+  u32 count = 1;
+};
+
+// Each list has an entry for each block.
 struct WaveParameters {
   const ChunkJob* jobs;
-  Outcome* outcomes;  // for each job, one for each of its blocks
-  // For encoders that share chunks by relay.cuh.
-  u64* boards = nullptr;
-  u32 board_words = 0;
-  u32 block_scratch_bytes = 0;
+  Outcome* outcomes;
+  const Seat* seats;  // or null, if no chunk is shared
 };
 
 constexpr u32 relay_portion_bytes = 65536;
-
-// An empty chunk has one.
-constexpr u32 relay_portions(u32 input_size) {
-  return (greater(input_size, 1U) - 1) / relay_portion_bytes + 1;
-}
-// How many of a chunk's `blocks` take part.
-constexpr u32 relay_blocks(u32 input_size, u32 blocks) { return lesser(relay_portions(input_size), blocks); }
 
 }  // namespace zf

@@ -132,14 +132,9 @@ ZF_INLINE void relay_chunk(const WaveParameters& wave) {
   ZF_SHARED typename Encoder::Shared shared;
   ZF_SHARED Relay<typename Encoder::Checksum> relay;
   const ChunkJob job = wave.jobs[block_column()];
-  const u32 blocks = relay_blocks(job.input_size, block_rows());
-  Outcome outcome = left_to_others;
-  if (block_row() < blocks) {
-    relay.start(blocks == 1 ? nullptr : wave.boards + u64{block_column()} * wave.board_words);
-    outcome = Encoder::run(shared, job.scratch + u64{block_row()} * wave.block_scratch_bytes,
-                           {job.input, job.input_size}, {job.output, job.capacity}, relay);
-  }
-  report_outcome(wave, outcome);
+  relay.start(own_seat(wave).board);
+  report_outcome(wave, Encoder::run(shared, job.scratch, {job.input, job.input_size},
+                                    {job.output, job.capacity}, relay));
 }
 
 }  // namespace zf

@@ -29,7 +29,6 @@ ZF_INLINE u32 lanes_below() {
 }
 ZF_INLINE u32 block_column() { return blockIdx.x; }
 ZF_INLINE u32 block_row() { return blockIdx.y; }
-ZF_INLINE u32 block_rows() { return gridDim.y; }
 
 // Every thread of the block, or of the warp, must reach these.
 ZF_INLINE void barrier() { __syncthreads(); }

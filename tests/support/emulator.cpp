@@ -68,7 +68,7 @@ class Machine {
                            });
     }
     for (const u32 block : shuffled(grid.columns * grid.rows, random)) {
-      place = {0, block % grid.columns, block / grid.columns, grid.rows};
+      place = {0, block % grid.columns, block / grid.columns};
       while (run_to_barrier(grid.threads, random)) any_vote = std::exchange(votes, false);
     }
   }

@@ -5,7 +5,6 @@ struct EmulatorPlace {
   unsigned thread;
   unsigned column;
   unsigned row;
-  unsigned rows;
 };
 
 #pragma GCC visibility push(default)

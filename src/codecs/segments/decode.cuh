@@ -28,7 +28,7 @@ class Decoder {
     };
   };
 
-  ZF_INLINE static Outcome run(Shared& shared, u8*, Source source, Sink sink) {
+  ZF_INLINE static Outcome run(Shared& shared, u8*, Source source, Sink sink, const Seat& seat) {
     using checksums::little_endian_at;
     if (source.size < chunk_header_bytes) return {Cause::cut_short};
     // The model, and most of a small chunk, arrive with the header.
@@ -38,7 +38,7 @@ class Decoder {
 
     // With too little room it still walks the headers, which give away a size that lies.
     u32 position = chunk_header_bytes;
-    u32 own_segment = block_row();
+    u32 own_segment = seat.index;
     ZF_NO_UNROLL
     for (u64 done = 0; done < size; done += segment_bytes) {
       const u8* start = source.bytes + position;
@@ -48,7 +48,7 @@ class Decoder {
       Cause cause = segment.fault(source.size - position);
       if (cause == Cause::none && size <= sink.capacity && done / segment_bytes == own_segment) {
         cause = decode_segment(shared, segment, start, sink.bytes + done);
-        own_segment += block_rows();
+        own_segment += seat.count;
       }
       if (cause != Cause::none) return {cause, done};
       position += segment.size();

@@ -39,10 +39,11 @@ class Encoder {
   ZF_INLINE static Outcome run(Shared& shared, u8* scratch, Source source, Sink sink,
                                Relay<Checksum>& relay) {
     if (sink.capacity < chunk_header_bytes) return {Cause::too_small};
-    if (block_row() == 0) store_header(sink.bytes, signature(Streams::letter), source.size);
+    u32 begin = relay.take();
+    if (begin == 0) store_header(sink.bytes, signature(Streams::letter), source.size);
     if (source.size == 0) return {Cause::none, chunk_header_bytes};
     ZF_NO_UNROLL
-    for (u32 begin = relay.take(); begin < source.size; begin = relay.take()) {
+    for (; begin < source.size; begin = relay.take()) {
       const Source raw{source.bytes + begin, lesser(source.size - begin, segment_bytes)};
       Part part(raw);
       const Segment segment = encode_segment(shared, reinterpret_cast<u32*>(scratch), raw.size, part);

@@ -21,7 +21,6 @@ inline u32 lane_index() { return thread_index() % warp_size; }
 inline u32 lanes_below() { return (1U << lane_index()) - 1; }
 inline u32 block_column() { return zf_emulator_place()->column; }
 inline u32 block_row() { return zf_emulator_place()->row; }
-inline u32 block_rows() { return zf_emulator_place()->rows; }
 
 inline void assume(bool holds) {
   if (!holds) __builtin_trap();
