@@ -200,16 +200,16 @@ TEST_P(Relays, AHugeChunkOfNoiseFits) {
 // The limit has scratch for five blocks, of which each long chunk gets two.
 TEST_P(Relays, LongChunksAmongShortOnesComeBack) {
   const u64 long_size = by_backend(0, 2, 100) * portion + 1;
-  std::vector<Block> raws;
-  for (u64 k = 0; k < by_backend(0, 7, 3000); ++k) raws.push_back(wordy_bytes(k % 300, k));
+  std::vector<Block> raws(by_backend(0, 7, 3000));
+  for (u64 k = 0; k < raws.size(); ++k) raws[k] = wordy_bytes(k % 300, k);
   for (const u64 k : {2, 5}) raws[k] = uneven_bytes(long_size + k, k);
   for (const Codec codec : {Codec::gzip, Codec::rans, Codec::huffman}) {
     const std::vector<ChunkCase> cases = to_encode(codec, raws);
     const std::vector<Coded> encoded = encoded_within(0, codec, cases);
     const std::vector<Coded> in_waves =
         encoded_within(byte_codec(codec).encoder.relay_scratch_bytes * 11 / 2, codec, cases);
-    std::vector<ChunkCase> streams;
-    for (u64 k = 0; k < raws.size(); ++k) streams.push_back({encoded[k].bytes, raws[k].size()});
+    std::vector<ChunkCase> streams(raws.size());
+    for (u64 k = 0; k < raws.size(); ++k) streams[k] = {encoded[k].bytes, raws[k].size()};
     const std::vector<Coded> decoded = decoded_on(device(), codec, streams);
     for (u64 k = 0; k < raws.size(); ++k) {
       EXPECT_TRUE(holds(in_waves[k], codec, raws[k]));

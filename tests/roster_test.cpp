@@ -55,9 +55,9 @@ TEST(Crews, ShareAsFarAsTheLimitAllows) {
 
 TEST(Rosters, GiveEachBlockAndEachTeamMemoryOfItsOwnWithinTheLimit) {
   const DeviceCoder& coder = byte_codec(Codec::rans).encoder;
-  std::mt19937_64 random(1);
   u64 later_teams = 0;
   for (int round = 0; round < 1000; ++round) {
+    std::mt19937_64 random(round);
     const auto size = [&] { return random() % (1000 * portion >> random() % 8); };
     std::vector<ByteChunk> chunks =
         chunks_of({{1, size()}, {random() % 4, size()}, {random() % (1U << random() % 7), size()}});

@@ -54,7 +54,8 @@ double cpu_seconds(const Task& task, const Demand& demand) {
 double part_in_use(const Task& task, const Demand& demand) {
   const u64 limit = task.options.scratch_limit;
   if (limit == 0 || demand.block_scratch == 0) return 1;
-  return std::clamp<double>(limit / demand.block_scratch, 1, chunks_at_full_speed) / chunks_at_full_speed;
+  const u64 blocks = limit / demand.block_scratch;
+  return std::clamp<double>(blocks, 1, chunks_at_full_speed) / chunks_at_full_speed;
 }
 
 double gpu_seconds(const Task& task, const Demand& demand) {
