@@ -8,13 +8,6 @@
 namespace zipflow::testing::batched {
 namespace {
 
-std::vector<ChunkCase> to_decode(const std::vector<Coded>& encoded, const std::vector<Block>& raws) {
-  std::vector<ChunkCase> cases;
-  cases.reserve(raws.size());
-  for (const Block& raw : raws) cases.push_back({encoded[cases.size()].bytes, raw.size()});
-  return cases;
-}
-
 Verdict are(const std::vector<Coded>& coded, const std::vector<Block>& expected) {
   for (u64 k = 0; k < expected.size(); ++k) {
     if (coded.at(k).error || coded[k].bytes != expected[k])

@@ -206,14 +206,12 @@ TEST_P(Relays, LongChunksAmongShortOnesComeBack) {
   for (const Codec codec : {Codec::gzip, Codec::rans, Codec::huffman}) {
     const std::vector<ChunkCase> cases = to_encode(codec, raws);
     const std::vector<Coded> encoded = encoded_within(0, codec, cases);
-    const std::vector<Coded> in_waves =
+    const std::vector<Coded> limited =
         encoded_within(byte_codec(codec).encoder.relay_scratch_bytes * 11 / 2, codec, cases);
-    std::vector<ChunkCase> streams(raws.size());
-    for (u64 k = 0; k < raws.size(); ++k) streams[k] = {encoded[k].bytes, raws[k].size()};
-    const std::vector<Coded> decoded = decoded_on(device(), codec, streams);
+    const std::vector<Coded> decoded = decoded_on(device(), codec, to_decode(encoded, raws));
     for (u64 k = 0; k < raws.size(); ++k) {
-      EXPECT_TRUE(holds(in_waves[k], codec, raws[k]));
-      EXPECT_TRUE(in_waves[k].bytes == encoded[k].bytes && decoded[k].bytes == raws[k])
+      EXPECT_TRUE(holds(limited[k], codec, raws[k]));
+      EXPECT_TRUE(limited[k].bytes == encoded[k].bytes && decoded[k].bytes == raws[k])
           << codec_name(codec) << k;
     }
   }

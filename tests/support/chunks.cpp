@@ -30,6 +30,13 @@ std::vector<ChunkCase> to_encode(Codec codec, const std::vector<Block>& raws) {
   return cases;
 }
 
+std::vector<ChunkCase> to_decode(const std::vector<Coded>& encoded, const std::vector<Block>& raws) {
+  std::vector<ChunkCase> cases;
+  cases.reserve(raws.size());
+  for (const Block& raw : raws) cases.push_back({encoded[cases.size()].bytes, raw.size()});
+  return cases;
+}
+
 std::vector<Coded> decoded_on(Device device, Codec codec, const std::vector<ChunkCase>& cases) {
   return coded_on({.device = device}, codec, cases, decode_chunks);
 }

@@ -18,6 +18,8 @@ struct ChunkCase {
 
 // Each with room for its bound.
 std::vector<ChunkCase> to_encode(Codec codec, const std::vector<Block>& raws);
+// Each with room for just its raw bytes.
+std::vector<ChunkCase> to_decode(const std::vector<Coded>& encoded, const std::vector<Block>& raws);
 
 // The k-th input starts k % 16 bytes into its block, and the k-th output 5k % 16.
 std::vector<Coded> decoded_on(Device device, Codec codec, const std::vector<ChunkCase>& cases);
